@@ -1,0 +1,8 @@
+//! The model, the drivers and the simulator behind the `rnic-cc` command.
+//!
+//! The command is this crate's stable interface. Its modules are public for the testbench alone.
+
+#[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
+pub mod nic;

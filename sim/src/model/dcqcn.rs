@@ -1,0 +1,275 @@
+//! The sender's DCQCN equations: the ideal with `f64`, the hardware's bits with `Fixed`.
+
+use super::number::Number;
+use super::reached;
+use num_traits::{clamp_max, clamp_min};
+use rnic_cc::constants::{DECAY_PERIODS, HOUSEKEEPING_NS, PHASE_PERIOD, STAGE_LIMIT, STALE_PERIODS};
+use rnic_cc::ports::Cause;
+use rnic_cc::registers::Parameters;
+
+/// Fraction bits of alpha and of the decay factors.
+pub const ALPHA_BITS: u32 = 17;
+/// The sum that gives the next alpha keeps four guard bits.
+const SUM_BITS: u32 = 21;
+/// Fraction bits of the share of the rate that a cut takes.
+const CUT_BITS: u32 = 18;
+const TABLE_ENTRIES: usize = 128;
+
+/// The state of one QP. Rates are in kb/s.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Context<N> {
+    pub rate: N,
+    pub target: N,
+    /// As of `alpha_phase`.
+    alpha: N,
+    alpha_phase: u32,
+    pub timer_ns: u32,
+    pub byte_count: u32,
+    pub timer_stage: u8,
+    pub byte_stage: u8,
+    /// The timer runs and alpha decays.
+    running: bool,
+    cut_before: bool,
+    cut_pending: bool,
+    /// No cut happens before this time.
+    gate_ns: Option<u32>,
+}
+
+impl<N> Context<N> {
+    /// The time of the next timer step or deferred cut.
+    pub fn due_ns(&self) -> Option<u32> {
+        if self.cut_pending { self.gate_ns } else { self.running.then_some(self.timer_ns) }
+    }
+}
+
+/// What one pass did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub cause: Cause,
+    /// The byte counter is full, so the QP needs another pass at once.
+    pub again: bool,
+}
+
+/// What all QPs share: the parameters, the time and the powers of 1 − g.
+#[derive(Clone, Debug)]
+pub struct Dcqcn<N> {
+    parameters: Parameters,
+    now_ns: u32,
+    /// Time in alpha periods, with 32 fraction bits.
+    periods: u64,
+    periods_per_ns: u64,
+    fine_decay: Vec<N>,
+    coarse_decay: Vec<N>,
+}
+
+fn whole<N: Number>(value: u64) -> N {
+    N::from_raw(value, 0)
+}
+
+/// The first powers of `base`, and one more.
+fn powers<N: Number>(base: N) -> Vec<N> {
+    std::iter::successors(Some(N::one()), |&power| Some((power * base).round_to(ALPHA_BITS)))
+        .take(TABLE_ENTRIES + 1)
+        .collect()
+}
+
+impl<N: Number> Dcqcn<N> {
+    pub fn new(parameters: Parameters) -> Self {
+        let fine_decay = powers(N::one() - N::from_raw(parameters.alpha_gain.get(), 16));
+        Self {
+            parameters,
+            now_ns: 0,
+            periods: 0,
+            periods_per_ns: (1u64 << 32).div_ceil(parameters.alpha_period_ns.get()),
+            coarse_decay: powers(fine_decay[TABLE_ENTRIES]),
+            fine_decay,
+        }
+    }
+
+    /// Changes the parameters from now on.
+    pub fn configure(&mut self, parameters: Parameters) {
+        *self = Self { now_ns: self.now_ns, periods: self.periods, ..Self::new(parameters) };
+    }
+
+    pub fn set_time(&mut self, now_ns: u32) {
+        let elapsed_ns = u64::from(now_ns.wrapping_sub(self.now_ns));
+        self.periods = self.periods.wrapping_add(elapsed_ns * self.periods_per_ns);
+        self.now_ns = now_ns;
+    }
+
+    pub fn initial(&self) -> Context<N> {
+        let line_rate = whole(self.parameters.line_rate_kbps.get());
+        Context {
+            rate: line_rate,
+            target: line_rate,
+            alpha: N::from_raw(self.parameters.initial_alpha.get(), 10),
+            alpha_phase: 0,
+            timer_ns: 0,
+            byte_count: 0,
+            timer_stage: 0,
+            byte_stage: 0,
+            running: false,
+            cut_before: false,
+            cut_pending: false,
+            gate_ns: None,
+        }
+    }
+
+    /// Alpha as it stands now.
+    pub fn alpha(&self, context: &Context<N>) -> N {
+        self.decayed(context).round_to(ALPHA_BITS)
+    }
+
+    /// Stops the timers of a QP that failed, and keeps its state as it stands now.
+    pub fn freeze(&self, context: &mut Context<N>) {
+        context.alpha = self.alpha(context);
+        context.running = false;
+        context.cut_pending = false;
+    }
+
+    /// One pass: at most one cut or increase, and then `bytes` are counted.
+    pub fn step(&self, context: &mut Context<N>, cnp: bool, bytes: u32) -> Step {
+        let threshold = self.parameters.increase_bytes.get() as u32;
+        let recovering = context.running && context.rate < whole(self.parameters.line_rate_kbps.get());
+        let counting = recovering && threshold != 0;
+        context.gate_ns = context.gate_ns.filter(|&gate_ns| !reached(self.now_ns, gate_ns));
+        let cause = if cnp || context.cut_pending {
+            self.congested(context, cnp)
+        } else if context.running && reached(self.now_ns, context.timer_ns) {
+            self.timer_expired(context, recovering)
+        } else if counting && context.byte_count >= threshold {
+            context.byte_count -= threshold;
+            context.byte_stage = next_stage(context.byte_stage);
+            self.increase(context)
+        } else {
+            Cause::None
+        };
+        let counting = counting || (cause == Cause::Cut && threshold != 0);
+        if counting && context.byte_count < 1 << 31 {
+            context.byte_count += bytes;
+        }
+        Step { cause, again: counting && !context.cut_pending && context.byte_count >= threshold }
+    }
+
+    fn phase(&self) -> u32 {
+        (self.periods >> 20) as u32
+    }
+
+    /// Alpha's age in 4,096ths of a period. `None` while it does not decay: before the first
+    /// CNP, and for the rest of a sampled period that already had one.
+    fn age(&self, context: &Context<N>) -> Option<u64> {
+        let age = self.phase().wrapping_sub(context.alpha_phase) as i32;
+        u64::try_from(age).ok().filter(|_| context.running)
+    }
+
+    /// (1 − g) to the power of alpha's age in whole periods.
+    fn decay(&self, context: &Context<N>) -> N {
+        let periods = self.age(context).unwrap_or(0) / PHASE_PERIOD;
+        if periods >= DECAY_PERIODS {
+            return N::zero();
+        }
+        let (coarse, fine) = (periods as usize / TABLE_ENTRIES, periods as usize % TABLE_ENTRIES);
+        (self.coarse_decay[coarse] * self.fine_decay[fine]).floor_to(ALPHA_BITS)
+    }
+
+    fn decayed(&self, context: &Context<N>) -> N {
+        (context.alpha * self.decay(context)).floor_to(SUM_BITS)
+    }
+
+    /// A CNP has arrived, or a cut is pending.
+    fn congested(&self, context: &mut Context<N>, cnp: bool) -> Cause {
+        let delay_ns = self.parameters.cut_delay_ns.get() as u32;
+        let cuts = context.gate_ns.is_none() && (context.cut_pending || delay_ns == 0);
+        if cuts {
+            self.cut(context);
+        } else if !context.cut_pending {
+            context.gate_ns = Some(context.gate_ns.unwrap_or(self.now_ns).wrapping_add(delay_ns));
+        }
+        context.cut_pending = !cuts;
+        if cnp {
+            self.raise_alpha(context);
+            context.running = true;
+        }
+        if cuts { Cause::Cut } else { Cause::None }
+    }
+
+    fn cut(&self, context: &mut Context<N>) {
+        let parameters = &self.parameters;
+        let share = (context.alpha * N::from_raw(parameters.cut_gain.get(), 10)).floor_to(CUT_BITS);
+        let share = (share * self.decay(context)).floor_to(CUT_BITS);
+        // The hardware subtracts from one by inverting the bits.
+        let kept = N::one() - N::last_bit(CUT_BITS) - share;
+        let kept = clamp_min(kept, N::from_raw(parameters.cut_floor.get(), 10));
+        if parameters.clamp_target.any() || context.timer_stage != 0 {
+            context.target = context.rate;
+        }
+        let rate = if !context.cut_before && parameters.first_cut_rate_kbps.any() {
+            whole(parameters.first_cut_rate_kbps.get())
+        } else {
+            (context.rate * kept).round_to(0)
+        };
+        context.rate = clamp_min(rate, whole(parameters.min_rate_kbps.get()));
+        context.timer_ns = self.now_ns.wrapping_add(parameters.increase_period_ns.get() as u32);
+        context.gate_ns = Some(self.now_ns.wrapping_add(parameters.cut_holdoff_ns.get() as u32));
+        context.byte_count = 0;
+        context.timer_stage = 0;
+        context.byte_stage = 0;
+        context.cut_before = true;
+    }
+
+    fn raise_alpha(&self, context: &mut Context<N>) {
+        let sampled = self.parameters.alpha_sampled.any();
+        let age = self.age(context);
+        if context.running && age.is_none() {
+            return;
+        }
+        let alpha = self.decayed(context);
+        let rise =
+            N::from_raw(self.parameters.alpha_gain.get(), 16) * (N::one() - alpha.floor_to(ALPHA_BITS));
+        context.alpha = (alpha + rise.floor_to(SUM_BITS)).round_to(ALPHA_BITS);
+        // A sampled period has now been accounted for, up to its end.
+        let rest_of_period = if sampled { PHASE_PERIOD - age.unwrap_or(0) % PHASE_PERIOD } else { 0 };
+        context.alpha_phase = self.phase().wrapping_add(rest_of_period as u32);
+    }
+
+    fn timer_expired(&self, context: &mut Context<N>, recovering: bool) -> Cause {
+        let at_rest = !recovering && context.alpha.is_zero();
+        // Storing alpha from time to time keeps its age from wrapping.
+        if let Some(age) = self.age(context).filter(|age| age / PHASE_PERIOD >= STALE_PERIODS) {
+            context.alpha = self.alpha(context);
+            context.alpha_phase = self.phase().wrapping_sub((age % PHASE_PERIOD) as u32);
+        }
+        let period_ns = if recovering { self.parameters.increase_period_ns.get() } else { HOUSEKEEPING_NS };
+        context.timer_ns = context.timer_ns.wrapping_add(period_ns as u32);
+        if at_rest {
+            context.running = false;
+            context.gate_ns = None;
+        }
+        if !recovering {
+            return Cause::None;
+        }
+        context.timer_stage = next_stage(context.timer_stage);
+        self.increase(context)
+    }
+
+    fn increase(&self, context: &mut Context<N>) -> Cause {
+        let parameters = &self.parameters;
+        let threshold = parameters.stage_threshold.get() as u8;
+        let timer_stage = context.timer_stage;
+        let byte_stage = if parameters.increase_bytes.any() { context.byte_stage } else { timer_stage };
+        let (cause, step_kbps) = if timer_stage.max(byte_stage) < threshold {
+            (Cause::FastRecovery, 0)
+        } else if timer_stage.min(byte_stage) > threshold {
+            (Cause::Hyper, parameters.hyper_step_kbps.get())
+        } else {
+            (Cause::Additive, parameters.additive_step_kbps.get())
+        };
+        context.target = clamp_max(context.target + whole(step_kbps), whole(parameters.line_rate_kbps.get()));
+        context.rate = ((context.target + context.rate) * N::from_raw(1, 1)).round_to(0);
+        cause
+    }
+}
+
+fn next_stage(stage: u8) -> u8 {
+    (stage + 1).min(STAGE_LIMIT as u8)
+}

@@ -1,0 +1,19 @@
+//! The core's behaviour in software, event by event and bit for bit.
+
+pub mod dcqcn;
+mod nic;
+pub mod notifier;
+pub mod number;
+pub mod pacer;
+
+pub use nic::ModelNic;
+
+/// Whether `deadline` has passed, on a clock that wraps.
+pub fn reached(now_ns: u32, deadline_ns: u32) -> bool {
+    now_ns.wrapping_sub(deadline_ns) as i32 >= 0
+}
+
+/// A deadline of the wrapping clock as an absolute time, no earlier than `now_ns`.
+pub fn unwrap_deadline(now_ns: u64, deadline_ns: u32) -> u64 {
+    now_ns + (deadline_ns.wrapping_sub(now_ns as u32) as i32).max(0) as u64
+}

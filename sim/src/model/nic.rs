@@ -1,0 +1,221 @@
+//! The bit-exact model of a whole core.
+
+use super::dcqcn::{ALPHA_BITS, Context, Dcqcn};
+use super::notifier::Notifier;
+use super::number::{Fixed, Number};
+use super::pacer::Pacer;
+use super::unwrap_deadline;
+use crate::nic::{Connection, Effect, MarkCounts, Nic, Output, RateChange, sort_outputs};
+use anyhow::{Result, anyhow, ensure};
+use rnic_cc::Build;
+use rnic_cc::ports::{Cause, QpState};
+use rnic_cc::registers::Parameters;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy)]
+struct Row {
+    qp: u32,
+    state: QpState,
+    takes_part: bool,
+    context: Context<Fixed>,
+    pacer: Pacer,
+    wake_ns: Option<u64>,
+}
+
+pub struct ModelNic {
+    now_ns: u64,
+    credit_ns: u32,
+    dcqcn: Dcqcn<Fixed>,
+    notifier: Notifier,
+    rows: Vec<Row>,
+    wakes: BTreeSet<(u64, usize)>,
+    outputs: Vec<Output>,
+}
+
+impl ModelNic {
+    pub fn new(build: Build, parameters: Parameters) -> Self {
+        let dcqcn = Dcqcn::new(parameters);
+        let free = Row {
+            qp: 0,
+            state: QpState::Free,
+            takes_part: false,
+            context: dcqcn.initial(),
+            pacer: Pacer::default(),
+            wake_ns: None,
+        };
+        Self {
+            now_ns: 0,
+            credit_ns: parameters.pacer_credit_ns.get() as u32,
+            dcqcn,
+            notifier: Notifier::new(parameters, build.qps()),
+            rows: vec![free; build.qps()],
+            wakes: BTreeSet::new(),
+            outputs: Vec::new(),
+        }
+    }
+
+    /// Changes the parameters from now on.
+    pub fn configure(&mut self, parameters: Parameters) {
+        self.credit_ns = parameters.pacer_credit_ns.get() as u32;
+        self.dcqcn.configure(parameters);
+        self.notifier.configure(parameters);
+        self.run_notifier();
+    }
+
+    fn index(&self, qp: u32) -> usize {
+        qp as usize & (self.rows.len() - 1)
+    }
+
+    /// The row of `qp`, if the QP owns it and `condition` holds.
+    fn find(&self, qp: u32, condition: impl Fn(&Row) -> bool) -> Option<usize> {
+        Some(self.index(qp)).filter(|&index| self.rows[index].qp == qp && condition(&self.rows[index]))
+    }
+
+    fn taking_part(&self, qp: u32) -> Option<usize> {
+        self.find(qp, |row| row.state == QpState::Active && row.takes_part)
+    }
+
+    fn emit(&mut self, index: usize, effect: Effect) {
+        self.outputs.push(Output { at_ns: self.now_ns, qp: self.rows[index].qp, effect });
+    }
+
+    fn emit_rate(&mut self, index: usize, cause: Cause) {
+        let context = &self.rows[index].context;
+        let change = RateChange {
+            cause,
+            rate_kbps: context.rate.to_raw(0) as u32,
+            target_kbps: context.target.to_raw(0) as u32,
+            alpha: self.dcqcn.alpha(context).to_raw(ALPHA_BITS) as u32,
+        };
+        self.emit(index, Effect::Rate(change));
+    }
+
+    fn visit(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
+        let now_ns = self.now_ns as u32;
+        let row = &mut self.rows[index];
+        if let Some(bytes) = sent {
+            row.pacer.charge(now_ns, bytes, row.context.rate.to_raw(0) as u32, self.credit_ns);
+        }
+        if row.pacer.permit(now_ns) {
+            self.emit(index, Effect::Permit);
+        }
+        let mut work = Some((cnp, sent.unwrap_or(0)));
+        while let Some((cnp, bytes)) = work {
+            let step = self.dcqcn.step(&mut self.rows[index].context, cnp, bytes);
+            if step.cause != Cause::None {
+                self.emit_rate(index, step.cause);
+            }
+            work = step.again.then_some((false, 0));
+        }
+        self.schedule(index);
+    }
+
+    fn schedule(&mut self, index: usize) {
+        let row = &mut self.rows[index];
+        let deadlines = [row.context.due_ns(), row.pacer.due_ns()].into_iter().flatten();
+        let wake_ns = deadlines.map(|due_ns| unwrap_deadline(self.now_ns, due_ns)).min();
+        if let Some(old_ns) = std::mem::replace(&mut row.wake_ns, wake_ns) {
+            self.wakes.remove(&(old_ns, index));
+        }
+        self.wakes.extend(wake_ns.map(|wake_ns| (wake_ns, index)));
+    }
+
+    fn run_notifier(&mut self) {
+        self.notifier.run(self.now_ns);
+        for index in std::mem::take(&mut self.notifier.issued) {
+            self.emit(index, Effect::Cnp(Vec::new()));
+        }
+    }
+
+    fn set_time(&mut self, now_ns: u64) {
+        self.now_ns = self.now_ns.max(now_ns);
+        self.dcqcn.set_time(self.now_ns as u32);
+    }
+
+    fn stop(&mut self, qp: u32, state: QpState) -> Result<()> {
+        let index = self.find(qp, |row| row.state != QpState::Free);
+        let index = index.ok_or_else(|| anyhow!("QP {qp} is not in the table"))?;
+        let row = &mut self.rows[index];
+        row.state = state;
+        row.pacer.freeze();
+        self.dcqcn.freeze(&mut row.context);
+        self.notifier.stop(index);
+        self.schedule(index);
+        Ok(())
+    }
+}
+
+impl Nic for ModelNic {
+    fn advance(&mut self, now_ns: u64) -> Result<()> {
+        while let Some(wake_ns) = self.next_wake_ns().filter(|&wake_ns| wake_ns <= now_ns) {
+            self.set_time(wake_ns);
+            self.run_notifier();
+            while let Some(&(_, index)) = self.wakes.first().filter(|(due_ns, _)| *due_ns <= wake_ns) {
+                self.visit(index, false, None);
+            }
+        }
+        self.set_time(now_ns);
+        Ok(())
+    }
+
+    fn next_wake_ns(&mut self) -> Option<u64> {
+        [self.wakes.first().map(|wake| wake.0), self.notifier.due_ns()].into_iter().flatten().min()
+    }
+
+    fn start(&mut self, connection: &Connection) -> Result<()> {
+        let Connection { qp, traffic_class, .. } = *connection;
+        let index = self.index(qp);
+        ensure!(self.rows[index].state == QpState::Free, "the row of QP {qp} is taken");
+        self.rows[index] = Row {
+            qp,
+            state: QpState::Active,
+            takes_part: matches!(traffic_class & 3, 1 | 2),
+            context: self.dcqcn.initial(),
+            pacer: Pacer::new(self.now_ns as u32),
+            wake_ns: None,
+        };
+        self.notifier.start(index, traffic_class);
+        self.emit_rate(index, Cause::Start);
+        self.emit(index, Effect::Permit);
+        Ok(())
+    }
+
+    fn fail(&mut self, qp: u32) -> Result<()> {
+        self.stop(qp, QpState::Error)
+    }
+
+    fn reset(&mut self, qp: u32) -> Result<()> {
+        self.stop(qp, QpState::Free)
+    }
+
+    fn sent(&mut self, qp: u32, bytes: u16) -> Result<()> {
+        if let Some(index) = self.find(qp, |row| row.state == QpState::Active) {
+            self.visit(index, false, Some(bytes.into()));
+        }
+        Ok(())
+    }
+
+    fn marked(&mut self, qp: u32) -> Result<()> {
+        if let Some(index) = self.taking_part(qp) {
+            self.notifier.mark(self.now_ns, index);
+            self.run_notifier();
+        }
+        Ok(())
+    }
+
+    fn notified(&mut self, qp: u32, _frame: &[u8]) -> Result<()> {
+        if let Some(index) = self.taking_part(qp) {
+            self.visit(index, true, None);
+        }
+        Ok(())
+    }
+
+    fn drain(&mut self, outputs: &mut Vec<Output>) {
+        sort_outputs(&mut self.outputs);
+        outputs.append(&mut self.outputs);
+    }
+
+    fn mark_counts(&mut self) -> Result<MarkCounts> {
+        Ok(self.notifier.counts)
+    }
+}

@@ -1,0 +1,186 @@
+//! The CNP engine: a window per QP, two service queues and the overload policies.
+
+use crate::nic::MarkCounts;
+use rnic_cc::ports::Overload;
+use rnic_cc::registers::Parameters;
+use std::collections::VecDeque;
+
+const NORMAL: usize = 0;
+const PREFERRED: usize = 1;
+/// Windows of former owners that a row can tell from its own.
+const MOST_STALE_WINDOWS: u8 = 3;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Row {
+    /// A mark waits for its CNP.
+    wanted: bool,
+    in_window: bool,
+    /// The row has a place in that queue. A place outlives the mark that took it.
+    queued: [bool; 2],
+    stale_windows: u8,
+    marks_to_prefer: u8,
+    high_class: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Notifier {
+    parameters: Parameters,
+    rows: Vec<Row>,
+    queues: [VecDeque<usize>; 2],
+    /// Row, start and doublings of each open window, oldest first.
+    windows: VecDeque<(usize, u64, u32)>,
+    next_service_ns: u64,
+    pub counts: MarkCounts,
+    /// Rows that a CNP was issued for, for the caller to take.
+    pub issued: Vec<usize>,
+}
+
+impl Notifier {
+    pub fn new(parameters: Parameters, rows: usize) -> Self {
+        Self {
+            parameters,
+            rows: vec![Row::default(); rows],
+            queues: Default::default(),
+            windows: VecDeque::new(),
+            next_service_ns: 0,
+            counts: MarkCounts::default(),
+            issued: Vec::new(),
+        }
+    }
+
+    /// Changes the parameters from now on.
+    pub fn configure(&mut self, parameters: Parameters) {
+        self.parameters = parameters;
+    }
+
+    pub fn start(&mut self, row: usize, traffic_class: u8) {
+        self.rows[row].marks_to_prefer = self.parameters.prefer_marks.get() as u8;
+        self.rows[row].high_class = u64::from(traffic_class >> 2) >= self.parameters.prefer_dscp.get();
+    }
+
+    /// The row's QP has failed or been reset.
+    pub fn stop(&mut self, row: usize) {
+        if self.rows[row].wanted {
+            self.drop_mark(row);
+        }
+        let row = &mut self.rows[row];
+        if row.in_window && row.stale_windows < MOST_STALE_WINDOWS {
+            row.in_window = false;
+            row.stale_windows += 1;
+        }
+    }
+
+    pub fn mark(&mut self, now_ns: u64, row: usize) {
+        let state = &mut self.rows[row];
+        self.counts.accepted += 1;
+        if state.wanted {
+            self.counts.merged += 1;
+        } else {
+            self.counts.waiting += 1;
+        }
+        state.wanted = true;
+        state.marks_to_prefer = state.marks_to_prefer.saturating_sub(1);
+        self.request(now_ns, row);
+    }
+
+    pub fn due_ns(&self) -> Option<u64> {
+        let service_ns = self.backlogged().then_some(self.next_service_ns);
+        [service_ns, self.window_end_ns()].into_iter().flatten().min()
+    }
+
+    /// Does what is due: service first, then the ends of windows.
+    pub fn run(&mut self, now_ns: u64) {
+        loop {
+            if self.backlogged() && now_ns >= self.next_service_ns {
+                self.take_turn(now_ns);
+            } else if self.window_end_ns().is_some_and(|end_ns| end_ns <= now_ns) {
+                self.end_window(now_ns);
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn policy(&self) -> Overload {
+        self.parameters.cnp_overload.into()
+    }
+
+    fn backlogged(&self) -> bool {
+        self.queues.iter().any(|queue| !queue.is_empty())
+    }
+
+    fn window_end_ns(&self) -> Option<u64> {
+        let &(_, start_ns, doublings) = self.windows.front()?;
+        Some(start_ns + (self.parameters.cnp_window_ns.get() << doublings))
+    }
+
+    fn take_turn(&mut self, now_ns: u64) {
+        let queue = if self.queues[PREFERRED].is_empty() { NORMAL } else { PREFERRED };
+        let doublings = self.doublings();
+        let Some(row) = self.queues[queue].pop_front() else { return };
+        let state = &mut self.rows[row];
+        state.queued[queue] = false;
+        if state.wanted && !state.in_window {
+            self.serve(now_ns, row, doublings);
+        }
+    }
+
+    /// How often the window of the CNP whose turn it is doubles.
+    fn doublings(&self) -> u32 {
+        if self.policy() != Overload::Coarsen {
+            return 0;
+        }
+        let backlog = self.queues[NORMAL].len() as u64;
+        (1..=3).filter(|shift| backlog > self.parameters.cnp_queue_depth.get() >> shift).count() as u32
+    }
+
+    fn end_window(&mut self, now_ns: u64) {
+        let Some((row, ..)) = self.windows.pop_front() else { return };
+        let state = &mut self.rows[row];
+        if state.stale_windows > 0 {
+            state.stale_windows -= 1;
+        } else {
+            state.in_window = false;
+            self.request(now_ns, row);
+        }
+    }
+
+    /// Serves, queues or drops the row's mark, unless it has to wait for its window.
+    fn request(&mut self, now_ns: u64, row: usize) {
+        let state = self.rows[row];
+        let preferred = self.policy() == Overload::Prefer && (state.high_class || state.marks_to_prefer == 0);
+        let has_place = state.queued[PREFERRED] || (state.queued[NORMAL] && !preferred);
+        if !state.wanted || state.in_window || has_place {
+            return;
+        }
+        let full = self.policy() != Overload::Defer
+            && self.queues[NORMAL].len() as u64 >= self.parameters.cnp_queue_depth.get();
+        if !self.backlogged() && now_ns >= self.next_service_ns {
+            self.serve(now_ns, row, 0);
+        } else if full && !preferred {
+            self.drop_mark(row);
+        } else {
+            let queue = if preferred { PREFERRED } else { NORMAL };
+            self.rows[row].queued[queue] = true;
+            self.queues[queue].push_back(row);
+        }
+    }
+
+    fn serve(&mut self, now_ns: u64, row: usize, doublings: u32) {
+        let state = &mut self.rows[row];
+        state.wanted = false;
+        state.in_window = true;
+        state.marks_to_prefer = self.parameters.prefer_marks.get() as u8;
+        self.windows.push_back((row, now_ns, doublings));
+        self.next_service_ns = now_ns + self.parameters.cnp_interval_ns.get();
+        self.counts.waiting -= 1;
+        self.counts.answered += 1;
+        self.issued.push(row);
+    }
+
+    fn drop_mark(&mut self, row: usize) {
+        self.rows[row].wanted = false;
+        self.counts.waiting -= 1;
+        self.counts.dropped += 1;
+    }
+}

@@ -1,0 +1,130 @@
+//! Memories whose depth is chosen when the core is built.
+//!
+//! Each uses the low `address_bits` of its addresses, so a QPN addresses its own row.
+
+use super::*;
+
+fn slot(address: U<24>, words: usize) -> usize {
+    address.index() & (words - 1)
+}
+
+/// Block RAM: one write port, and one read port with a latency of one clock.
+///
+/// A read of the word that is being written gives the old word in simulation and anything
+/// on a device, so no block may depend on it.
+#[derive(LogicBlock)]
+pub struct Ram<T: Synth> {
+    pub clock: Signal<In, Clock>,
+    pub write_enable: Signal<In, bool>,
+    pub write_address: Signal<In, U<24>>,
+    pub write_data: Signal<In, T>,
+    pub read_enable: Signal<In, bool>,
+    pub read_address: Signal<In, U<24>>,
+    pub read_data: Signal<Out, T>,
+    _words: Vec<T>,
+}
+
+impl<T: Synth> Ram<T> {
+    pub fn new(address_bits: usize) -> Self {
+        Self {
+            clock: Signal::default(),
+            write_enable: Signal::default(),
+            write_address: Signal::default(),
+            write_data: Signal::default(),
+            read_enable: Signal::default(),
+            read_address: Signal::default(),
+            read_data: Signal::default(),
+            _words: vec![T::default(); 1 << address_bits],
+        }
+    }
+}
+
+impl<T: Synth> Logic for Ram<T> {
+    fn update(&mut self) {
+        if self.clock.pos_edge() {
+            let words = self._words.len();
+            if self.read_enable.val() {
+                self.read_data.next = self._words[slot(self.read_address.val(), words)];
+            }
+            if self.write_enable.val() {
+                self._words[slot(self.write_address.val(), words)] = self.write_data.val();
+            }
+        }
+    }
+
+    fn connect(&mut self) {
+        self.read_data.connect();
+    }
+}
+
+/// Distributed RAM: one write port, and one read port without a clock.
+#[derive(LogicBlock)]
+pub struct LutRam<T: Synth> {
+    pub clock: Signal<In, Clock>,
+    pub write_enable: Signal<In, bool>,
+    pub write_address: Signal<In, U<24>>,
+    pub write_data: Signal<In, T>,
+    pub read_address: Signal<In, U<24>>,
+    pub read_data: Signal<Out, T>,
+    _words: Vec<T>,
+}
+
+impl<T: Synth> LutRam<T> {
+    pub fn new(address_bits: usize) -> Self {
+        Self {
+            clock: Signal::default(),
+            write_enable: Signal::default(),
+            write_address: Signal::default(),
+            write_data: Signal::default(),
+            read_address: Signal::default(),
+            read_data: Signal::default(),
+            _words: vec![T::default(); 1 << address_bits],
+        }
+    }
+}
+
+impl<T: Synth> Logic for LutRam<T> {
+    fn update(&mut self) {
+        let words = self._words.len();
+        if self.clock.pos_edge() && self.write_enable.val() {
+            self._words[slot(self.write_address.val(), words)] = self.write_data.val();
+        }
+        self.read_data.next = self._words[slot(self.read_address.val(), words)];
+    }
+
+    fn connect(&mut self) {
+        self.read_data.connect();
+    }
+}
+
+/// A table in block RAM, read with a latency of one clock.
+#[derive(LogicBlock)]
+pub struct Rom<T: Flat> {
+    pub clock: Signal<In, Clock>,
+    pub read_address: Signal<In, U<24>>,
+    pub read_data: Signal<Out, T>,
+    _words: Vec<T>,
+}
+
+impl<T: Flat> Rom<T> {
+    pub fn new(address_bits: usize, word_at: impl Fn(u64) -> T) -> Self {
+        Self {
+            clock: Signal::default(),
+            read_address: Signal::default(),
+            read_data: Signal::default(),
+            _words: (0..1 << address_bits).map(word_at).collect(),
+        }
+    }
+}
+
+impl<T: Flat> Logic for Rom<T> {
+    fn update(&mut self) {
+        if self.clock.pos_edge() {
+            self.read_data.next = self._words[slot(self.read_address.val(), self._words.len())];
+        }
+    }
+
+    fn connect(&mut self) {
+        self.read_data.connect();
+    }
+}

@@ -1,0 +1,20 @@
+//! The vocabulary that every block is written in: RustHDL, plus the value types and
+//! memories that it lacks.
+
+mod memory;
+mod record;
+mod word;
+
+pub use memory::{LutRam, Ram, Rom};
+pub use record::Flat;
+pub(crate) use record::{codes, constants, record};
+pub use rust_hdl::prelude::{
+    Block, Clock, Constant, DFF, In, Local, Logic, LogicBlock, Out, Signal, Synth, ast, block, clock,
+    dff_setup, hdl_gen, logic, probe,
+};
+pub use word::U;
+
+/// A constant of any width.
+pub fn constant<const N: usize>(value: usize) -> Constant<U<N>> {
+    Constant::new(U::from(value as u64))
+}

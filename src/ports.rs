@@ -1,0 +1,208 @@
+//! What travels on the ports of the two tops.
+//!
+//! The export names each pin after its port and field: `sent_valid`, `sent_qp`, `sent_bytes`.
+
+use crate::hdl::{U, codes, record};
+
+codes! {
+    pub enum QpState {
+        /// The row has no owner, and holds the initial context.
+        Free,
+        Active,
+        /// No permits and no CNPs; the context is frozen.
+        Error,
+    }
+
+    pub enum Operation {
+        /// Only reports the context.
+        Read,
+        /// Takes a free row, and gives the QP its first permit.
+        Start,
+        /// Moves an active QP to the error state.
+        Fail,
+        /// Frees the row, restores the initial context and forgets all that was pending.
+        Reset,
+    }
+
+    /// Why a rate was set.
+    pub enum Cause {
+        /// The rate was left alone.
+        None,
+        Start,
+        Cut,
+        FastRecovery,
+        Additive,
+        Hyper,
+    }
+
+    /// What the CNP engine does when marks come faster than it can answer them.
+    pub enum Overload {
+        /// A mark that finds the queue full goes unanswered.
+        Drop,
+        /// The queue has a place for every QP, so each is answered in turn.
+        Defer,
+        /// As `Drop`, and a window doubles as the backlog passes 1/8, 1/4 and 1/2 of the queue's depth.
+        Coarsen,
+        /// As `Drop`, but much-marked flows and high classes go first and are never dropped.
+        Prefer,
+    }
+
+    /// What the parser made of a frame. Those after `Ignored` are the causes of a drop,
+    /// and the first that applies is given.
+    pub enum Verdict {
+        Data,
+        Marked,
+        Cnp,
+        /// Not UDP to port 4791, or too short to show the port.
+        Ignored,
+        /// `tuser` was set on the last beat.
+        MacError,
+        /// The IP version disagrees with the EtherType, or DF is clear in strict mode.
+        BadHeader,
+        /// The frame ends before its IP datagram does.
+        Truncated,
+        /// The UDP and IP lengths disagree, or leave no room for the BTH and the ICRC.
+        BadLength,
+        /// A CNP without its 16 reserved bytes.
+        ShortCnp,
+        BadIcrc,
+    }
+}
+
+record! {
+    /// Something that happened to a QP.
+    pub struct Event {
+        valid: bool,
+        qp: U<24>,
+    }
+
+    /// Bytes that the NIC has put on the wire.
+    pub struct Sent {
+        valid: bool,
+        qp: U<24>,
+        bytes: U<16>,
+    }
+
+    pub struct RateUpdate {
+        valid: bool,
+        qp: U<24>,
+        kbps: U<29>,
+    }
+
+    /// A time at which the core has work to do.
+    pub struct Due {
+        valid: bool,
+        ns: U<32>,
+    }
+
+    pub struct Command {
+        valid: bool,
+        operation: Operation,
+        qp: U<24>,
+        /// Read by `Start`. The QP takes part in congestion control if its ECN bits are 01 or 10.
+        traffic_class: U<8>,
+    }
+
+    /// One pass of a QP through the update pipeline, and the context that it left.
+    pub struct Trace {
+        valid: bool,
+        qp: U<24>,
+        now_ns: U<32>,
+        state: QpState,
+        /// The pass restored the initial context, and did nothing else.
+        fresh: bool,
+        /// The pass applied one CNP.
+        cnp: bool,
+        /// The pass charged `bytes`, the sum of one or more reports.
+        sent: bool,
+        bytes: U<20>,
+        cause: Cause,
+        rate_kbps: U<29>,
+        target_kbps: U<29>,
+        /// Decayed to `now_ns`, with 17 fraction bits.
+        alpha: U<18>,
+        timer_stage: U<5>,
+        byte_stage: U<5>,
+        byte_count: U<32>,
+        /// The next timer step or deferred cut.
+        timer: Due,
+        /// When the QP's debt is paid, if it waits for a permit.
+        release: Due,
+    }
+
+    /// The end of a command. The context is on the `report` port from this clock until the next command.
+    pub struct Response {
+        valid: bool,
+        /// `Start` found the row taken, or another operation found that the QP does not own it.
+        refused: bool,
+    }
+
+    /// Pulses of the event core, one per occurrence.
+    pub struct Tally {
+        /// A mark for a QP that takes part. It is answered, merged, waiting or dropped.
+        mark_accepted: bool,
+        mark_merged: bool,
+        /// By the overload policy, or because its QP was reset or failed.
+        mark_dropped: bool,
+        /// The QP is not active, or does not take part.
+        mark_ignored: bool,
+        cnp_accepted: bool,
+        cnp_ignored: bool,
+        /// The QP already had 4,095 CNPs pending.
+        cnp_overrun: bool,
+        sent_ignored: bool,
+    }
+
+    /// What a simulator needs, beside the trace, to skip idle clocks.
+    pub struct Activity {
+        /// An accepted event or command has not yet shown all of its effects.
+        busy: bool,
+        /// The end of the oldest CNP window.
+        window: Due,
+        /// When the next queued CNP may be served.
+        service: Due,
+    }
+
+    /// The parser's result for one frame.
+    pub struct Parsed {
+        valid: bool,
+        verdict: Verdict,
+        /// Meaningful for `Data`, `Marked` and `Cnp`.
+        qp: U<24>,
+    }
+
+    /// The single-bit signals of the receive tap.
+    pub struct TapControl {
+        tvalid: bool,
+        tlast: bool,
+        /// A MAC error, read on the last beat.
+        tuser: bool,
+    }
+
+    pub struct StreamControl {
+        tvalid: bool,
+        tlast: bool,
+    }
+
+    pub struct AxiLiteRequest {
+        awaddr: U<12>,
+        awvalid: bool,
+        wdata: U<32>,
+        wvalid: bool,
+        bready: bool,
+        araddr: U<12>,
+        arvalid: bool,
+        rready: bool,
+    }
+
+    pub struct AxiLiteResponse {
+        awready: bool,
+        wready: bool,
+        bresp: U<2>,
+        bvalid: bool,
+        arready: bool,
+        rdata: U<32>,
+        rresp: U<2>,
+        rvalid: bool,
+    }
+}

@@ -1,0 +1,78 @@
+//! The register map, and the AXI4-Lite port that serves it.
+
+mod declare;
+mod table;
+
+use crate::hdl::{U, record};
+use std::fmt;
+pub use table::*;
+
+/// One 32-bit register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Register {
+    pub name: &'static str,
+    /// In bytes.
+    pub offset: u16,
+    pub doc: &'static str,
+    /// `None` for a read-only register.
+    pub setting: Option<Setting>,
+}
+
+/// The values that a writable register takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Setting {
+    pub bits: usize,
+    pub reset: u32,
+    pub least: u32,
+    pub most: u32,
+}
+
+/// A write that the hardware answers with SLVERR and does not carry out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refusal {
+    pub register: Register,
+    pub value: u64,
+}
+
+/// Every register, by rising offset.
+pub fn all() -> impl Iterator<Item = Register> {
+    [IDENTITY, PARAMETERS, SETUP, READ_BACK, COUNTERS].into_iter().flatten().copied()
+}
+
+impl Register {
+    /// Whether `value` may be written.
+    pub fn check(self, value: u64) -> Result<(), Refusal> {
+        match self.setting {
+            Some(Setting { least, most, .. }) if (u64::from(least)..=u64::from(most)).contains(&value) => {
+                Ok(())
+            }
+            _ => Err(Refusal { register: self, value }),
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { register, value } = self;
+        match register.setting {
+            Some(Setting { least, most, .. }) if register.check(*value).is_err() => {
+                write!(f, "{} takes {least} to {most}, not {value}", register.name)
+            }
+            _ => write!(f, "{} cannot be set here", register.name),
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+record! {
+    /// A write that has passed the range check.
+    pub(crate) struct Write {
+        valid: bool,
+        offset: U<10>,
+        data: U<32>,
+    }
+}

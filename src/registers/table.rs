@@ -1,0 +1,206 @@
+//! The register map. The decoder, the driver, the exported headers and the docs all come from here.
+//!
+//! Settings read `offset name: bits = reset, least..=most`.
+
+use super::declare::{readouts, settings};
+
+/// "RNCC".
+pub const ID_VALUE: u32 = 0x524E_4343;
+/// The major version, above the minor one. Additions raise the minor version.
+pub const VERSION_VALUE: u32 = 0x0001_0000;
+
+readouts! { IDENTITY {
+    /// 0x524E4343, "RNCC".
+    0x000 ID,
+    /// Register map version: major in bits 31:16, minor in bits 15:0.
+    0x004 VERSION,
+    /// Rows in the QP table.
+    0x008 BUILD_QPS,
+    /// Bus width in bits.
+    0x00C BUILD_WIDTH,
+}}
+
+settings! {
+    /// The parameters of the event core. The reset values are the `paper` profile at 10 Gb/s.
+    Parameters, ParameterBank, PARAMETERS {
+        /// The rate that a QP starts at and recovers to. Set it before starting QPs.
+        0x040 line_rate_kbps: 29 = 10_000_000, 1_000..=400_000_000;
+        /// No cut goes below this. Keep it at or below the line rate.
+        0x044 min_rate_kbps: 29 = 1_000, 1_000..=400_000_000;
+        /// If not 0, the first cut of a QP sets this rate, raised to the least rate. Keep it at or below the line rate.
+        0x048 first_cut_rate_kbps: 29 = 0, 0..=400_000_000;
+        /// Rai, the additive step of the target rate.
+        0x04C additive_step_kbps: 29 = 40_000, 0..=400_000_000;
+        /// Rhai, the hyper step of the target rate.
+        0x050 hyper_step_kbps: 29 = 400_000, 0..=400_000_000;
+        /// Period of the increase timer.
+        0x054 increase_period_ns: 26 = 55_000, 1_000..=67_000_000;
+        /// Bytes that fill the byte counter. With 0 it is off, and the timer alone picks the phase.
+        0x058 increase_bytes: 31 = 10_000_000, 0..=2_000_000_000;
+        /// F: fast recovery while both stage counts are below it, hyper increase once both are above.
+        0x05C stage_threshold: 5 = 5, 0..=30;
+        /// g, in 65,536ths.
+        0x060 alpha_gain: 16 = 256, 64..=32_768;
+        /// Alpha decays once in each such period without a CNP.
+        0x064 alpha_period_ns: 20 = 55_000, 257..=1_000_000;
+        /// Alpha of a new QP, in 1,024ths. It starts to decay at the first CNP.
+        0x068 initial_alpha: 11 = 1_024, 0..=1_024;
+        /// 0: every CNP raises alpha and restarts its period. 1: periods run on, and alpha rises once in each that has a CNP.
+        0x06C alpha_sampled: 1 = 0, 0..=1;
+        /// A cut takes alpha times this many 1,024ths off the rate.
+        0x070 cut_gain: 10 = 512, 0..=1_023;
+        /// A cut keeps at least this many 1,024ths of the rate.
+        0x074 cut_floor: 10 = 512, 0..=1_023;
+        /// CNPs within this time of a cut bring one more cut, at its end.
+        0x078 cut_holdoff_ns: 20 = 0, 0..=1_000_000;
+        /// Every cut waits this long after its CNP, or after the hold-off if that ends later.
+        0x07C cut_delay_ns: 20 = 0, 0..=1_000_000;
+        /// 1: every cut sets the target to the current rate. 0: only a cut that follows a timer increase does.
+        0x080 clamp_target: 1 = 1, 0..=1;
+        /// How much lateness or idle time a QP may make up for. Keep it above two clocks per QP in use.
+        0x084 pacer_credit_ns: 20 = 16_000, 0..=1_000_000;
+        /// Least time from one CNP of a QP leaving to the next being issued.
+        0x0C0 cnp_window_ns: 24 = 50_000, 0..=16_000_000;
+        /// Time per CNP, over all QPs. The window divided by n gives an n-flow NIC; 0 is as fast as the port.
+        0x0C4 cnp_interval_ns: 24 = 0, 0..=16_000_000;
+        /// Overload policy: 0 drop, 1 defer, 2 coarsen, 3 prefer.
+        0x0C8 cnp_overload: 2 = 1, 0..=3;
+        /// QPs that may wait for service under drop, coarsen and prefer.
+        0x0CC cnp_queue_depth: 15 = 64, 1..=16_384;
+        /// Under prefer, a QP goes first once it has this many marks since its last CNP.
+        0x0D0 prefer_marks: 4 = 4, 1..=15;
+        /// Under prefer, a QP goes first if its DSCP was at least this when it started. 64 is none.
+        0x0D4 prefer_dscp: 7 = 64, 0..=64;
+    }
+}
+
+settings! {
+    /// The settings that only the full core has.
+    Setup, SetupBank, SETUP {
+        /// 1: ignore marks and CNPs whose source address is not the QP's peer.
+        0x100 check_peer: 1 = 1, 0..=1;
+        /// 1: drop IPv4 frames without the DF flag.
+        0x104 require_df: 1 = 0, 0..=1;
+        /// Traffic Class of the CNPs of QPs started from now on.
+        0x108 cnp_traffic_class: 8 = 0xC2, 0..=0xFF;
+        /// Their TTL or hop limit.
+        0x10C cnp_hop_limit: 8 = 64, 0..=0xFF;
+        /// Their UDP source port.
+        0x110 cnp_source_port: 16 = 0, 0..=0xFFFF;
+        /// Their IPv4 identification.
+        0x114 cnp_ip_id: 16 = 0, 0..=0xFFFF;
+        /// The QP that commands act on.
+        0x140 qp_number: 24 = 0, 0..=0xFF_FFFF;
+        /// For start: the QP's Traffic Class. It takes part if bits 1:0 are 01 or 10.
+        0x144 qp_traffic_class: 8 = 2, 0..=0xFF;
+        /// For start: the peer's QPN.
+        0x148 qp_peer_number: 24 = 0, 0..=0xFF_FFFF;
+        /// For start: the P_Key.
+        0x14C qp_pkey: 16 = 0xFFFF, 0..=0xFFFF;
+        /// For start: 1 for IPv6, 0 for IPv4.
+        0x150 qp_ipv6: 1 = 0, 0..=1;
+        /// For start: the outer VLAN tag, TPID in bits 31:16 and TCI below; 0 for none.
+        0x154 qp_outer_tag: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: the inner VLAN tag, likewise.
+        0x158 qp_inner_tag: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: the first two bytes of the local MAC address, the first in bits 15:8.
+        0x15C qp_local_mac_high: 16 = 0, 0..=0xFFFF;
+        /// For start: its last four bytes.
+        0x160 qp_local_mac_low: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: the first two bytes of the next hop's MAC address.
+        0x164 qp_peer_mac_high: 16 = 0, 0..=0xFFFF;
+        /// For start: its last four bytes.
+        0x168 qp_peer_mac_low: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: the local IPv4 address, or the first four bytes of the IPv6 one; the first in bits 31:24.
+        0x16C qp_local_ip0: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: bytes 4 to 7 of the local IPv6 address.
+        0x170 qp_local_ip1: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: bytes 8 to 11.
+        0x174 qp_local_ip2: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: bytes 12 to 15.
+        0x178 qp_local_ip3: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: the peer's IPv4 address, or the first four bytes of its IPv6 one.
+        0x17C qp_peer_ip0: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: bytes 4 to 7 of the peer's IPv6 address.
+        0x180 qp_peer_ip1: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: bytes 8 to 11.
+        0x184 qp_peer_ip2: 32 = 0, 0..=0xFFFF_FFFF;
+        /// For start: bytes 12 to 15.
+        0x188 qp_peer_ip3: 32 = 0, 0..=0xFFFF_FFFF;
+        /// Writing runs a command: 0 read, 1 start, 2 fail, 3 reset. The write completes when the command has.
+        0x18C qp_command: 2 = 0, 0..=3;
+    }
+}
+
+readouts! { READ_BACK {
+    /// After a command: the row's state in bits 1:0 (0 free, 1 active, 2 error); bit 2 if the command was refused.
+    0x200 QP_STATUS,
+    /// After a command: the current rate, Rc.
+    0x204 QP_RATE_KBPS,
+    /// After a command: the target rate, Rt.
+    0x208 QP_TARGET_KBPS,
+    /// After a command: alpha, in 131,072ths.
+    0x20C QP_ALPHA,
+    /// After a command: the `now_ns` of the next timer step or deferred cut.
+    0x210 QP_TIMER_NS,
+    /// After a command: the byte counter.
+    0x214 QP_BYTE_COUNT,
+    /// After a command: the timer's stage count T in bits 4:0, the byte counter's BC in bits 12:8.
+    0x218 QP_STAGES,
+    /// Marks that wait for their window or for service now.
+    0x21C MARKS_WAITING,
+}}
+
+// The first ten follow the order of `Verdict`.
+readouts! { COUNTERS {
+    /// Good RoCEv2 frames without a mark.
+    0x300 RX_DATA,
+    /// Good RoCEv2 frames with ECN 11, other than CNPs.
+    0x304 RX_MARKED,
+    /// Good CNPs.
+    0x308 RX_CNP,
+    /// Frames that are not UDP to port 4791, or have IPv4 options, IPv6 extension headers or are fragments.
+    0x30C RX_IGNORED,
+    /// Dropped: `tuser` was set.
+    0x310 RX_MAC_ERROR,
+    /// Dropped: wrong IP version, or DF clear when it is required.
+    0x314 RX_BAD_HEADER,
+    /// Dropped: shorter than the IP length.
+    0x318 RX_TRUNCATED,
+    /// Dropped: the IP and UDP lengths disagree or are too small.
+    0x31C RX_BAD_LENGTH,
+    /// Dropped: a CNP without its 16 reserved bytes.
+    0x320 RX_SHORT_CNP,
+    /// Dropped: wrong ICRC.
+    0x324 RX_BAD_ICRC,
+    /// Marks for a QP that is not in the table.
+    0x328 MARKS_UNKNOWN_QP,
+    /// Marks from an address other than the QP's peer.
+    0x32C MARKS_WRONG_PEER,
+    /// Marks lost because one arrived on every clock for too long.
+    0x330 MARKS_OVERRUN,
+    /// Marks for a QP that is in error or does not take part.
+    0x334 MARKS_IGNORED,
+    /// All other marks: the sum of answered, merged, waiting and dropped.
+    0x338 MARKS_ACCEPTED,
+    /// Marks that a CNP was issued for.
+    0x33C MARKS_ANSWERED,
+    /// Marks for a QP that already had one waiting.
+    0x340 MARKS_MERGED,
+    /// Marks dropped by the overload policy, or waiting when their QP failed or was reset.
+    0x344 MARKS_DROPPED,
+    /// CNPs for a QP that is not in the table.
+    0x348 CNPS_UNKNOWN_QP,
+    /// CNPs from an address other than the QP's peer.
+    0x34C CNPS_WRONG_PEER,
+    /// CNPs lost because the update pipeline had no slot for too long.
+    0x350 CNPS_OVERRUN,
+    /// CNPs for a QP that is in error or does not take part.
+    0x354 CNPS_IGNORED,
+    /// CNPs for a QP that already had 4,095 pending.
+    0x358 CNPS_SATURATED,
+    /// All other CNPs. Each is applied to its QP.
+    0x35C CNPS_ACCEPTED,
+    /// Reports of sent bytes for a QP that is not active.
+    0x360 SENT_IGNORED,
+}}

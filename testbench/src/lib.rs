@@ -1,0 +1,1 @@
+//! Helpers that the cycle tests and the EDA checks share.
