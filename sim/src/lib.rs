@@ -3,6 +3,12 @@
 //! The command is this crate's stable interface. Its modules are public for the testbench alone.
 
 #[doc(hidden)]
+pub mod commands;
+#[doc(hidden)]
+pub mod console;
+#[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
 pub mod nic;
+#[doc(hidden)]
+pub mod out_dir;

@@ -1,0 +1,49 @@
+//! The command line. Each command is one file with an `Args` struct and a `run` function.
+
+mod run;
+
+use crate::console;
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+use rnic_cc::Profile;
+use std::process::ExitCode;
+
+/// An open DCQCN congestion-control core for RoCEv2 NICs.
+///
+/// Without a command, runs an incast with the RTL in the loop and records its waveform.
+#[derive(Parser)]
+#[command(name = "rnic-cc", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+}
+
+pub fn main() -> ExitCode {
+    match dispatch(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            console::note(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<()> {
+    match cli.command {
+        None => run::run(run::Args::default()),
+        Some(Command::Run(args)) => run::run(args),
+    }
+}
+
+/// The parser of every `--profile` flag.
+pub fn profile_parser() -> impl TypedValueParser<Value = Profile> {
+    PossibleValuesParser::new(Profile::ALL.iter().map(|profile| profile.name())).try_map(|name| {
+        Profile::ALL.iter().copied().find(|profile| profile.name() == name).ok_or("no such profile")
+    })
+}
