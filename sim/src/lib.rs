@@ -3,9 +3,13 @@
 //! The command is this crate's stable interface. Its modules are public for the testbench alone.
 
 #[doc(hidden)]
+pub mod capture;
+#[doc(hidden)]
 pub mod commands;
 #[doc(hidden)]
 pub mod console;
+#[doc(hidden)]
+pub mod frame;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
