@@ -9,6 +9,8 @@ pub mod commands;
 #[doc(hidden)]
 pub mod console;
 #[doc(hidden)]
+pub mod driver;
+#[doc(hidden)]
 pub mod frame;
 #[doc(hidden)]
 pub mod model;

@@ -1,0 +1,3 @@
+//! Drivers that clock the RTL.
+
+pub mod pins;

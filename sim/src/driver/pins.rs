@@ -1,0 +1,255 @@
+//! The pins of the two tops as plain values, and the trait that every back end implements.
+
+use rnic_cc::Build;
+use rnic_cc::hdl::{Flat, Synth, U};
+use rnic_cc::ports::{
+    Activity, AxiLiteRequest, AxiLiteResponse, Command, Event, Parsed, RateUpdate, Response, Sent,
+    StreamControl, Tally, TapControl, Trace,
+};
+use rnic_cc::registers::Parameters;
+use rust_hdl::prelude::TypeKind;
+use std::fmt::Debug;
+
+/// A top that can be clocked.
+pub trait Device {
+    type Inputs;
+    type Outputs;
+
+    /// One clock. The outputs are those after the edge.
+    fn tick(&mut self, inputs: &Self::Inputs) -> &Self::Outputs;
+}
+
+pub type AnyDevice<I, O> = Box<dyn Device<Inputs = I, Outputs = O>>;
+pub type EventDevice = AnyDevice<EventInputs, EventOutputs>;
+pub type FullDevice = AnyDevice<FullInputs, FullOutputs>;
+
+/// One port of the exported Verilog.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pin {
+    pub name: String,
+    /// Bits in each word.
+    pub bits: usize,
+    /// Numbers that the pin takes in a flat list, the lowest first: one, or one per lane.
+    pub words: usize,
+    /// The names of its values, if it carries an enum.
+    pub variants: Vec<String>,
+}
+
+/// All inputs but the clock, or all outputs, of a top.
+pub trait Pins: Copy + Debug + Default + PartialEq + 'static {
+    /// The pins, in the order of the flat list.
+    fn list(build: Build) -> Vec<Pin>;
+    fn flatten(&self, build: Build, words: &mut Vec<u64>);
+    fn unflatten(build: Build, words: &mut impl Iterator<Item = u64>) -> Self;
+}
+
+/// `N` bits for each 64-bit lane of the widest bus. Lanes that a build lacks are ignored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lanes<const N: usize>(pub [U<N>; 8]);
+
+trait Port: Sized {
+    fn list(name: &str, lanes: usize, pins: &mut Vec<Pin>);
+    fn put(&self, lanes: usize, words: &mut Vec<u64>);
+    fn take(lanes: usize, words: &mut impl Iterator<Item = u64>) -> Self;
+}
+
+fn describe(name: String, kind: TypeKind, pins: &mut Vec<Pin>) {
+    match kind {
+        TypeKind::Bits(bits) | TypeKind::Signed(bits) => {
+            pins.push(Pin { name, bits, words: 1, variants: Vec::new() });
+        }
+        TypeKind::Enum(paths) => {
+            let bits = paths.len().next_power_of_two().ilog2() as usize;
+            let variants = paths.iter().filter_map(|path| path.rsplit(':').next()).map(String::from);
+            pins.push(Pin { name, bits, words: 1, variants: variants.collect() });
+        }
+        TypeKind::Composite(fields) => {
+            for field in fields {
+                describe(format!("{name}_{}", field.fieldname), field.kind.kind, pins);
+            }
+        }
+    }
+}
+
+impl<T: Flat> Port for T {
+    fn list(name: &str, _: usize, pins: &mut Vec<Pin>) {
+        // The two directions of a bus share its name.
+        let name = name.trim_end_matches("_in").trim_end_matches("_out");
+        describe(name.into(), <T as Synth>::descriptor().kind, pins);
+    }
+
+    fn put(&self, _: usize, words: &mut Vec<u64>) {
+        self.flatten(words);
+    }
+
+    fn take(_: usize, words: &mut impl Iterator<Item = u64>) -> Self {
+        T::unflatten(words)
+    }
+}
+
+impl<const N: usize> Port for Lanes<N> {
+    fn list(name: &str, lanes: usize, pins: &mut Vec<Pin>) {
+        pins.push(Pin { name: name.into(), bits: N, words: lanes, variants: Vec::new() });
+    }
+
+    fn put(&self, lanes: usize, words: &mut Vec<u64>) {
+        words.extend(self.0[..lanes].iter().map(|lane| lane.get()));
+    }
+
+    fn take(lanes: usize, words: &mut impl Iterator<Item = u64>) -> Self {
+        Self(std::array::from_fn(|lane| if lane < lanes { U::unflatten(words) } else { U::default() }))
+    }
+}
+
+macro_rules! pins {
+    ($(pub struct $name:ident { $($port:ident: $type:ty,)+ })+) => {$(
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name {
+            $(pub $port: $type,)+
+        }
+
+        impl Pins for $name {
+            fn list(build: Build) -> Vec<Pin> {
+                let mut pins = Vec::new();
+                $(<$type as Port>::list(stringify!($port), build.lanes(), &mut pins);)+
+                pins
+            }
+
+            fn flatten(&self, build: Build, words: &mut Vec<u64>) {
+                $(self.$port.put(build.lanes(), words);)+
+            }
+
+            fn unflatten(build: Build, words: &mut impl Iterator<Item = u64>) -> Self {
+                Self { $($port: Port::take(build.lanes(), words),)+ }
+            }
+        }
+    )+};
+}
+
+pins! {
+    pub struct EventInputs {
+        rst: bool,
+        now_ns: U<32>,
+        sent: Sent,
+        cfg: Parameters,
+        notify_limit: U<5>,
+        mark: Event,
+        cnp: Event,
+        command: Command,
+        notify_done: bool,
+    }
+
+    pub struct EventOutputs {
+        init_done: bool,
+        sent_ready: bool,
+        permit: Event,
+        rate: RateUpdate,
+        trace: Trace,
+        activity: Activity,
+        mark_ready: bool,
+        cnp_ready: bool,
+        command_ready: bool,
+        response: Response,
+        report: Trace,
+        notify: Event,
+        tally: Tally,
+        marks_waiting: U<15>,
+    }
+
+    pub struct FullInputs {
+        rst: bool,
+        now_ns: U<32>,
+        sent: Sent,
+        s_axis_rx_tdata: Lanes<64>,
+        s_axis_rx_tkeep: Lanes<8>,
+        s_axis_rx: TapControl,
+        m_axis_cnp_tready: bool,
+        s_axil_in: AxiLiteRequest,
+    }
+
+    pub struct FullOutputs {
+        init_done: bool,
+        sent_ready: bool,
+        permit: Event,
+        rate: RateUpdate,
+        trace: Trace,
+        activity: Activity,
+        m_axis_cnp_tdata: Lanes<64>,
+        m_axis_cnp_tkeep: Lanes<8>,
+        m_axis_cnp: StreamControl,
+        s_axil_out: AxiLiteResponse,
+        parsed: Parsed,
+    }
+}
+
+/// The inputs that both tops have.
+pub trait CoreInputs: Pins {
+    fn rst(&mut self) -> &mut bool;
+    fn now_ns(&mut self) -> &mut U<32>;
+    fn sent(&mut self) -> &mut Sent;
+}
+
+/// The outputs that both tops have.
+pub trait CoreOutputs: Pins {
+    fn status(&self) -> Status<'_>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Status<'a> {
+    pub init_done: bool,
+    pub sent_ready: bool,
+    pub permit: Event,
+    pub rate: RateUpdate,
+    pub trace: &'a Trace,
+    pub activity: Activity,
+}
+
+macro_rules! shared {
+    ($inputs:ty, $outputs:ty) => {
+        impl CoreInputs for $inputs {
+            fn rst(&mut self) -> &mut bool {
+                &mut self.rst
+            }
+
+            fn now_ns(&mut self) -> &mut U<32> {
+                &mut self.now_ns
+            }
+
+            fn sent(&mut self) -> &mut Sent {
+                &mut self.sent
+            }
+        }
+
+        impl CoreOutputs for $outputs {
+            fn status(&self) -> Status<'_> {
+                let Self { init_done, sent_ready, permit, rate, ref trace, activity, .. } = *self;
+                Status { init_done, sent_ready, permit, rate, trace, activity }
+            }
+        }
+    };
+}
+
+shared!(EventInputs, EventOutputs);
+shared!(FullInputs, FullOutputs);
+
+impl FullInputs {
+    /// Puts up to a bus width of bytes on the tap's `tdata` and `tkeep`.
+    pub fn put_beat(&mut self, bytes: &[u8]) {
+        self.s_axis_rx_tdata = Lanes::default();
+        self.s_axis_rx_tkeep = Lanes::default();
+        for (lane, bytes) in bytes.chunks(8).enumerate() {
+            let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+            self.s_axis_rx_tdata.0[lane] = word.into();
+            self.s_axis_rx_tkeep.0[lane] = ((1 << bytes.len()) - 1).into();
+        }
+    }
+}
+
+impl FullOutputs {
+    /// The bytes of the CNP port that `tkeep` selects.
+    pub fn beat(&self) -> impl Iterator<Item = u8> {
+        self.m_axis_cnp_tdata.0.into_iter().zip(self.m_axis_cnp_tkeep.0).flat_map(|(data, keep)| {
+            (0..8).filter(move |&byte| keep.get_bit(byte)).map(move |byte| data.get().to_le_bytes()[byte])
+        })
+    }
+}
