@@ -3,6 +3,7 @@
 mod build;
 #[doc(hidden)]
 pub mod constants;
+pub mod export;
 #[doc(hidden)]
 pub mod hdl;
 #[doc(hidden)]

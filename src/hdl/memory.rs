@@ -8,6 +8,41 @@ fn slot(address: U<24>, words: usize) -> usize {
     address.index() & (words - 1)
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryKind {
+    Ram,
+    LutRam,
+    Rom,
+}
+
+/// What the export needs to know of a memory. RustHDL lets a block hand it over as text only.
+pub(crate) struct Description {
+    pub kind: MemoryKind,
+    pub address_bits: usize,
+    /// The fields of each word of a ROM, word after word.
+    pub contents: Vec<u64>,
+}
+
+impl Description {
+    fn text(kind: MemoryKind, words: usize, contents: &[u64]) -> ast::Verilog {
+        let contents: String = contents.iter().map(|field| format!(" {field}")).collect();
+        ast::Verilog::Custom(format!("{kind:?} {}{contents}", words.ilog2()))
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut words = text.split(' ');
+        let kind = match words.next()? {
+            "Ram" => MemoryKind::Ram,
+            "LutRam" => MemoryKind::LutRam,
+            "Rom" => MemoryKind::Rom,
+            _ => return None,
+        };
+        let address_bits = words.next()?.parse().ok()?;
+        let contents = words.map(|field| field.parse().ok()).collect::<Option<_>>()?;
+        Some(Self { kind, address_bits, contents })
+    }
+}
+
 /// Block RAM: one write port, and one read port with a latency of one clock.
 ///
 /// A read of the word that is being written gives the old word in simulation and anything
@@ -55,6 +90,10 @@ impl<T: Synth> Logic for Ram<T> {
     fn connect(&mut self) {
         self.read_data.connect();
     }
+
+    fn hdl(&self) -> ast::Verilog {
+        Description::text(MemoryKind::Ram, self._words.len(), &[])
+    }
 }
 
 /// Distributed RAM: one write port, and one read port without a clock.
@@ -95,6 +134,10 @@ impl<T: Synth> Logic for LutRam<T> {
     fn connect(&mut self) {
         self.read_data.connect();
     }
+
+    fn hdl(&self) -> ast::Verilog {
+        Description::text(MemoryKind::LutRam, self._words.len(), &[])
+    }
 }
 
 /// A table in block RAM, read with a latency of one clock.
@@ -126,5 +169,11 @@ impl<T: Flat> Logic for Rom<T> {
 
     fn connect(&mut self) {
         self.read_data.connect();
+    }
+
+    fn hdl(&self) -> ast::Verilog {
+        let mut contents = vec![];
+        self._words.iter().for_each(|word| word.flatten(&mut contents));
+        Description::text(MemoryKind::Rom, self._words.len(), &contents)
     }
 }

@@ -1,7 +1,7 @@
 //! The vocabulary that every block is written in: RustHDL, plus the value types and
 //! memories that it lacks.
 
-mod memory;
+pub(crate) mod memory;
 mod record;
 mod word;
 

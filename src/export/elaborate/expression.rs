@@ -1,0 +1,217 @@
+//! Gives each expression the value that it has in Rust.
+//!
+//! The syntax tree has lost its types, and `val`, `into` and `index` with them. Widths come back
+//! from the signals: an operation is as wide as its left operand, and an assignment resizes.
+
+use super::Outcome;
+use super::frame::Frame;
+use crate::export::netlist::{NodeId, Operator, mask};
+use rust_hdl::prelude::ast::{VerilogExpression as Expression, VerilogLiteral, VerilogOp, VerilogOpUnary};
+use std::ops::Range;
+
+pub enum Value {
+    /// An integer, which takes the width of what it meets.
+    Number(u64),
+    Word(NodeId),
+    /// Two or more fields, by their slots.
+    Record(Range<usize>),
+}
+
+impl Frame<'_> {
+    pub fn evaluate(&mut self, expression: &Expression) -> Outcome<Value> {
+        Ok(Value::Word(match expression {
+            Expression::Signal(path) => return self.named(path),
+            Expression::Literal(literal) => return self.literal(literal),
+            Expression::Paren(inner) => return self.evaluate(inner),
+            Expression::Slice(whole, width, offset) => return self.slice(whole, *width, offset),
+            Expression::Index(whole, index) => return self.slice(whole, 1, index),
+            Expression::Binary(left, operator, right) => {
+                let left = self.evaluate(left)?;
+                // The right side may name what exists only in the builds that reach it.
+                if let (Value::Word(word), VerilogOp::LogicalAnd | VerilogOp::LogicalOr) = (&left, operator)
+                    && self.graph.value(*word) == Some(matches!(operator, VerilogOp::LogicalOr).into())
+                {
+                    return Ok(left);
+                }
+                let right = self.evaluate(right)?;
+                return self.binary(left, operator, right);
+            }
+            Expression::Unary(operator, operand) => match self.evaluate(operand)? {
+                Value::Number(number) if matches!(operator, VerilogOpUnary::Not) => {
+                    return Ok(Value::Number(!number));
+                }
+                operand => self.unary(operator, operand)?,
+            },
+            Expression::IndexReplace(word, index, bit) => self.replace_bit(word, index, bit)?,
+            Expression::Cast(..) | Expression::Signed(_) | Expression::Unsigned(_) => {
+                return Err("casts are not supported; `get_bits` resizes a word".into());
+            }
+        }))
+    }
+
+    pub fn word(&mut self, expression: &Expression) -> Outcome<NodeId> {
+        let value = self.evaluate(expression)?;
+        self.as_word(value)
+    }
+
+    fn as_word(&mut self, value: Value) -> Outcome<NodeId> {
+        match value {
+            Value::Number(number) => Ok(self.graph.constant(64, number)),
+            Value::Word(word) => Ok(word),
+            Value::Record(slots) => {
+                Err(format!("the record of `{}` is used as a number", self.slots[slots.start].title))
+            }
+        }
+    }
+
+    /// Refuses a number that does not fit, on which the simulation panics.
+    pub fn fit(&mut self, value: Value, width: usize) -> Outcome<NodeId> {
+        match value {
+            Value::Number(number) if number > mask(width) => {
+                Err(format!("{number} does not fit in {width} bits"))
+            }
+            _ => self.as_word(value).map(|word| self.graph.resize(word, width)),
+        }
+    }
+
+    pub fn named(&mut self, path: &str) -> Outcome<Value> {
+        let path = self.resolve(path)?;
+        if let Some(number) = self.number(&path) {
+            return Ok(Value::Number(number));
+        }
+        if let Some(slots) = self.find(&path) {
+            return self.contents(slots);
+        }
+        let parts: Vec<_> = path.split('$').collect();
+        let variant = parts[parts.len().saturating_sub(2)..].join("::");
+        match Vec::from_iter(self.variants.get(&variant).into_iter().flatten())[..] {
+            [&(width, code)] => Ok(Value::Word(self.graph.constant(width, code))),
+            [] => Err(format!(
+                "`{}` is not a signal, a named constant or a variant that a signal carries",
+                parts.join(".")
+            )),
+            _ => Err(format!("two enums have a variant `{variant}`")),
+        }
+    }
+
+    fn contents(&mut self, slots: Range<usize>) -> Outcome<Value> {
+        Ok(if slots.len() == 1 { Value::Word(self.read(slots.start)?) } else { Value::Record(slots) })
+    }
+
+    fn literal(&mut self, literal: &VerilogLiteral) -> Outcome<Value> {
+        let text = format!("{literal:x}");
+        match text.split_once("'h").map(|(bits, digits)| (bits, u64::from_str_radix(digits, 16))) {
+            Some(("1", Ok(bit))) => Ok(Value::Word(self.graph.constant(1, bit))),
+            Some((_, Ok(number))) => Ok(Value::Number(number)),
+            _ => Err(format!("the literal {text} is not an unsigned number of 64 bits")),
+        }
+    }
+
+    /// An offset is a `usize`, so the operators outside its brackets do not wrap at a word's width.
+    fn offset(&mut self, expression: &Expression) -> Outcome<NodeId> {
+        let Expression::Binary(left, operator, right) = expression else {
+            return self.word(expression);
+        };
+        let mut side = |side: &Expression| {
+            let word = self.offset(side)?;
+            if matches!(side, Expression::Paren(_)) && self.graph.width(word) < 64 {
+                return Err("brackets in an offset hide where `index` is called; use a local".to_string());
+            }
+            Ok(Value::Word(self.graph.resize(word, 64)))
+        };
+        let (left, right) = (side(left)?, side(right)?);
+        let value = self.binary(left, operator, right)?;
+        self.as_word(value)
+    }
+
+    fn slice(&mut self, whole: &Expression, width: usize, offset: &Expression) -> Outcome<Value> {
+        let (whole, offset) = (self.evaluate(whole)?, self.offset(offset)?);
+        if let (Value::Record(slots), Some(offset)) = (&whole, self.graph.value(offset))
+            && let Some(fields) = self.fields_at(slots.clone(), offset as usize, width)
+        {
+            return self.contents(fields);
+        }
+        let whole = self.as_word(whole)?;
+        let shifted = self.graph.binary(Operator::ShiftRight, whole, offset);
+        Ok(Value::Word(self.graph.resize(shifted, width)))
+    }
+
+    fn replace_bit(&mut self, word: &Expression, index: &Expression, bit: &Expression) -> Outcome<NodeId> {
+        let (word, index, bit) = (self.word(word)?, self.offset(index)?, self.word(bit)?);
+        let graph = &mut *self.graph;
+        if let Some(index) = graph.value(index) {
+            return Ok(graph.replace_bit(word, index as usize, bit));
+        }
+        let one = graph.constant(graph.width(word), 1);
+        let place = graph.binary(Operator::ShiftLeft, one, index);
+        let others = graph.not(place);
+        let (set, cleared) =
+            (graph.binary(Operator::Or, word, place), graph.binary(Operator::And, word, others));
+        Ok(graph.mux(bit, set, cleared))
+    }
+
+    fn unary(&mut self, operator: &VerilogOpUnary, operand: Value) -> Outcome<NodeId> {
+        let word = self.as_word(operand)?;
+        Ok(match operator {
+            VerilogOpUnary::Not => self.graph.not(word),
+            VerilogOpUnary::Xor => self.graph.parity(word),
+            VerilogOpUnary::All => self.graph.holds(word, u64::MAX),
+            VerilogOpUnary::Any => {
+                let none = self.graph.holds(word, 0);
+                self.graph.not(none)
+            }
+            VerilogOpUnary::Neg => return Err("an unsigned word cannot be negated".into()),
+        })
+    }
+
+    fn binary(&mut self, left: Value, operator: &VerilogOp, right: Value) -> Outcome<Value> {
+        let operator = match operator {
+            VerilogOp::Add => Operator::Add,
+            VerilogOp::Sub => Operator::Subtract,
+            VerilogOp::Mul => Operator::Multiply,
+            VerilogOp::BitAnd | VerilogOp::LogicalAnd => Operator::And,
+            VerilogOp::BitOr | VerilogOp::LogicalOr => Operator::Or,
+            VerilogOp::BitXor => Operator::Xor,
+            VerilogOp::Shl => Operator::ShiftLeft,
+            VerilogOp::Shr => Operator::ShiftRight,
+            comparison => {
+                let test = match comparison {
+                    VerilogOp::Eq | VerilogOp::Ne => self.compare(Operator::Equal, left, right)?,
+                    VerilogOp::Lt | VerilogOp::Ge => self.compare(Operator::Less, left, right)?,
+                    _ => self.compare(Operator::Less, right, left)?,
+                };
+                let is_inverse = matches!(comparison, VerilogOp::Ne | VerilogOp::Ge | VerilogOp::Le);
+                return Ok(Value::Word(if is_inverse { self.graph.not(test) } else { test }));
+            }
+        };
+        if let (Value::Number(left), Value::Number(right)) = (&left, &right) {
+            return Ok(Value::Number(operator.apply(*left, *right)));
+        }
+        let left = self.as_word(left)?;
+        let right = match operator {
+            Operator::ShiftLeft | Operator::ShiftRight => self.as_word(right)?,
+            _ => self.fit(right, self.graph.width(left))?,
+        };
+        Ok(Value::Word(self.graph.binary(operator, left, right)))
+    }
+
+    pub fn compare(&mut self, operator: Operator, left: Value, right: Value) -> Outcome<NodeId> {
+        if let (Operator::Equal, Value::Record(left), Value::Record(right)) = (operator, &left, &right) {
+            let mut all = self.graph.constant(1, 1);
+            for (left, right) in left.clone().zip(right.clone()) {
+                let (left, right) = (self.read(left)?, self.read(right)?);
+                let same = self.graph.binary(operator, left, right);
+                all = self.graph.binary(Operator::And, all, same);
+            }
+            return Ok(all);
+        }
+        let needs = |value: &Value| match value {
+            Value::Number(number) => number.checked_ilog2().unwrap_or(0) as usize + 1,
+            Value::Word(word) => self.graph.width(*word),
+            Value::Record(_) => 1,
+        };
+        let width = needs(&left).max(needs(&right));
+        let (left, right) = (self.fit(left, width)?, self.fit(right, width)?);
+        Ok(self.graph.binary(operator, left, right))
+    }
+}

@@ -1,0 +1,155 @@
+//! The signals that one block's `update` can see, and what they hold so far.
+
+use super::survey::{Signal, Variants};
+use super::{Outcome, field_name};
+use crate::export::graph::Graph;
+use crate::export::netlist::NodeId;
+use rust_hdl::prelude::AtomKind;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+pub enum Role {
+    /// An input of the block, or an output of a child.
+    Given(Vec<NodeId>),
+    Constant,
+    /// A local or an output. A read gives what was last assigned.
+    Own,
+    /// A read gives what it holds once the simulation has settled.
+    ChildInput,
+}
+
+/// The place of one scalar field in [`Frame::values`].
+pub struct Slot {
+    pub width: usize,
+    /// As the Rust code writes it.
+    pub title: String,
+    path: Vec<String>,
+    /// The name for a wire that carries a value of it.
+    label: Option<String>,
+    is_child_input: bool,
+}
+
+pub struct Frame<'a> {
+    pub graph: &'a mut Graph,
+    labels: &'a mut BTreeMap<NodeId, String>,
+    pub variants: Variants,
+    pub slots: Vec<Slot>,
+    /// `None` unless the field has been assigned on every path that leads here.
+    pub values: Vec<Option<NodeId>>,
+    /// The variables of the open loops, the innermost last.
+    pub counters: Vec<(String, u64)>,
+    signals: BTreeMap<String, Range<usize>>,
+    /// The signals that must be assigned in the end.
+    owed: Vec<String>,
+    child_input_reads: Vec<(usize, NodeId)>,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(graph: &'a mut Graph, labels: &'a mut BTreeMap<NodeId, String>, variants: Variants) -> Self {
+        Self {
+            graph,
+            labels,
+            variants,
+            slots: vec![],
+            values: vec![],
+            counters: vec![],
+            signals: BTreeMap::new(),
+            owed: vec![],
+            child_input_reads: vec![],
+        }
+    }
+
+    pub fn declare(&mut self, name: String, signal: &Signal, role: Role) {
+        let (start, is_child_input) = (self.slots.len(), matches!(role, Role::ChildInput));
+        for (index, field) in signal.fields.iter().enumerate() {
+            self.values.push(match &role {
+                Role::Given(nodes) => Some(nodes[index]),
+                Role::Constant => Some(self.graph.constant(field.width, field.value)),
+                Role::Own | Role::ChildInput => None,
+            });
+            self.slots.push(Slot {
+                width: field.width,
+                title: field
+                    .path
+                    .iter()
+                    .fold(name.replace('$', "."), |title, part| format!("{title}.{part}")),
+                path: field.path.clone(),
+                label: (signal.kind == AtomKind::LocalSignal).then(|| field_name(&name, field)),
+                is_child_input,
+            });
+        }
+        if is_child_input || matches!(role, Role::Own) && signal.kind == AtomKind::OutputParameter {
+            self.owed.push(name.clone());
+        }
+        self.signals.insert(name, start..self.slots.len());
+    }
+
+    /// How many elements a vector of signals or blocks has.
+    pub fn length(&self, vector: &str) -> u64 {
+        let has = |index: &u64| {
+            let element = format!("{vector}${index}");
+            let port = format!("{element}$");
+            self.signals.keys().any(|name| *name == element || name.starts_with(&port))
+        };
+        (0..).take_while(has).count() as u64
+    }
+
+    /// The slots of a signal or of a part of it, from a path such as `stage$2$q$val()$rate`.
+    pub fn find(&self, path: &str) -> Option<Range<usize>> {
+        let parts: Vec<_> = path.split('$').collect();
+        let (slots, rest) = (1..=parts.len())
+            .find_map(|length| Some((self.signals.get(&parts[..length].join("$"))?, &parts[length..])))?;
+        let fields = match rest {
+            [] => rest,
+            ["next" | "val()", fields @ ..] => fields.strip_suffix(&["index()"]).unwrap_or(fields),
+            _ => return None,
+        };
+        let inside = |slot: &usize| self.slots[*slot].path.iter().take(fields.len()).eq(fields);
+        Some(slots.clone().find(inside)?..slots.clone().rfind(inside)? + 1)
+    }
+
+    /// Those of `slots` that make up `width` bits from `offset`, if they are whole fields.
+    pub fn fields_at(&self, slots: Range<usize>, offset: usize, width: usize) -> Option<Range<usize>> {
+        let boundary = |bits: usize| {
+            let widths = |end: usize| self.slots[slots.start..end].iter().map(|slot| slot.width);
+            (slots.start..=slots.end).find(|&end| widths(end).sum::<usize>() == bits)
+        };
+        Some(boundary(offset)?..boundary(offset + width)?)
+    }
+
+    pub fn read(&mut self, slot: usize) -> Outcome<NodeId> {
+        let Slot { title, is_child_input, .. } = &self.slots[slot];
+        let value =
+            self.values[slot].ok_or_else(|| format!("`{title}` may be read before it is assigned"))?;
+        if *is_child_input {
+            self.child_input_reads.push((slot, value));
+        }
+        Ok(value)
+    }
+
+    pub fn write(&mut self, slot: usize, value: Option<NodeId>) {
+        self.values[slot] = value;
+        if let (Some(value), Some(label)) = (value, &self.slots[slot].label) {
+            self.labels.entry(value).or_insert_with(|| label.clone());
+        }
+    }
+
+    /// The fields of each output, and of each input of a child.
+    pub fn finish(self) -> Outcome<BTreeMap<String, Vec<NodeId>>> {
+        if let Some(&(slot, _)) =
+            self.child_input_reads.iter().find(|&&(slot, value)| self.values[slot] != Some(value))
+        {
+            return Err(format!("`{}` is read before its last assignment", self.slots[slot].title));
+        }
+        let value = |slot: usize| {
+            self.values[slot].ok_or_else(|| {
+                format!(
+                    "`{}` is not assigned on every path: it is undriven or a latch",
+                    self.slots[slot].title
+                )
+            })
+        };
+        let fields = |name: &String| self.signals[name].clone().map(value).collect::<Outcome<_>>();
+        self.owed.iter().map(|name| Ok((name.clone(), fields(name)?))).collect()
+    }
+}
