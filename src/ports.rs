@@ -148,7 +148,7 @@ record! {
         mark_ignored: bool,
         cnp_accepted: bool,
         cnp_ignored: bool,
-        /// The QP already had 4,095 CNPs pending.
+        /// The QP already had 4,096 CNPs pending.
         cnp_overrun: bool,
         sent_ignored: bool,
     }

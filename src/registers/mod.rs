@@ -1,9 +1,15 @@
 //! The register map, and the AXI4-Lite port that serves it.
 
+mod counters;
 mod declare;
+mod port;
+mod read_back;
 mod table;
 
 use crate::hdl::{U, record};
+pub(crate) use counters::Counters;
+pub(crate) use port::RegisterPort;
+pub(crate) use read_back::ReadBack;
 use std::fmt;
 pub use table::*;
 
@@ -70,7 +76,8 @@ impl std::error::Error for Refusal {}
 
 record! {
     /// A write that has passed the range check.
-    pub(crate) struct Write {
+    #[doc(hidden)]
+    pub struct Write {
         valid: bool,
         offset: U<10>,
         data: U<32>,

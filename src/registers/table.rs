@@ -99,7 +99,7 @@ settings! {
         0x14C qp_pkey: 16 = 0xFFFF, 0..=0xFFFF;
         /// For start: 1 for IPv6, 0 for IPv4.
         0x150 qp_ipv6: 1 = 0, 0..=1;
-        /// For start: the outer VLAN tag, TPID in bits 31:16 and TCI below; 0 for none.
+        /// For start: the outer VLAN tag, TPID (0x8100, 0x88A8) in bits 31:16 and TCI below. There is none if bit 31 is clear.
         0x154 qp_outer_tag: 32 = 0, 0..=0xFFFF_FFFF;
         /// For start: the inner VLAN tag, likewise.
         0x158 qp_inner_tag: 32 = 0, 0..=0xFFFF_FFFF;
@@ -197,7 +197,7 @@ readouts! { COUNTERS {
     0x350 CNPS_OVERRUN,
     /// CNPs for a QP that is in error or does not take part.
     0x354 CNPS_IGNORED,
-    /// CNPs for a QP that already had 4,095 pending.
+    /// CNPs for a QP that already had 4,096 pending.
     0x358 CNPS_SATURATED,
     /// All other CNPs. Each is applied to its QP.
     0x35C CNPS_ACCEPTED,

@@ -29,7 +29,8 @@ pub struct Notifier {
     queues: [VecDeque<usize>; 2],
     /// Row, start and doublings of each open window, oldest first.
     windows: VecDeque<(usize, u64, u32)>,
-    next_service_ns: u64,
+    /// Nothing is served before this time.
+    gate_ns: Option<u64>,
     pub counts: MarkCounts,
     /// Rows that a CNP was issued for, for the caller to take.
     pub issued: Vec<usize>,
@@ -42,7 +43,7 @@ impl Notifier {
             rows: vec![Row::default(); rows],
             queues: Default::default(),
             windows: VecDeque::new(),
-            next_service_ns: 0,
+            gate_ns: None,
             counts: MarkCounts::default(),
             issued: Vec::new(),
         }
@@ -84,14 +85,14 @@ impl Notifier {
     }
 
     pub fn due_ns(&self) -> Option<u64> {
-        let service_ns = self.backlogged().then_some(self.next_service_ns);
-        [service_ns, self.window_end_ns()].into_iter().flatten().min()
+        [self.gate_ns, self.window_end_ns()].into_iter().flatten().min()
     }
 
     /// Does what is due: service first, then the ends of windows.
     pub fn run(&mut self, now_ns: u64) {
         loop {
-            if self.backlogged() && now_ns >= self.next_service_ns {
+            self.gate_ns = self.gate_ns.filter(|&gate_ns| gate_ns > now_ns);
+            if self.backlogged() && self.gate_ns.is_none() {
                 self.take_turn(now_ns);
             } else if self.window_end_ns().is_some_and(|end_ns| end_ns <= now_ns) {
                 self.end_window(now_ns);
@@ -155,7 +156,7 @@ impl Notifier {
         }
         let full = self.policy() != Overload::Defer
             && self.queues[NORMAL].len() as u64 >= self.parameters.cnp_queue_depth.get();
-        if !self.backlogged() && now_ns >= self.next_service_ns {
+        if !self.backlogged() && self.gate_ns.is_none() {
             self.serve(now_ns, row, 0);
         } else if full && !preferred {
             self.drop_mark(row);
@@ -172,7 +173,7 @@ impl Notifier {
         state.in_window = true;
         state.marks_to_prefer = self.parameters.prefer_marks.get() as u8;
         self.windows.push_back((row, now_ns, doublings));
-        self.next_service_ns = now_ns + self.parameters.cnp_interval_ns.get();
+        self.gate_ns = Some(now_ns + self.parameters.cnp_interval_ns.get());
         self.counts.waiting -= 1;
         self.counts.answered += 1;
         self.issued.push(row);

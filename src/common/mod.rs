@@ -1,0 +1,23 @@
+//! Small blocks that several parts of the core use.
+
+mod delay;
+mod directory;
+mod fifo;
+mod forwarded_ram;
+mod linger;
+mod lookup;
+mod skid;
+mod small_fifo;
+mod sweep;
+mod xor_matrix;
+
+pub use delay::Delay;
+pub use directory::Directory;
+pub use fifo::Fifo;
+pub use forwarded_ram::ForwardedRam;
+pub use linger::Linger;
+pub use lookup::Lookup;
+pub use skid::Skid;
+pub use small_fifo::SmallFifo;
+pub use sweep::Sweep;
+pub use xor_matrix::XorMatrix;
