@@ -18,3 +18,5 @@ pub mod model;
 pub mod nic;
 #[doc(hidden)]
 pub mod out_dir;
+#[doc(hidden)]
+pub mod wave;

@@ -1,3 +1,35 @@
-//! Drivers that clock the RTL.
+//! Drivers that clock the RTL, so that it can stand in for the model.
 
+mod event;
+mod full;
 pub mod pins;
+mod rtl;
+mod stepper;
+
+pub use event::EventDriver;
+pub use full::{FullDriver, setup_for};
+
+use anyhow::Result;
+use pins::{EventDevice, FullDevice};
+use rnic_cc::Build;
+
+/// What simulates the hardware.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// RustHDL's own simulator.
+    Rtl,
+}
+
+impl Level {
+    pub fn event_device(self, build: Build) -> Result<EventDevice> {
+        match self {
+            Self::Rtl => Ok(Box::new(rtl::EventRtl::new(build))),
+        }
+    }
+
+    pub fn full_device(self, build: Build) -> Result<FullDevice> {
+        match self {
+            Self::Rtl => Ok(Box::new(rtl::FullRtl::new(build))),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! What both drivers share: clocking a top while time stands still, and skipping the time between.
+
+use super::pins::{AnyDevice, CoreInputs, CoreOutputs};
+use crate::model::unwrap_deadline;
+use crate::nic::{Effect, Output, RateChange, sort_outputs};
+use crate::wave::{Probe, Waves};
+use anyhow::{Error, Result, anyhow, bail, ensure};
+use rnic_cc::Build;
+use rnic_cc::hdl::U;
+use rnic_cc::ports::{Cause, Due, Operation, Sent};
+use std::collections::BTreeSet;
+
+/// Clocks for a new `now_ns` to reach every part of the core.
+const TIME_CLOCKS: usize = 8;
+/// Clocks for an input to show on `activity.busy`.
+const BUSY_CLOCKS: usize = 3;
+/// No single step takes this many clocks, even while it gives outputs.
+const MOST_CLOCKS: u64 = 1 << 22;
+
+/// The ports that only one of the tops has.
+pub trait Ports {
+    type Inputs: CoreInputs;
+    type Outputs: CoreOutputs;
+
+    /// Sees the outputs of each clock, and may answer on the next. Gives the QP and the frame of
+    /// a CNP that has left.
+    fn observe(
+        &mut self,
+        outputs: &Self::Outputs,
+        inputs: &mut Self::Inputs,
+    ) -> Result<Option<(u32, Vec<u8>)>>;
+}
+
+pub struct Stepper<P: Ports> {
+    pub ports: P,
+    pub inputs: P::Inputs,
+    pub outputs: P::Outputs,
+    pub clocks: u64,
+    device: AnyDevice<P::Inputs, P::Outputs>,
+    build: Build,
+    now_ns: u64,
+    /// The time on the pins. It catches up only when there is work.
+    shown_ns: u64,
+    wake_of_row: Vec<Option<u64>>,
+    wakes: BTreeSet<(u64, usize)>,
+    effects: Vec<Output>,
+    probe: Option<Probe>,
+}
+
+impl<P: Ports> Stepper<P> {
+    /// Resets the device and waits until it is ready.
+    pub fn new(
+        device: AnyDevice<P::Inputs, P::Outputs>,
+        build: Build,
+        ports: P,
+        mut inputs: P::Inputs,
+    ) -> Result<Self> {
+        *inputs.rst() = true;
+        let mut stepper = Self {
+            ports,
+            inputs,
+            outputs: Default::default(),
+            clocks: 0,
+            device,
+            build,
+            now_ns: 0,
+            shown_ns: 0,
+            wake_of_row: vec![None; build.qps()],
+            wakes: BTreeSet::new(),
+            effects: Vec::new(),
+            probe: None,
+        };
+        stepper.tick()?;
+        *stepper.inputs.rst() = false;
+        stepper.wait("finish its reset", |stepper| stepper.outputs.status().init_done)?;
+        stepper.finish()?;
+        Ok(stepper)
+    }
+
+    pub fn record(&mut self, waves: &Waves, name: &str) {
+        self.probe = Some(waves.probe::<P::Inputs, P::Outputs>(name, self.build));
+    }
+
+    pub fn tick(&mut self) -> Result<()> {
+        self.outputs = *self.device.tick(&self.inputs);
+        self.clocks += 1;
+        if let Some(probe) = &self.probe {
+            probe.clock(self.shown_ns, &self.inputs, &self.outputs)?;
+        }
+        if let Some((qp, frame)) = self.ports.observe(&self.outputs, &mut self.inputs)? {
+            self.effects.push(Output { at_ns: self.shown_ns, qp, effect: Effect::Cnp(frame) });
+        }
+        self.follow_pipeline()
+    }
+
+    fn follow_pipeline(&mut self) -> Result<()> {
+        let status = self.outputs.status();
+        let (trace, rate, at_ns) = (status.trace, status.rate, self.shown_ns);
+        if status.permit.valid {
+            self.effects.push(Output { at_ns, qp: status.permit.qp.get() as u32, effect: Effect::Permit });
+        }
+        ensure!(
+            rate.valid == (trace.valid && trace.cause != Cause::None),
+            "the core's rate and trace ports disagree at {at_ns} ns"
+        );
+        if rate.valid {
+            let change = RateChange {
+                cause: trace.cause,
+                rate_kbps: rate.kbps.get() as u32,
+                target_kbps: trace.target_kbps.get() as u32,
+                alpha: trace.alpha.get() as u32,
+            };
+            self.effects.push(Output { at_ns, qp: rate.qp.get() as u32, effect: Effect::Rate(change) });
+        }
+        if trace.valid {
+            let row = trace.qp.index() % self.build.qps();
+            let wake_ns = self.earliest([trace.timer, trace.release]);
+            if let Some(old_ns) = std::mem::replace(&mut self.wake_of_row[row], wake_ns) {
+                self.wakes.remove(&(old_ns, row));
+            }
+            self.wakes.extend(wake_ns.map(|wake_ns| (wake_ns, row)));
+        }
+        Ok(())
+    }
+
+    fn earliest(&self, deadlines: [Due; 2]) -> Option<u64> {
+        let valid = deadlines.into_iter().filter(|due| due.valid);
+        valid.map(|due| unwrap_deadline(self.shown_ns, due.ns.get() as u32)).min()
+    }
+
+    /// Clocks until `done` holds. Fails if the core falls silent for longer than any sweep takes.
+    pub fn wait(&mut self, what: &str, done: impl Fn(&Self) -> bool) -> Result<()> {
+        let patience = 4_096 + 8 * self.build.qps() as u64;
+        let first = self.clocks;
+        let mut heard = first;
+        while !done(self) {
+            if self.clocks - heard > patience || self.clocks - first > MOST_CLOCKS {
+                bail!("the core did not {what} in {} clocks, at {} ns", self.clocks - first, self.shown_ns);
+            }
+            let effects = self.effects.len();
+            self.tick()?;
+            if self.effects.len() != effects {
+                heard = self.clocks;
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the current time on the pins. Comes before every input.
+    pub fn begin(&mut self) -> Result<()> {
+        if self.shown_ns != self.now_ns {
+            self.shown_ns = self.now_ns;
+            *self.inputs.now_ns() = U::wrapping(self.now_ns);
+            (0..TIME_CLOCKS).try_for_each(|_| self.tick())?;
+        }
+        Ok(())
+    }
+
+    /// Clocks until the last input has had all of its effects.
+    pub fn finish(&mut self) -> Result<()> {
+        (0..BUSY_CLOCKS).try_for_each(|_| self.tick())?;
+        self.run_due_work()
+    }
+
+    fn run_due_work(&mut self) -> Result<()> {
+        self.wait("come to rest", |stepper| {
+            !stepper.outputs.status().activity.busy
+                && stepper.next_wake_ns().is_none_or(|wake_ns| wake_ns > stepper.shown_ns)
+        })
+    }
+
+    /// Clocks until the edge on which a valid input is taken.
+    pub fn transfer(&mut self, what: &str, ready: impl Fn(&P::Outputs) -> bool) -> Result<()> {
+        self.wait(what, |stepper| ready(&stepper.outputs))?;
+        self.tick()
+    }
+
+    pub fn next_wake_ns(&self) -> Option<u64> {
+        let activity = self.outputs.status().activity;
+        let rows_ns = self.wakes.first().map(|wake| wake.0);
+        rows_ns.into_iter().chain(self.earliest([activity.window, activity.service])).min()
+    }
+
+    pub fn advance(&mut self, now_ns: u64) -> Result<()> {
+        while let Some(wake_ns) = self.next_wake_ns().filter(|&wake_ns| wake_ns <= now_ns) {
+            self.now_ns = self.now_ns.max(wake_ns);
+            self.begin()?;
+            self.run_due_work()?;
+        }
+        self.now_ns = self.now_ns.max(now_ns);
+        Ok(())
+    }
+
+    pub fn sent(&mut self, qp: u32, bytes: u16) -> Result<()> {
+        self.begin()?;
+        *self.inputs.sent() = Sent { valid: true, qp: qp_number(qp)?, bytes: u64::from(bytes).into() };
+        self.transfer("take a report of sent bytes", |outputs| outputs.status().sent_ready)?;
+        self.inputs.sent().valid = false;
+        self.finish()
+    }
+
+    pub fn drain(&mut self, outputs: &mut Vec<Output>) {
+        sort_outputs(&mut self.effects);
+        outputs.append(&mut self.effects);
+    }
+}
+
+pub fn qp_number(qp: u32) -> Result<U<24>> {
+    ensure!(u64::from(qp) <= U::<24>::MAX, "QP number {qp} does not fit in 24 bits");
+    Ok(u64::from(qp).into())
+}
+
+/// The error for a command that the core refused.
+pub fn refusal(operation: Operation, qp: u32) -> Error {
+    match operation {
+        Operation::Start => anyhow!("the row of QP {qp} is taken"),
+        _ => anyhow!("QP {qp} is not in the table"),
+    }
+}

@@ -1,0 +1,229 @@
+//! Waveforms of the cores' ports, and the GTKWave view that goes with them.
+//!
+//! The time axis is the cores' own time. The clocks that run while it stands still follow each
+//! other 2 ps apart, so the whole run shows rates against time and a close look shows cycles.
+//! A run too long for the size cap loses the ports first, and keeps the decoded values.
+
+mod dump;
+mod view;
+
+use crate::driver::pins::{CoreOutputs, Pin, Pins};
+use anyhow::{Context, Result};
+use dump::{Dump, Kind, Value};
+use rnic_cc::Build;
+use rnic_cc::constants::ALPHA_ONE;
+use rnic_cc::ports::{Cause, Trace};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// QPs of one core that get decoded values.
+const MOST_QPS: usize = 64;
+const DECODED: [(&str, Kind); 5] = [
+    ("rate_gbps", Kind::Real),
+    ("target_gbps", Kind::Real),
+    ("alpha", Kind::Real),
+    ("phase", Kind::Text),
+    ("state", Kind::Text),
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WaveSummary {
+    /// The size of `waves.vcd`.
+    pub bytes: u64,
+    /// When the size cap ended the ports, if it did.
+    pub ports_end_ns: Option<u64>,
+    /// When it ended the decoded values too.
+    pub end_ns: Option<u64>,
+}
+
+impl WaveSummary {
+    /// What the size cap left out, if anything.
+    pub fn shortfall(&self) -> Option<String> {
+        let us = |ns: u64| ns / 1_000;
+        let ports_us = us(self.ports_end_ns?);
+        let rates = self.end_ns.map_or("the end".into(), |end_ns| format!("{} us", us(end_ns)));
+        Some(format!(
+            "to stay within its size, waves.vcd has the ports up to {ports_us} us and the rates up to {rates}"
+        ))
+    }
+}
+
+struct Core {
+    name: String,
+    build: Build,
+    clock: usize,
+    /// Inputs, then outputs. The variable of each is `clock` + 1 + its index.
+    pins: Vec<Pin>,
+    inputs: usize,
+    words: Vec<u64>,
+    /// The first of each QP's `DECODED` variables, and their values.
+    qps: BTreeMap<u32, (usize, [Value<'static>; DECODED.len()])>,
+}
+
+struct Recorder {
+    dir: PathBuf,
+    max_bytes: u64,
+    dump: Dump,
+    cores: Vec<Core>,
+    time_ps: u64,
+    summary: WaveSummary,
+}
+
+/// A handle to one waveform, which any number of drivers may write to.
+#[derive(Clone)]
+pub struct Waves(Rc<RefCell<Recorder>>);
+
+/// One core's connection to a waveform.
+pub(crate) struct Probe {
+    waves: Waves,
+    core: usize,
+}
+
+impl Waves {
+    pub fn create(dir: impl AsRef<Path>, max_bytes: u64) -> Result<Self> {
+        let dir = dir.as_ref().to_path_buf();
+        let dump = Dump::new(&dir).with_context(|| format!("cannot write in {}", dir.display()))?;
+        let summary = WaveSummary::default();
+        let recorder = Recorder { dir, max_bytes, dump, cores: Vec::new(), time_ps: 0, summary };
+        Ok(Self(Rc::new(RefCell::new(recorder))))
+    }
+
+    pub(crate) fn probe<I: Pins, O: Pins>(&self, name: &str, build: Build) -> Probe {
+        let recorder = &mut *self.0.borrow_mut();
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let mut pins = I::list(build);
+        let inputs = pins.len();
+        pins.extend(O::list(build));
+        let clock = recorder.dump.declare(&name, None, "clk", Kind::Bits(1));
+        for pin in &pins {
+            let kind = if pin.variants.is_empty() { Kind::Bits(pin.bits * pin.words) } else { Kind::Text };
+            recorder.dump.declare(&name, None, &pin.name, kind);
+        }
+        recorder.cores.push(Core {
+            name,
+            build,
+            clock,
+            pins,
+            inputs,
+            words: Vec::new(),
+            qps: BTreeMap::new(),
+        });
+        Probe { waves: self.clone(), core: recorder.cores.len() - 1 }
+    }
+
+    /// Writes `waves.vcd` and `waves.gtkw`.
+    pub fn finish(&self) -> Result<WaveSummary> {
+        let recorder = &mut *self.0.borrow_mut();
+        let cannot_write = |path: &Path| format!("cannot write {}", path.display());
+        let path = recorder.dir.join("waves.vcd");
+        recorder.summary.bytes = recorder.dump.save(&path).with_context(|| cannot_write(&path))?;
+        let path = recorder.dir.join("waves.gtkw");
+        std::fs::write(&path, view::save_file(&recorder.cores, recorder.time_ps))
+            .with_context(|| cannot_write(&path))?;
+        Ok(recorder.summary)
+    }
+}
+
+impl Probe {
+    pub fn clock(&self, now_ns: u64, inputs: &impl Pins, outputs: &impl CoreOutputs) -> Result<()> {
+        let recorder = &mut *self.waves.0.borrow_mut();
+        recorder
+            .clock(self.core, now_ns, inputs, outputs)
+            .with_context(|| format!("cannot write the waveform in {}", recorder.dir.display()))
+    }
+}
+
+impl Recorder {
+    fn clock(
+        &mut self,
+        core: usize,
+        now_ns: u64,
+        inputs: &impl Pins,
+        outputs: &impl CoreOutputs,
+    ) -> Result<()> {
+        /// More than one clock can add.
+        const MARGIN_BYTES: u64 = 8_192;
+        let bytes = self.dump.bytes() + MARGIN_BYTES;
+        // Viewers hold times in 63 bits.
+        let full = bytes > self.max_bytes || now_ns > (1 << 62) / 1_000;
+        if self.summary.ports_end_ns.is_none() && (full || bytes > self.max_bytes / 4 * 3) {
+            self.summary.ports_end_ns = Some(now_ns);
+            self.blank_ports()?;
+        }
+        if full || self.summary.end_ns.is_some() {
+            self.summary.end_ns.get_or_insert(now_ns);
+            return Ok(());
+        }
+        self.time_ps = (self.time_ps + 2).max(now_ns * 1_000 + 1);
+        if self.summary.ports_end_ns.is_none() {
+            self.write_ports(core, inputs, outputs)?;
+        }
+        self.write_decoded(core, outputs.status().trace)
+    }
+
+    /// Inputs change on the falling edge and outputs on the rising one.
+    fn write_ports(&mut self, core: usize, inputs: &impl Pins, outputs: &impl Pins) -> Result<()> {
+        let core = &mut self.cores[core];
+        let mut words = Vec::with_capacity(core.words.len());
+        inputs.flatten(core.build, &mut words);
+        outputs.flatten(core.build, &mut words);
+        let mut end = 0;
+        for (index, pin) in core.pins.iter().enumerate() {
+            let high = index >= core.inputs;
+            let time_ps = self.time_ps - u64::from(!high);
+            if index == 0 || index == core.inputs {
+                self.dump.change(time_ps, core.clock, Value::Words(&[high.into()], 1))?;
+            }
+            let range = end..end + pin.words;
+            end = range.end;
+            let now = &words[range.clone()];
+            if core.words.get(range) != Some(now) {
+                let name = pin.variants.get(now[0] as usize);
+                let value = name.map_or(Value::Words(now, pin.bits), |name| Value::Text(name.into()));
+                self.dump.change(time_ps, core.clock + 1 + index, value)?;
+            }
+        }
+        core.words = words;
+        Ok(())
+    }
+
+    /// Shows that the ports are unknown from here on.
+    fn blank_ports(&mut self) -> Result<()> {
+        self.time_ps += 2;
+        for core in self.cores.iter().filter(|core| !core.words.is_empty()) {
+            for variable in core.clock..=core.clock + core.pins.len() {
+                self.dump.change(self.time_ps, variable, Value::Unknown)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_decoded(&mut self, core: usize, trace: &Trace) -> Result<()> {
+        let core = &mut self.cores[core];
+        let qp = trace.qp.get() as u32;
+        if trace.valid && trace.cause == Cause::Start && core.qps.len() < MOST_QPS {
+            core.qps.entry(qp).or_insert_with(|| {
+                let ids = DECODED.map(|(name, kind)| self.dump.declare(&core.name, Some(qp), name, kind));
+                (ids[0], DECODED.map(|_| Value::Unknown))
+            });
+        }
+        let Some((first, held)) = core.qps.get_mut(&qp).filter(|_| trace.valid) else { return Ok(()) };
+        let values = [
+            Some(Value::Real(trace.rate_kbps.get() as f64 / 1e6)),
+            Some(Value::Real(trace.target_kbps.get() as f64 / 1e6)),
+            // Six places tell any two values apart.
+            Some(Value::Real((trace.alpha.get() as f64 / ALPHA_ONE as f64 * 1e6).round() / 1e6)),
+            (trace.cause != Cause::None).then(|| Value::Text(format!("{:?}", trace.cause).into())),
+            Some(Value::Text(format!("{:?}", trace.state).into())),
+        ];
+        for (index, value) in values.into_iter().enumerate() {
+            if let Some(value) = value.filter(|value| *value != held[index]) {
+                self.dump.change(self.time_ps, *first + index, value.clone())?;
+                held[index] = value;
+            }
+        }
+        Ok(())
+    }
+}
