@@ -1,1 +1,8 @@
 //! Helpers that the cycle tests and the EDA checks share.
+
+pub mod bench;
+pub mod checker;
+pub mod devices;
+pub mod random;
+pub mod recording;
+pub mod stimulus;

@@ -1,0 +1,29 @@
+//! Clocks from the edge that takes a frame's last beat to the edge that can take its effect.
+
+use crate::support::*;
+use anyhow::Result;
+use rnic_cc::ports::Cause;
+use rnic_cc_sim::nic::Connection;
+
+const MOST_CLOCKS: u64 = 24;
+
+#[test]
+fn cnp_and_new_rate_follow_their_frames_within_24_clocks() -> Result<()> {
+    let tagged = Connection { tags: vec![0x88A8_0001, 0x8100_0002], ..over_ipv6(connection(2)) };
+    let connections = [connection(1), tagged];
+    for width in WIDTHS {
+        let mut bench = full_bench(width, &[], &connections)?;
+        for (index, to) in connections.iter().enumerate() {
+            for frame in [marked, cnp] {
+                bench.receive(frame(to));
+                bench.run(100)?;
+            }
+            let arrivals = &bench.ports.arrivals[2 * index..];
+            let to_cnp = bench.ports.cnps[index].clock - arrivals[0].clock;
+            let to_rate = bench.changes(to.qp, Cause::Cut)[0].clock - arrivals[1].clock;
+            println!("{width} bits, from {}: mark to CNP {to_cnp} clocks, CNP to rate {to_rate}", to.peer_ip);
+            assert!(to_cnp <= MOST_CLOCKS && to_rate <= MOST_CLOCKS, "{to_cnp} and {to_rate} clocks");
+        }
+    }
+    Ok(())
+}

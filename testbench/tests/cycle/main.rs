@@ -1,0 +1,15 @@
+//! Cycle tests of the RTL, in Rust alone. `docs/verification.md` maps features to them.
+
+mod builder;
+mod cnp_engine;
+mod drivers;
+mod equations;
+mod equivalence;
+mod latency;
+mod life_cycle;
+mod pacer;
+mod parser;
+mod pipeline;
+mod qp_table;
+mod registers;
+mod support;
