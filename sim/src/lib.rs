@@ -19,4 +19,6 @@ pub mod nic;
 #[doc(hidden)]
 pub mod out_dir;
 #[doc(hidden)]
+pub mod synth;
+#[doc(hidden)]
 pub mod wave;

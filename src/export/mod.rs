@@ -4,6 +4,8 @@
 //! and precedences than Rust does. This one runs each block's `update` on symbols, which gives a
 //! netlist in which every operation has its Rust width, and prints that.
 
+#[doc(hidden)]
+pub mod bundle;
 mod elaborate;
 mod graph;
 mod live;
@@ -12,6 +14,7 @@ pub mod netlist;
 mod print;
 
 use crate::hdl::Block;
+use crate::{Build, EventCore, FullCore};
 use std::fmt;
 
 #[doc(hidden)]
@@ -19,6 +22,45 @@ pub use {elaborate::netlist, print::print};
 
 /// The name of the top module, unless another is chosen.
 pub const DEFAULT_NAME: &str = "rnic_cc";
+
+/// Which of the two cores is exported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Top {
+    /// With the parser, the CNP builder and the registers.
+    #[default]
+    Full,
+    /// With only events at its ports. The bus width plays no part in it.
+    Event,
+}
+
+impl Top {
+    #[doc(hidden)]
+    pub fn netlist(self, build: Build) -> netlist::Netlist {
+        let netlist = match self {
+            Self::Full => netlist(&FullCore::new(build)),
+            Self::Event => netlist(&EventCore::new(build)),
+        };
+        netlist.unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    #[doc(hidden)]
+    pub fn describe(self, build: Build) -> String {
+        match self {
+            Self::Full => format!("full core, {} QPs, {}-bit bus", build.qps(), build.width()),
+            Self::Event => format!("event core, {} QPs", build.qps()),
+        }
+    }
+}
+
+/// One self-contained file. The top module is `name`, and the names of the others start with it.
+///
+/// # Panics
+/// If [`check_name`] refuses the name.
+pub fn verilog(build: Build, top: Top, name: &str) -> String {
+    check_name(name).unwrap_or_else(|error| panic!("{error}"));
+    bundle::Core { build, top, name }.banner("//") + "\n" + &print(&top.netlist(build), name)
+}
 
 /// Something that has no faithful form in Verilog.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,8 @@
 //! The command line. Each command is one file with an `Args` struct and a `run` function.
 
+mod export;
 mod run;
+mod synth;
 
 use crate::console;
 use anyhow::Result;
@@ -22,6 +24,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Export(export::Args),
+    Synth(synth::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -38,6 +42,8 @@ fn dispatch(cli: Cli) -> Result<()> {
     match cli.command {
         None => run::run(run::Args::default()),
         Some(Command::Run(args)) => run::run(args),
+        Some(Command::Export(args)) => export::run(args),
+        Some(Command::Synth(args)) => synth::run(args),
     }
 }
 

@@ -1,0 +1,8 @@
+# Quartus and other SDC readers, with the core as the top: 322.265625 MHz.
+# In a NIC the shell's own clock constraint takes the place of this file: the core has one
+# clock, a synchronous reset, and no false or multicycle paths.
+create_clock -name clk -period 3.103 [get_ports clk]
+
+# A quarter of the period is left to the logic on the other side of each port.
+set_input_delay -clock clk 0.776 [remove_from_collection [all_inputs] [get_ports clk]]
+set_output_delay -clock clk 0.776 [all_outputs]

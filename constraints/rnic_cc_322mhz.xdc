@@ -1,0 +1,8 @@
+# Vivado, with the core as the top of an out-of-context run: 322.265625 MHz.
+# In a NIC the shell's own clock constraint takes the place of this file: the core has one
+# clock, a synchronous reset, and no false or multicycle paths.
+create_clock -name clk -period 3.103 [get_ports clk]
+
+# A quarter of the period is left to the logic on the other side of each port.
+set_input_delay -clock clk 0.776 [get_ports -filter {DIRECTION == IN && NAME != clk}]
+set_output_delay -clock clk 0.776 [all_outputs]

@@ -1,0 +1,69 @@
+//! `rnic-cc export`: writes the integration bundle.
+
+use crate::console;
+use crate::out_dir::OutDir;
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rnic_cc::Build;
+use rnic_cc::export::{self, Top, bundle};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  rnic-cc export                                      the full core, for a 64-bit bus
+  rnic-cc export --qps 4096 --width 512 --out ip/cc   for a 100G shell
+  rnic-cc export --top event --name cc_small --qps 64 a second core for the same design";
+
+/// Write the core as Verilog, with its header, register description and constraints
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    core: CoreArgs,
+    /// The top module's name, and the prefix of the other modules and of the files
+    #[arg(long, default_value = export::DEFAULT_NAME)]
+    name: String,
+    /// Where the files go
+    #[arg(long, value_name = "DIR", default_value = "out/export")]
+    out: PathBuf,
+}
+
+/// The flags that choose a core.
+#[derive(clap::Args)]
+pub struct CoreArgs {
+    /// Rows in the QP table: a power of two from 2 to 16384
+    #[arg(long, value_name = "N", default_value_t = Build::default().qps())]
+    qps: usize,
+    /// Bits in a beat of the frame ports: 64 or 512
+    #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
+    width: usize,
+    /// The event core has no parser, CNP builder or registers
+    #[arg(long, default_value = "full", value_parser = top_parser())]
+    pub top: Top,
+}
+
+impl CoreArgs {
+    pub fn build(&self) -> Result<Build> {
+        Ok(Build::new(self.qps, self.width)?)
+    }
+}
+
+fn top_parser() -> impl TypedValueParser<Value = Top> {
+    PossibleValuesParser::new(["full", "event"])
+        .map(|name| if name == "full" { Top::Full } else { Top::Event })
+}
+
+pub fn run(Args { core, name, out: path }: Args) -> Result<()> {
+    let build = core.build()?;
+    export::check_name(&name)?;
+    let out = OutDir::create(&path)?;
+    let files = bundle::files(build, core.top, &name);
+    for file in &files {
+        out.write(&file.name, &file.text)?;
+    }
+    out.commit()?;
+
+    console::say(format_args!("{}, in {}", core.top.describe(build), path.display()))?;
+    let column = files.iter().map(|file| file.name.len()).max().unwrap_or(0);
+    files.iter().try_for_each(|file| console::say(format_args!("  {:column$}  {}", file.name, file.purpose)))
+}

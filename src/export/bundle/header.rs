@@ -1,0 +1,61 @@
+//! The C header.
+
+use super::Core;
+use crate::Profile;
+use crate::export::Top;
+use crate::ports::{Operation, Overload, QpState};
+use std::fmt::Debug;
+
+pub fn header(core: Core) -> String {
+    let prefix = core.name.to_uppercase();
+    let define = |name: &str, value: String| format!("#define {prefix}_{name} {value}\n");
+    let mut text = core.banner("//") + &format!("\n#ifndef {prefix}_H\n#define {prefix}_H\n\n");
+    text += match core.top {
+        Top::Full => "// Registers are 32 bits wide, and their offsets are in bytes.\n",
+        Top::Event => {
+            "// The event core has no registers. These are the full core's, for a block that drives `cfg`.\n"
+        }
+    };
+    for register in core.registers() {
+        let name = register.name;
+        text += &format!("\n// {}\n", register.doc);
+        text += &define(name, format!("{:#05x}u", register.offset));
+        if let Some(value) = core.fixed_value(register) {
+            text += &define(&format!("{name}_VALUE"), format!("{value:#x}u"));
+        }
+        if let Some(setting) = register.setting {
+            for (suffix, value) in [("RESET", setting.reset), ("MIN", setting.least), ("MAX", setting.most)] {
+                text += &define(&format!("{name}_{suffix}"), format!("{value}u"));
+            }
+        }
+    }
+
+    let groups = [
+        ("Overload policies", codes("OVERLOAD", Overload::ALL)),
+        ("Commands", codes("COMMAND", Operation::ALL)),
+        ("States of a QP", codes("STATE", QpState::ALL)),
+    ];
+    for (title, codes) in groups {
+        text += &format!("\n// {title}.\n");
+        text.extend(codes.iter().enumerate().map(|(code, name)| define(name, format!("{code}u"))));
+    }
+
+    for profile in Profile::ALL {
+        let pairs = profile
+            .parameters()
+            .values()
+            .filter(|(register, _)| *register != crate::registers::LINE_RATE_KBPS)
+            .map(|(register, value)| format!("    {{{prefix}_{}, {value}u}}, \\\n", register.name));
+        text += &format!(
+            "\n// The `{}` profile but for the line rate, to initialise an array of {{offset, value}}.\n",
+            profile.name()
+        );
+        let name = format!("PROFILE_{}", profile.name().to_uppercase().replace('-', "_"));
+        text += &define(&name, format!("{{ \\\n{}}}", pairs.collect::<String>()));
+    }
+    text + "\n#endif\n"
+}
+
+fn codes(group: &str, variants: &[impl Debug]) -> Vec<String> {
+    variants.iter().map(|variant| format!("{group}_{variant:?}").to_uppercase()).collect()
+}

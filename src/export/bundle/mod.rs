@@ -1,0 +1,143 @@
+//! The files that go with the Verilog. Those that describe registers come from the register table.
+
+mod header;
+#[cfg(test)]
+mod page;
+mod rdl;
+
+use super::{Top, verilog};
+use crate::registers::{self, Register};
+use crate::{Build, Profile};
+
+/// The timing constraint of the ECP5 flow.
+pub const LPF: &str = include_str!("../../../constraints/rnic_cc.lpf");
+
+/// Each file's name after the module's, and its text.
+const CONSTRAINTS: [(&str, &str); 5] = [
+    (".lpf", LPF),
+    ("_250mhz.xdc", include_str!("../../../constraints/rnic_cc_250mhz.xdc")),
+    ("_322mhz.xdc", include_str!("../../../constraints/rnic_cc_322mhz.xdc")),
+    ("_250mhz.sdc", include_str!("../../../constraints/rnic_cc_250mhz.sdc")),
+    ("_322mhz.sdc", include_str!("../../../constraints/rnic_cc_322mhz.sdc")),
+];
+
+pub struct File {
+    pub name: String,
+    pub purpose: &'static str,
+    pub text: String,
+}
+
+/// What is exported.
+#[derive(Clone, Copy)]
+pub(super) struct Core<'a> {
+    pub build: Build,
+    pub top: Top,
+    pub name: &'a str,
+}
+
+/// Every file's name starts with `name`, so that two bundles can share a directory.
+pub fn files(build: Build, top: Top, name: &str) -> Vec<File> {
+    let core = Core { build, top, name };
+    let file = |suffix: &str, purpose, text| File { name: format!("{name}{suffix}"), purpose, text };
+    let mut files = vec![
+        file(".v", "the core, in Verilog-2005", verilog(build, top, name)),
+        file(".h", "registers and profiles for C", header::header(core)),
+        file(".rdl", "registers in SystemRDL", rdl::rdl(core)),
+        file(".core", "FuseSoC description", fusesoc(core)),
+    ];
+    if top == Top::Event {
+        files.push(file("_profiles.vh", "values for the cfg ports", profiles(core)));
+    }
+    files.extend(CONSTRAINTS.map(|(suffix, text)| file(suffix, "timing constraints", text.into())));
+    files
+}
+
+impl Core<'_> {
+    pub fn summary(self) -> String {
+        let version = env!("CARGO_PKG_VERSION");
+        format!("rnic-cc {version}, DCQCN congestion control for RoCEv2: {}", self.top.describe(self.build))
+    }
+
+    /// The lines that open a generated file, each behind `comment`.
+    pub fn banner(self, comment: &str) -> String {
+        format!(
+            "{comment} SPDX-License-Identifier: {}\n{comment} {}.\n{comment} Written by `rnic-cc export`.\n",
+            env!("CARGO_PKG_LICENSE"),
+            self.summary()
+        )
+    }
+
+    /// The event core has no register port. Its map is the one to give the `cfg` ports, if the
+    /// NIC's software is to set them as it would those of the full core.
+    fn registers(self) -> Vec<Register> {
+        match self.top {
+            Top::Full => registers::all().collect(),
+            Top::Event => registers::PARAMETERS.to_vec(),
+        }
+    }
+
+    /// The value of a register that never changes.
+    fn fixed_value(self, register: Register) -> Option<u32> {
+        match register {
+            registers::ID => Some(registers::ID_VALUE),
+            registers::VERSION => Some(registers::VERSION_VALUE),
+            registers::BUILD_QPS => Some(self.build.qps() as u32),
+            registers::BUILD_WIDTH => Some(self.build.width() as u32),
+            _ => None,
+        }
+    }
+}
+
+fn profiles(core: Core) -> String {
+    let mut text = core.banner("//");
+    for profile in Profile::ALL {
+        let prefix = format!("{}_{}", core.name, profile.name()).to_uppercase().replace('-', "_");
+        text += &format!("\n// The `{}` profile. Set the line rate to that of the port.\n", profile.name());
+        let mut ports = vec![];
+        for (register, value) in profile.parameters().values() {
+            let bits = register.setting.map_or(32, |setting| setting.bits);
+            text += &format!("`define {prefix}_{} {bits}'d{value}\n", register.name);
+            if register != registers::LINE_RATE_KBPS {
+                ports.push(format!("    .cfg_{}(`{prefix}_{})", register.name.to_lowercase(), register.name));
+            }
+        }
+        text += "// Connects every cfg port but cfg_line_rate_kbps.\n";
+        text += &format!("`define {prefix}_PORTS \\\n{}\n", ports.join(", \\\n"));
+    }
+    text
+}
+
+fn fusesoc(core: Core) -> String {
+    let Core { name, top, .. } = core;
+    let include = match top {
+        Top::Event => format!("\n      - {name}_profiles.vh: {{is_include_file: true}}"),
+        Top::Full => String::new(),
+    };
+    format!(
+        r#"CAPI=2:
+{banner}name: "::{name}:{version}"
+description: "{summary}"
+
+filesets:
+  rtl:
+    file_type: verilogSource-2005
+    files:
+      - {name}.v{include}
+
+targets:
+  default:
+    filesets: [rtl]
+    toplevel: "{name}"
+  lint:
+    filesets: [rtl]
+    toplevel: "{name}"
+    flow: lint
+    flow_options:
+      tool: verilator
+      verilator_options: [-Wall, -Wno-DECLFILENAME]
+"#,
+        banner = core.banner("#"),
+        version = env!("CARGO_PKG_VERSION"),
+        summary = core.summary(),
+    )
+}
