@@ -22,3 +22,8 @@ pub mod out_dir;
 pub mod synth;
 #[doc(hidden)]
 pub mod wave;
+
+mod fabric;
+mod report;
+mod scenario;
+mod units;

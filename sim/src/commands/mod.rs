@@ -11,14 +11,22 @@ use clap::{Parser, Subcommand};
 use rnic_cc::Profile;
 use std::process::ExitCode;
 
+const EXAMPLES: &str = "\
+Examples:
+  rnic-cc                 the incast with the RTL, its report and its waveform
+  rnic-cc --nic model     the same results, faster
+  rnic-cc help run        more about one command";
+
 /// An open DCQCN congestion-control core for RoCEv2 NICs.
 ///
 /// Without a command, runs an incast with the RTL in the loop and records its waveform.
 #[derive(Parser)]
-#[command(name = "rnic-cc", version)]
+#[command(name = "rnic-cc", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    demo: run::Options,
 }
 
 #[derive(Subcommand)]
@@ -40,7 +48,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<()> {
     match cli.command {
-        None => run::run(run::Args::default()),
+        None => run::demo(cli.demo),
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Export(args)) => export::run(args),
         Some(Command::Synth(args)) => synth::run(args),

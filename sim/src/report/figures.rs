@@ -1,0 +1,130 @@
+//! The figures in words, which the terminal and the page share.
+
+use super::{Report, nanoseconds};
+use crate::units::Unit::{Bytes, Kbps, Nanoseconds};
+
+pub const FLOW_COLUMNS: [&str; 8] =
+    ["flow", "hosts", "size", "settled rate", "completion", "slowdown", "marks", "CNPs"];
+const PRINTED_FLOWS: usize = 16;
+const MISSING: &str = "-";
+
+impl Report<'_> {
+    pub(super) fn title(&self) -> String {
+        let text = |key| self.settings.text(key);
+        format!("{}-to-1 {} at {}", text("traffic.senders"), text("traffic.pattern"), text("link.rate"))
+    }
+
+    pub(super) fn subtitle(&self) -> String {
+        let text = |key| self.settings.text(key);
+        format!(
+            "nic {}, cc {}, profile {}, seed {}",
+            self.summary.nic,
+            text("cc"),
+            text("profile"),
+            text("seed")
+        )
+    }
+
+    /// Set if the averages leave flows out.
+    pub fn warning(&self) -> Option<String> {
+        let (flows, unfinished) = (self.summary.flows, self.summary.flows - self.summary.finished);
+        (unfinished > 0).then(|| {
+            format!(
+                "{unfinished} of {flows} flows did not finish within duration = {}; completion times and \
+                 slowdowns cover only those that did",
+                self.settings.text("duration")
+            )
+        })
+    }
+
+    pub(super) fn flow_rows(&self, most: usize) -> Vec<[String; 8]> {
+        let settled = self.outcome.settled.as_ref();
+        let rows = self.outcome.flows.iter().take(most).enumerate().map(|(index, flow)| {
+            [
+                index.to_string(),
+                format!("{} to {}", flow.plan.src, flow.plan.dst),
+                Bytes.round(flow.plan.bytes as f64),
+                settled.map_or(MISSING.into(), |settled| Kbps.round(settled.goodput_kbps[index])),
+                flow.completion_ps.map_or("unfinished".into(), time),
+                flow.slowdown().map_or(MISSING.into(), |slowdown| format!("{slowdown:.2}")),
+                flow.marks.to_string(),
+                flow.cnps.to_string(),
+            ]
+        });
+        rows.collect()
+    }
+
+    pub(super) fn flows_beyond(&self, most: usize) -> Option<String> {
+        (self.summary.flows > most)
+            .then(|| format!("{} more flows are in flows.csv", self.summary.flows - most))
+    }
+
+    /// Each figure's name, its value and a remark.
+    pub(super) fn figures(&self) -> [(&'static str, String, String); 6] {
+        let summary = &self.summary;
+        let share = |share: Option<f64>| share.map_or(MISSING.into(), |share| format!("{share:.3}"));
+        let micros = |us: Option<f64>| us.map_or(MISSING.into(), |us| Nanoseconds.round(us * 1e3));
+        let span =
+            self.outcome.settled.as_ref().map_or("the flows were never all active".into(), |settled| {
+                format!("from {} to {}", time(settled.from_ps), time(settled.to_ps))
+            });
+        let queue = self
+            .settled_queue_bytes()
+            .map_or(String::new(), |bytes| format!("{} on average once settled", Bytes.round(bytes)));
+        let steps = format!(
+            "then {} fast recovery, {} additive and {} hyper steps",
+            summary.fast_recovery_steps, summary.additive_steps, summary.hyper_steps
+        );
+        [
+            ("utilization", share(summary.utilization), span.clone()),
+            ("Jain's index", share(summary.jain_index), span),
+            ("peak queue", Bytes.round(summary.peak_queue_bytes as f64), queue),
+            (
+                "CNPs sent",
+                summary.cnps_sent.to_string(),
+                format!("for {} marks in {} packets", summary.marks, summary.data_packets),
+            ),
+            ("rate cuts", summary.cuts.to_string(), steps),
+            (
+                "finished",
+                format!("{} of {}", summary.finished, summary.flows),
+                format!(
+                    "in {} on average, {} at most",
+                    micros(summary.mean_fct_us),
+                    micros(summary.last_fct_us)
+                ),
+            ),
+        ]
+    }
+
+    fn settled_queue_bytes(&self) -> Option<f64> {
+        let settled = self.outcome.settled.as_ref()?;
+        let span = nanoseconds(settled.from_ps)..=nanoseconds(settled.to_ps);
+        let samples = self.outcome.history.samples.iter().filter(|sample| span.contains(&sample.at_ns));
+        let (count, sum) =
+            samples.fold((0u32, 0), |(count, sum), sample| (count + 1, sum + sample.queue_bytes));
+        (count > 0).then(|| sum as f64 / f64::from(count))
+    }
+
+    /// What the command prints.
+    pub fn text(&self) -> String {
+        let mut rows = vec![FLOW_COLUMNS.map(String::from)];
+        rows.extend(self.flow_rows(PRINTED_FLOWS));
+        let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+        let mut lines = vec![format!("{} ({})", self.title(), self.subtitle()), String::new()];
+        for row in &rows {
+            let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:>0$}", width(column)));
+            lines.push(cells.collect::<Vec<_>>().join("  "));
+        }
+        lines.extend(self.flows_beyond(PRINTED_FLOWS));
+        lines.push(String::new());
+        for (name, value, remark) in self.figures() {
+            lines.push(format!("{name:<12} {value:>8}  {remark}").trim_end().to_owned());
+        }
+        lines.join("\n")
+    }
+}
+
+fn time(ps: u64) -> String {
+    Nanoseconds.round(nanoseconds(ps) as f64)
+}

@@ -1,0 +1,111 @@
+//! `summary.json`. A figure that a run does not have is `null`.
+
+use super::nanoseconds;
+use crate::fabric::{Flow, Outcome, Settled};
+use rnic_cc::ports::Cause;
+use serde::Serialize;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Summary {
+    version: u32,
+    pub nic: &'static str,
+    pub flows: usize,
+    pub finished: usize,
+    pub end_ns: u64,
+    pub mean_fct_us: Option<f64>,
+    pub last_fct_us: Option<f64>,
+    mean_slowdown: Option<f64>,
+    p99_slowdown: Option<f64>,
+    pub utilization: Option<f64>,
+    pub jain_index: Option<f64>,
+    settled_from_ns: Option<u64>,
+    settled_to_ns: Option<u64>,
+    pub peak_queue_bytes: u64,
+    pfc_pauses: u64,
+    drops: u64,
+    reorder_depth_packets: u64,
+    pub data_packets: u64,
+    pub marks: u64,
+    marks_merged: u64,
+    marks_waiting: u64,
+    marks_dropped: u64,
+    pub cnps_sent: u64,
+    pub cuts: u64,
+    pub fast_recovery_steps: u64,
+    pub additive_steps: u64,
+    pub hyper_steps: u64,
+}
+
+impl Summary {
+    pub fn new(outcome: &Outcome, nic: &'static str) -> Self {
+        let Outcome { flows, history, marks, totals, .. } = outcome;
+        let settled = outcome.settled.as_ref();
+        let times_us =
+            sorted(flows.iter().filter_map(|flow| Some(nanoseconds(flow.completion_ps?) as f64 / 1e3)));
+        let slowdowns = sorted(flows.iter().filter_map(Flow::slowdown));
+        Self {
+            version: VERSION,
+            nic,
+            flows: flows.len(),
+            finished: times_us.len(),
+            end_ns: nanoseconds(outcome.end_ps),
+            mean_fct_us: mean(&times_us).map(tidy),
+            last_fct_us: times_us.last().copied(),
+            mean_slowdown: mean(&slowdowns).map(tidy),
+            p99_slowdown: percentile(&slowdowns, 99).map(tidy),
+            utilization: settled.map(|settled| tidy(settled.utilization)),
+            jain_index: settled.and_then(Settled::jain_index).map(tidy),
+            settled_from_ns: settled.map(|settled| nanoseconds(settled.from_ps)),
+            settled_to_ns: settled.map(|settled| nanoseconds(settled.to_ps)),
+            peak_queue_bytes: history.peak_queue_bytes(),
+            // An unlimited buffer neither pauses nor drops, and a run that lost a byte has failed.
+            pfc_pauses: 0,
+            drops: 0,
+            reorder_depth_packets: totals.reorder_depth_packets,
+            data_packets: flows.iter().map(|flow| flow.sent_packets).sum(),
+            marks: marks.accepted,
+            marks_merged: marks.merged,
+            marks_waiting: marks.waiting,
+            marks_dropped: marks.dropped,
+            cnps_sent: totals.cnps_sent,
+            cuts: history.changes(Cause::Cut),
+            fast_recovery_steps: history.changes(Cause::FastRecovery),
+            additive_steps: history.changes(Cause::Additive),
+            hyper_steps: history.changes(Cause::Hyper),
+        }
+    }
+}
+
+fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values
+}
+
+fn mean(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+/// By nearest rank.
+fn percentile(sorted: &[f64], percent: usize) -> Option<f64> {
+    sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
+}
+
+fn tidy(value: f64) -> f64 {
+    (value * 1e6).round() / 1e6
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_percentile_is_the_least_value_with_that_share_at_or_below_it() {
+        let values: Vec<_> = (1..=200).map(f64::from).collect();
+        assert_eq!(percentile(&values, 99), Some(198.0));
+        assert_eq!(percentile(&values[..4], 99), Some(4.0));
+        assert_eq!(percentile(&[], 99), None);
+    }
+}
