@@ -66,7 +66,7 @@ impl Report<'_> {
         let micros = |us: Option<f64>| us.map_or(MISSING.into(), |us| Nanoseconds.round(us * 1e3));
         let span =
             self.outcome.settled.as_ref().map_or("the flows were never all active".into(), |settled| {
-                format!("from {} to {}", time(settled.from_ps), time(settled.to_ps))
+                format!("{} to {}", time(settled.from_ps), time(settled.to_ps))
             });
         let queue = self
             .settled_queue_bytes()

@@ -34,7 +34,8 @@ impl Settings {
         let source = Source { text, name };
         let table = DeTable::parse(text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
-            let line = text.lines().nth(source.line(offset) - 1).unwrap_or_default().trim();
+            let line = text.lines().nth(source.line(offset) - 1).unwrap_or_default();
+            let line = line.trim().replace(char::is_control, " ");
             anyhow!("{}: not valid TOML: {}, in `{line:.80}`", source.place(offset), error.message())
         })?;
         let mut entries = Vec::new();
