@@ -9,12 +9,15 @@ macro_rules! logic_block {
         #[derive(LogicBlock)]
         pub struct $name $(<$generic: Synth>)? {
             $($(#[$field_meta])* $vis $field: $type,)+
+            _schedule: Schedule,
         }
+
+        scheduled!($name $(<$generic>)? { $($field),+ });
 
         impl $(<$generic: Synth>)? $name $(<$generic>)? {
             #[allow(clippy::new_without_default)]
             pub fn new($($argument: $argument_type),*) -> Self {
-                Self { $($field: logic_block!(@value $($value)?),)+ }
+                Self { $($field: logic_block!(@value $($value)?),)+ _schedule: Schedule::default() }
             }
         }
     };

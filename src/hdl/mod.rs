@@ -4,6 +4,7 @@
 mod declare;
 pub(crate) mod memory;
 mod record;
+mod schedule;
 mod word;
 
 pub(crate) use declare::logic_block;
@@ -14,6 +15,8 @@ pub use rust_hdl::prelude::{
     Block, Clock, Constant, DFF, In, Local, Logic, LogicBlock, Out, Signal, Synth, ast, block, clock,
     dff_setup, hdl_gen, logic, probe,
 };
+pub use schedule::{Part, Stir};
+pub(crate) use schedule::{Schedule, scheduled};
 pub use word::U;
 
 /// A constant of any width.

@@ -82,7 +82,10 @@ macro_rules! settings {
                     pub write: Signal<In, Write>,
                     pub values: Signal<Out, $record>,
                     held: DFF<$record>,
+                    _schedule: Schedule,
                 }
+
+                scheduled!($bank { clock, write, values, held });
 
                 impl Logic for $bank {
                     #[hdl_gen]

@@ -3,7 +3,7 @@
 mod event;
 mod full;
 pub mod pins;
-mod rtl;
+pub mod rtl;
 mod stepper;
 
 pub use event::EventDriver;
@@ -16,20 +16,20 @@ use rnic_cc::Build;
 /// What simulates the hardware.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
-    /// RustHDL's own simulator.
+    /// The RustHDL blocks, run as Rust.
     Rtl,
 }
 
 impl Level {
     pub fn event_device(self, build: Build) -> Result<EventDevice> {
         match self {
-            Self::Rtl => Ok(Box::new(rtl::EventRtl::new(build))),
+            Self::Rtl => Ok(Box::new(rtl::EventRtl::new(build, rtl::clock_changes))),
         }
     }
 
     pub fn full_device(self, build: Build) -> Result<FullDevice> {
         match self {
-            Self::Rtl => Ok(Box::new(rtl::FullRtl::new(build))),
+            Self::Rtl => Ok(Box::new(rtl::FullRtl::new(build, rtl::clock_changes))),
         }
     }
 }

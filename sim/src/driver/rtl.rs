@@ -1,29 +1,27 @@
-//! The two tops in RustHDL's simulator, with the clock driven directly.
+//! The two tops as RustHDL blocks, with the clock driven directly.
 
 use super::pins::{Device, EventInputs, EventOutputs, FullInputs, FullOutputs};
-use rnic_cc::hdl::{Block, Clock, In, Signal, Synth};
+use rnic_cc::hdl::{Block, Clock, In, Part, Signal};
 use rnic_cc::{Build, EventCore, FullCore};
 
-/// A change crosses one level of the hierarchy in each pass, so only a loop needs this many.
-const MOST_PASSES: usize = 100;
-
-/// Sets an input so that the next pass sees it, and says whether it changed.
-pub fn drive<T: Synth>(pin: &mut Signal<In, T>, value: T) -> bool {
-    pin.next = value;
-    pin.update_all();
-    pin.changed
+pub trait Top: Block + Part {
+    fn clk(&mut self) -> &mut Signal<In, Clock>;
 }
 
-pub fn settle(block: &mut impl Block) {
-    assert!(rust_hdl::prelude::simulate(block, MOST_PASSES), "the design has a combinational loop");
+/// One clock that updates only the blocks in which something changes.
+pub fn clock_changes(top: &mut impl Top) {
+    top.settle();
+    top.edge();
 }
 
-/// A rising edge. The clock is high for one pass only, so that both edges travel down the
-/// hierarchy together and the design settles once.
-pub fn pulse<B: Block>(block: &mut B, clock: impl Fn(&mut B) -> &mut Signal<In, Clock>) {
-    drive(clock(block), true.into());
-    clock(block).next = false.into();
-    settle(block);
+/// One clock in RustHDL's own simulator: much slower, and the reference for [`clock_changes`].
+pub fn clock_everything(top: &mut impl Top) {
+    /// A change crosses one level of the hierarchy in each pass, so only a loop needs this many.
+    const MOST_PASSES: usize = 100;
+    for level in [false, true] {
+        top.clk().next = level.into();
+        assert!(rust_hdl::prelude::simulate(top, MOST_PASSES), "the design has a combinational loop");
+    }
 }
 
 macro_rules! device {
@@ -31,16 +29,21 @@ macro_rules! device {
         $inputs:ident { $($input:ident),+; $($input_lanes:ident),* }
         $outputs:ident { $($output:ident),+; $($output_lanes:ident),* }
     }) => {
+        impl Top for $top {
+            fn clk(&mut self) -> &mut Signal<In, Clock> {
+                &mut self.clk
+            }
+        }
+
         pub struct $name {
             top: $top,
+            clock: fn(&mut $top),
             outputs: $outputs,
         }
 
         impl $name {
-            pub fn new(build: Build) -> Self {
-                let mut top = $top::new(build);
-                settle(&mut top);
-                Self { top, outputs: $outputs::default() }
+            pub fn new(build: Build, clock: fn(&mut $top)) -> Self {
+                Self { top: $top::new(build), clock, outputs: $outputs::default() }
             }
         }
 
@@ -50,15 +53,11 @@ macro_rules! device {
 
             fn tick(&mut self, inputs: &$inputs) -> &$outputs {
                 let top = &mut self.top;
-                let mut changed = false;
-                $(changed |= drive(&mut top.$input, inputs.$input);)+
+                $(top.$input.next = inputs.$input;)+
                 $(for (pin, value) in top.$input_lanes.iter_mut().zip(inputs.$input_lanes.0) {
-                    changed |= drive(pin, value);
+                    pin.next = value;
                 })*
-                if changed {
-                    settle(top);
-                }
-                pulse(top, |top| &mut top.clk);
+                (self.clock)(top);
                 $(self.outputs.$output = top.$output.val();)+
                 $(for (pin, value) in top.$output_lanes.iter().zip(&mut self.outputs.$output_lanes.0) {
                     *value = pin.val();

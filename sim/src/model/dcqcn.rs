@@ -86,6 +86,11 @@ impl<N: Number> Dcqcn<N> {
         }
     }
 
+    /// For a core that leaves its reset at `now_ns`, which is where its alpha periods count from.
+    pub fn starting_at(self, now_ns: u32) -> Self {
+        Self { now_ns, periods: 0, ..self }
+    }
+
     /// Changes the parameters from now on.
     pub fn configure(&mut self, parameters: Parameters) {
         *self = Self { now_ns: self.now_ns, periods: self.periods, ..Self::new(parameters) };
