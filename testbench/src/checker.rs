@@ -77,17 +77,17 @@ pub struct Checker {
 
 impl Checker {
     /// For a core that has just been reset.
-    pub fn new(build: Build, parameters: Parameters) -> Self {
-        let dcqcn = Dcqcn::new(parameters);
-        let free = Row {
-            qp: U::default(),
+    pub fn new(build: Build, parameters: Parameters, now_ns: u64) -> Self {
+        let dcqcn = Dcqcn::new(parameters).starting_at(now_ns as u32);
+        let free = |row| Row {
+            qp: U::from(row as u64),
             state: QpState::Free,
             context: dcqcn.initial(),
             pacer: Pacer::default(),
             byte_counter_full: false,
             overdue_clocks: 0,
         };
-        let rows = vec![free; build.qps()];
+        let rows = (0..build.qps()).map(free).collect();
         Self { parameters, dcqcn, rows, ledgers: BTreeMap::new(), clocks: 0, passes: Default::default() }
     }
 

@@ -98,7 +98,7 @@ impl<P: Ports> Bench<P> {
         build: Build,
         parameters: Parameters,
     ) -> Result<Self> {
-        let checker = Checker::new(build, parameters);
+        let checker = Checker::new(build, parameters, 0);
         let mut bench = Self {
             world: World {
                 build,
@@ -129,7 +129,7 @@ impl<P: Ports> Bench<P> {
         self.inputs = P::at_reset(parameters);
         self.ports = P::default();
         self.reports.clear();
-        self.world.checker = Checker::new(self.world.build, parameters);
+        self.world.checker = Checker::new(self.world.build, parameters, self.world.now_ns);
         ensure!(!self.outputs.status().init_done, "init_done is high after a reset");
         self.holding_time(|bench| bench.run_until("init_done", |bench| bench.outputs.status().init_done))
     }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use rnic_cc::registers::{ALPHA_GAIN, ID};
 use rnic_cc_sim::driver::FullDriver;
 use rnic_cc_sim::driver::pins::{Device, FullDevice, FullInputs, FullOutputs, Pins};
+use rnic_cc_sim::driver::rtl::{FullRtl, clock_everything};
 use rnic_cc_sim::nic::{Connection, Nic};
 use rnic_cc_sim::wave::{WaveSummary, Waves};
 use rnic_cc_testbench::{devices, stimulus};
@@ -62,15 +63,17 @@ fn what_the_core_cannot_take_gets_a_message() -> Result<()> {
 }
 
 #[test]
-fn recording_replays_from_its_flat_form() -> Result<()> {
-    let build = build(4, 512);
-    let mut device = devices::full(build)?;
-    let words = FullInputs::list(build).iter().map(|pin| pin.words).sum();
-    for (inputs, outputs) in stimulus::full(build, 1, 500)? {
-        let mut flat = Vec::new();
-        inputs.flatten(build, &mut flat);
-        assert_eq!(flat.len(), words);
-        assert_eq!(*device.tick(&FullInputs::unflatten(build, &mut flat.into_iter())), outputs);
+fn recording_replays_in_rusthdls_own_simulator_with_equal_outputs() -> Result<()> {
+    for width in WIDTHS {
+        let build = build(8, width);
+        let mut reference = FullRtl::new(build, clock_everything);
+        let words = FullInputs::list(build).iter().map(|pin| pin.words).sum();
+        for (inputs, outputs) in stimulus::full(build, 1, 5_000)? {
+            let mut flat = Vec::new();
+            inputs.flatten(build, &mut flat);
+            assert_eq!(flat.len(), words);
+            assert_eq!(*reference.tick(&FullInputs::unflatten(build, &mut flat.into_iter())), outputs);
+        }
     }
     Ok(())
 }

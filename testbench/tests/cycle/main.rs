@@ -1,5 +1,6 @@
 //! Cycle tests of the RTL, in Rust alone. `docs/verification.md` maps features to them.
 
+mod blocks;
 mod builder;
 mod cnp_engine;
 mod drivers;
