@@ -24,6 +24,7 @@ pub mod synth;
 pub mod wave;
 
 mod fabric;
+mod replay;
 mod report;
 mod scenario;
 mod units;

@@ -1,6 +1,7 @@
 //! The command line. Each command is one file with an `Args` struct and a `run` function.
 
 mod export;
+mod replay;
 mod run;
 mod synth;
 
@@ -32,6 +33,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Replay(replay::Args),
     Export(export::Args),
     Synth(synth::Args),
 }
@@ -50,6 +52,7 @@ fn dispatch(cli: Cli) -> Result<()> {
     match cli.command {
         None => run::demo(cli.demo),
         Some(Command::Run(args)) => run::run(args),
+        Some(Command::Replay(args)) => replay::run(args),
         Some(Command::Export(args)) => export::run(args),
         Some(Command::Synth(args)) => synth::run(args),
     }

@@ -1,0 +1,164 @@
+//! What a replay tells its user.
+
+use super::files::{CUT_BEFORE_BTH, ICRC_UNCHECKED, VERDICTS};
+use super::given::Given;
+use super::pairing::Evidence;
+use super::qp::Qp;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::net::IpAddr;
+use std::time::Duration;
+
+const LISTED_QPS: usize = 12;
+const NAMED_IN_A_WARNING: usize = 4;
+
+#[derive(Default)]
+pub struct Summary {
+    pub(super) qps: Vec<Qp>,
+    pub(super) frames: u64,
+    /// Frames by verdict and reason.
+    pub(super) judgements: BTreeMap<(&'static str, &'static str), u64>,
+    pub(super) span_ns: u64,
+    pub(super) cut_off_at: Option<u64>,
+    pub(super) backwards: u64,
+    pub(super) untimed: u64,
+    /// Marks and CNPs that the cores ignored for their source address.
+    pub(super) from_strangers: u64,
+    /// The first of them: its frame, its source and its QP.
+    pub(super) first_stranger: Option<(u64, IpAddr, usize)>,
+    pub(super) cores: usize,
+    pub(super) clocks: u64,
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Summary {
+    /// All that makes the results less certain than they look.
+    pub fn warnings(&self, given: &[Given]) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if let Some(offset) = self.cut_off_at {
+            let frames = counted(self.frames, "frame");
+            warnings.push(format!(
+                "the file is truncated, cut off in the record at byte {offset}; replayed the {frames} before it"
+            ));
+        }
+        let with_reason = |wanted| {
+            self.judgements.iter().filter(|((_, reason), _)| *reason == wanted).map(|(_, count)| count).sum()
+        };
+        for (count, text) in [
+            (with_reason(ICRC_UNCHECKED), "cut by the snap length after the BTH: the ICRC is unchecked"),
+            (
+                with_reason(CUT_BEFORE_BTH),
+                "cut by the snap length before the end of the BTH, and not judged as on the wire: \
+                 capture at least 96 bytes",
+            ),
+            (self.backwards, "with a timestamp that goes backwards: each arrives with the frame before it"),
+            (self.untimed, "without a timestamp: each arrives with the frame before it"),
+        ] {
+            warnings.extend((count > 0).then(|| format!("{} {text}", counted(count, "frame"))));
+        }
+        if let Some((frame, source, qp)) = self.first_stranger {
+            let qp = &self.qps[qp];
+            warnings.push(format!(
+                "the core ignored {} with a mark or CNP from an address that is not the QP's peer; \
+                 the first is frame {frame}, from {source} to QP {}, whose peer is {}",
+                counted(self.from_strangers, "frame"),
+                qp.name(),
+                qp.connection.peer_ip
+            ));
+        }
+        warnings.extend(self.assumed_peers());
+        let unused = given.iter().filter(|given| !self.qps.iter().any(|qp| given.applies_to(qp.name())));
+        warnings.extend(unused.map(|given| format!("--qp {given} is unused: no good frame goes to that QP")));
+        warnings
+    }
+
+    fn assumed_peers(&self) -> Option<String> {
+        let assumed: Vec<_> = self.by_interest().filter(|qp| qp.peer.evidence == Evidence::Assumed).collect();
+        let first = assumed.first()?.name();
+        let mut names: Vec<_> =
+            assumed.iter().take(NAMED_IN_A_WARNING).map(|qp| qp.name().to_string()).collect();
+        names.extend((assumed.len() > names.len()).then(|| format!("{} more", assumed.len() - names.len())));
+        Some(format!(
+            "no reverse traffic shows the peer's QPN for QP {}: it is assumed to equal the QP's own; \
+             give it with --qp {first}=PEER",
+            names.join(", ")
+        ))
+    }
+
+    fn by_interest(&self) -> impl Iterator<Item = &Qp> {
+        let mut qps: Vec<_> = self.qps.iter().collect();
+        qps.sort_by_key(|qp| Reverse(qp.marked + qp.cnps_received));
+        qps.into_iter()
+    }
+
+    fn write_verdicts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for wanted in VERDICTS {
+            let rows = || self.judgements.iter().filter(|((verdict, _), _)| *verdict == wanted);
+            let reasons: Vec<_> = rows()
+                .filter(|((_, reason), _)| !reason.is_empty())
+                .map(|((_, reason), count)| format!("{count} {reason}"))
+                .collect();
+            let line = format!(
+                "{wanted:<8}{:>9}  {}",
+                rows().map(|(_, count)| count).sum::<u64>(),
+                reasons.join(", ")
+            );
+            writeln!(f, "{}", line.trim_end())?;
+        }
+        Ok(())
+    }
+
+    fn write_qps(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let gbps = |kbps| format!("{:.3}", f64::from(kbps) / 1e6);
+        let titles =
+            ["QP", "peer", "paired by", "frames", "marked", "CNPs in", "CNPs out", "least Gb/s", "last Gb/s"];
+        let mut rows = vec![titles.map(String::from)];
+        rows.extend(self.by_interest().take(LISTED_QPS).map(|qp| {
+            [
+                qp.name().to_string(),
+                qp.peer_name().to_string(),
+                qp.peer.evidence.name().into(),
+                qp.frames.to_string(),
+                qp.marked.to_string(),
+                qp.cnps_received.to_string(),
+                qp.cnps_sent.to_string(),
+                gbps(qp.least_rate_kbps),
+                gbps(qp.rate_kbps),
+            ]
+        }));
+        for row in &rows {
+            let cells = row.iter().enumerate().map(|(column, cell)| {
+                let width = rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+                if column < 3 { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+            });
+            writeln!(f, "{}", cells.collect::<Vec<_>>().join("  "))?;
+        }
+        if self.qps.len() > LISTED_QPS {
+            writeln!(f, "and {} more in qps.csv", self.qps.len() - LISTED_QPS)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (frames, span) = (counted(self.frames, "frame"), Duration::from_nanos(self.span_ns));
+        writeln!(
+            f,
+            "{frames} over {span:.3?}: {} clocks on {}\n",
+            self.clocks,
+            counted(self.cores as u64, "core")
+        )?;
+        self.write_verdicts(f)?;
+        writeln!(f)?;
+        if self.qps.is_empty() {
+            writeln!(f, "no QPs: the capture has no good RoCEv2 frame")
+        } else {
+            self.write_qps(f)
+        }
+    }
+}
