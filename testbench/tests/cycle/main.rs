@@ -6,6 +6,7 @@ mod cnp_engine;
 mod drivers;
 mod equations;
 mod equivalence;
+mod export;
 mod latency;
 mod life_cycle;
 mod pacer;

@@ -1,0 +1,45 @@
+//! Verilator has nothing to say about the export.
+
+use crate::{CORES, Workshop};
+use anyhow::Result;
+use rnic_cc::Build;
+use rnic_cc::export::{Top, block_verilog};
+use rnic_cc_testbench::export::specimen::Specimen;
+
+/// Any warning makes Verilator fail.
+fn lint(workshop: &Workshop, arguments: &[&str]) -> Result<()> {
+    workshop.run("verilator", &[&["--lint-only", "-Wall", "-Wno-DECLFILENAME"], arguments].concat()).map(drop)
+}
+
+#[test]
+fn every_core_is_lint_clean_at_the_least_the_usual_and_the_most_qps() -> Result<()> {
+    let workshop = Workshop::new()?;
+    for (top, width) in CORES {
+        for qps in [Build::LEAST_QPS, 1024, Build::MOST_QPS] {
+            workshop.export(Build::new(qps, width)?, top, "rnic_cc")?;
+            lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn signals_named_like_keywords_are_lint_clean_as_systemverilog() -> Result<()> {
+    let workshop = Workshop::new()?;
+    workshop.write("specimen.v", &block_verilog(&Specimen::default(), "specimen")?)?;
+    lint(&workshop, &["specimen.v"])
+}
+
+#[test]
+fn two_sizes_live_in_one_design_and_take_the_profiles() -> Result<()> {
+    let workshop = Workshop::new()?;
+    workshop.export(Build::new(16, 64)?, Top::Event, "few")?;
+    workshop.export(Build::new(4096, 64)?, Top::Event, "many")?;
+    let both = "`include \"few_profiles.vh\"\n`include \"many_profiles.vh\"\n`timescale 1ns / 1ps\n\
+        module both;\n\
+        few one (`FEW_PAPER_PORTS, .cfg_line_rate_kbps(`FEW_PAPER_LINE_RATE_KBPS));\n\
+        many other (`MANY_NVIDIA_PORTS, .cfg_line_rate_kbps(29'd100000000));\n\
+        endmodule\n";
+    workshop.write("both.v", both)?;
+    lint(&workshop, &["-Wno-PINMISSING", "both.v", "few.v", "many.v"])
+}
