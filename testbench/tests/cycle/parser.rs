@@ -167,7 +167,7 @@ fn malformed_cnps_are_counted_by_cause_and_change_no_rate() -> Result<()> {
         bench.receive(Packet::to(&to).marked().cnp().bytes());
         bench.audit()?;
         assert_eq!(bench.changes(1, Cause::Cut).len(), 1);
-        assert_eq!(answered(&bench), [], "a CNP is never answered with a CNP");
+        assert!(answered(&bench).is_empty(), "a CNP is never answered with a CNP");
     }
     Ok(())
 }
