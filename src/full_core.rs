@@ -150,6 +150,7 @@ impl Logic for FullCore {
 
         self.composer.clear.next = self.sweep.row.val().valid;
         self.composer.setup.next = self.setup.values.val();
+        self.composer.write.next = self.registers.write.val();
         self.composer.start.next = self.qp_setup.compose.val();
         self.builder.clear.next = self.sweep.row.val().valid;
         self.builder.word.next = self.composer.word.val();

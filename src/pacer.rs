@@ -68,14 +68,16 @@ logic_block! {
         normalised: DFF<Work>,
         fetching: DFF<Work>,
         inverted: DFF<Work>,
+        /// Serves only the multipliers, and so can sit next to them.
+        operands: DFF<Work>,
         multiplied: DFF<Work>,
         summed: DFF<Work>,
         scaled: DFF<Work>,
         charged: DFF<Work>,
-        compared: DFF<Work>,
         settled: DFF<PacerContext>,
         short: DFF<bool>,
         credit: DFF<U<20>>,
+        age_ns: Signal<Local, U<32>>,
         earliest_ns: DFF<U<32>>,
     }
 }
@@ -91,11 +93,11 @@ impl Logic for Pacer {
             normalised,
             fetching,
             inverted,
+            operands,
             multiplied,
             summed,
             scaled,
-            charged,
-            compared
+            charged
         );
         self.ranged.d.next.context = self.old.val();
         self.ranged.d.next.now_ns = self.now_ns.val();
@@ -138,21 +140,22 @@ impl Logic for Pacer {
         if !self.visit.val().sent || (self.fetching.q.val().in_debt && self.fetching.q.val().debt_full) {
             self.inverted.d.next.bytes = 0.into();
         }
+        self.operands.d.next = self.inverted.q.val();
         self.credit.d.next = self.credit_ns.val();
-        if self.visit.val().fresh {
+        if self.inverted.q.val().fresh {
             self.credit.d.next = 0.into();
         }
 
-        self.multiplied.d.next = self.inverted.q.val();
-        self.multiplied.d.next.value = self.inverted.q.val().bytes.get_bits::<18>(0).get_bits::<38>(0)
-            * self.inverted.q.val().value.get_bits::<18>(0).get_bits::<38>(0);
-        self.multiplied.d.next.high_product = self.inverted.q.val().bytes.get_bits::<20>(18)
-            * self.inverted.q.val().value.get_bits::<18>(0).get_bits::<20>(0);
-        self.multiplied.d.next.past_credit = self.inverted.q.val().fresh
-            || (self.inverted.q.val().sent
-                && self.inverted.q.val().past_credit
-                && !self.inverted.q.val().in_debt);
-        self.earliest_ns.d.next = self.inverted.q.val().now_ns - self.credit.q.val().get_bits::<32>(0);
+        self.multiplied.d.next = self.operands.q.val();
+        self.multiplied.d.next.value = self.operands.q.val().bytes.get_bits::<18>(0).get_bits::<38>(0)
+            * self.operands.q.val().value.get_bits::<18>(0).get_bits::<38>(0);
+        self.multiplied.d.next.high_product = self.operands.q.val().bytes.get_bits::<20>(18)
+            * self.operands.q.val().value.get_bits::<18>(0).get_bits::<20>(0);
+        self.multiplied.d.next.past_credit = self.operands.q.val().fresh
+            || (self.operands.q.val().sent
+                && self.operands.q.val().past_credit
+                && !self.operands.q.val().in_debt);
+        self.earliest_ns.d.next = self.operands.q.val().now_ns - self.credit.q.val().get_bits::<32>(0);
 
         self.summed.d.next = self.multiplied.q.val();
         self.summed.d.next.value =
@@ -182,18 +185,14 @@ impl Logic for Pacer {
         self.charged.d.next.context.release = self.scaled.q.val().context.release
             + self.scaled.q.val().value.get_bits::<37>(0).get_bits::<40>(0);
 
-        self.compared.d.next = self.charged.q.val();
-        self.compared.d.next.age_ns =
+        self.age_ns.next =
             self.charged.q.val().now_ns - self.charged.q.val().context.release.get_bits::<32>(8);
 
-        self.coming_permit.next = (self.compared.q.val().context.waiting
-            && !self.compared.q.val().age_ns.get_bit(31))
-            || (self.compared.q.val().fresh && self.compared.q.val().active);
-        self.settled.d.next = self.compared.q.val().context;
-        self.settled.d.next.waiting =
-            self.compared.q.val().context.waiting && self.compared.q.val().age_ns.get_bit(31);
-        self.short.d.next =
-            self.compared.q.val().sent && self.compared.q.val().age_ns.get_bits::<19>(13).all();
+        self.coming_permit.next = (self.charged.q.val().context.waiting && !self.age_ns.val().get_bit(31))
+            || (self.charged.q.val().fresh && self.charged.q.val().active);
+        self.settled.d.next = self.charged.q.val().context;
+        self.settled.d.next.waiting = self.charged.q.val().context.waiting && self.age_ns.val().get_bit(31);
+        self.short.d.next = self.charged.q.val().sent && self.age_ns.val().get_bits::<19>(13).all();
 
         self.new.next = self.settled.q.val();
         self.due.next.valid = self.settled.q.val().waiting;

@@ -3,7 +3,7 @@ use super::halfwords::Halfwords;
 use crate::common::XorMatrix;
 use crate::crc;
 use crate::hdl::*;
-use crate::registers::Setup;
+use crate::registers::{Setup, Write};
 
 logic_block! {
     /// Composes the CNP of the QP in the set-up registers, in about 135 clocks.
@@ -14,6 +14,7 @@ logic_block! {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub setup: Signal<In, Setup>,
+        pub write: Signal<In, Write>,
         pub start: Signal<In, bool>,
         pub done: Signal<Out, bool>,
         pub word: Signal<Out, FrameWord>,
@@ -25,8 +26,8 @@ logic_block! {
         /// The pass above the slot.
         position: DFF<U<7>>,
         /// For each of the last clocks: a slot of that pass was asked for.
-        first_pass: DFF<U<2>>,
-        second_pass: DFF<U<4>>,
+        first_pass: DFF<U<5>>,
+        second_pass: DFF<U<6>>,
         covered: DFF<bool>,
         invariant: DFF<U<16>>,
         register: DFF<U<32>>,
@@ -59,7 +60,7 @@ impl Logic for Composer {
             (self.first_pass.q.val() << 1) | (self.running.q.val() && !self.position.q.val().get_bit(6));
         self.second_pass.d.next =
             (self.second_pass.q.val() << 1) | (self.running.q.val() && self.position.q.val().get_bit(6));
-        self.finished.d.next = self.second_pass.q.val() == 0b1000;
+        self.finished.d.next = self.second_pass.q.val() == 0b10_0000;
         self.done.next = self.finished.q.val();
 
         // The ICRC goes on the wire inverted, least significant byte first.
@@ -68,12 +69,15 @@ impl Logic for Composer {
             self.icrc.next =
                 (self.icrc.val() << 8) | (!self.register.q.val().get_bits::<8>(8 * i)).get_bits::<32>(0);
         }
-        self.halfwords.setup.next = self.setup.val();
+        self.halfwords.write.next = self.write.val();
+        self.halfwords.ipv6.next = self.setup.val().qp_ipv6.any();
+        self.halfwords.outer_tag.next = self.setup.val().qp_outer_tag.get_bit(31);
+        self.halfwords.inner_tag.next = self.setup.val().qp_inner_tag.get_bit(31);
         self.halfwords.slot.next = self.position.q.val().get_bits::<6>(0);
         self.halfwords.checksum.next = !self.sum.q.val().get_bits::<16>(0);
         self.halfwords.icrc.next = self.icrc.val();
         self.value.next = self.halfwords.halfword.val().value;
-        self.variant.next = self.halfwords.halfword.val().variant;
+        self.variant.next = self.halfwords.halfword.val().slot.variant;
 
         self.ones.next = 0.into();
         for nibble in 0..4 {
@@ -85,9 +89,9 @@ impl Logic for Composer {
         self.invariant.d.next = self.value.val() | self.ones.val();
         self.covered.d.next = false;
         self.addend.d.next = 0.into();
-        if self.first_pass.q.val().get_bit(1) && self.halfwords.halfword.val().present {
-            self.covered.d.next = self.halfwords.halfword.val().covered;
-            if self.halfwords.halfword.val().summed {
+        if self.first_pass.q.val().get_bit(4) && self.halfwords.halfword.val().present {
+            self.covered.d.next = self.halfwords.halfword.val().slot.covered;
+            if self.halfwords.halfword.val().slot.summed {
                 self.addend.d.next = self.value.val();
             }
         }
@@ -105,13 +109,13 @@ impl Logic for Composer {
         self.gathered.d.next.valid = false;
         self.gathered.d.next.qp = self.setup.val().qp_number;
         self.gathered.d.next.number = self.count.q.val().get_bits::<4>(2);
-        if self.second_pass.q.val().get_bit(1) && self.halfwords.halfword.val().present {
+        if self.second_pass.q.val().get_bit(4) && self.halfwords.halfword.val().present {
             self.gathered.d.next.data = (self.gathered.q.val().data >> 16)
                 | (self.value.val().get_bits::<64>(8) << 48)
                 | (self.value.val().get_bits::<64>(0) << 56);
             self.gathered.d.next.valid = self.count.q.val().get_bits::<2>(0).all();
             self.count.d.next = self.count.q.val() + 1;
-            if !self.halfwords.halfword.val().padding {
+            if !self.halfwords.halfword.val().slot.padding {
                 self.last.d.next = self.count.q.val();
             }
         }

@@ -7,6 +7,7 @@ mod bank;
 mod composer;
 mod halfwords;
 mod lane;
+mod layout;
 
 pub use composer::Composer;
 

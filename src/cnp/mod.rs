@@ -5,7 +5,7 @@ mod service;
 mod windows;
 
 use crate::Build;
-use crate::common::Linger;
+use crate::common::{Level, Linger};
 use crate::hdl::*;
 use crate::ports::{Activity, Event};
 use crate::registers::Parameters;
@@ -45,22 +45,20 @@ logic_block! {
         marked: DFF<Event>,
         chore: DFF<Task>,
         granted: DFF<Task>,
-        change: DFF<U<2>>,
-        waiting: DFF<U<15>>,
+        waiting: Level = Level::new(build.row_bits() + 1),
         /// From a slot to the time at which its queue or window shows the result.
         working: Linger = Linger::new(12),
         takes_turn: Signal<Local, bool>,
         ends_window: Signal<Local, bool>,
         chores: Signal<Local, bool>,
-        count_mask: Constant<U<15>> = constant(2 * build.qps() - 1),
     }
 }
 
 impl Logic for CnpEngine {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, now, done, mark_open, marked, chore, granted, change, waiting);
-        clock!(self, clock, rows, service, windows, working);
+        dff_setup!(self, clock, now, done, mark_open, marked, chore, granted);
+        clock!(self, clock, rows, service, windows, waiting, working);
         self.now.d.next = self.now_ns.val();
         self.done.d.next = self.notify_done.val();
 
@@ -149,23 +147,10 @@ impl Logic for CnpEngine {
         self.windows.doublings.next = self.service.doublings.val();
         self.windows.done.next = self.done.q.val();
 
-        // One slot changes the count by at most one, up or down.
-        self.change.d.next = (self.rows.decision.val().accepted && !self.rows.decision.val().merged).into();
-        if self.rows.decision.val().served || self.rows.decision.val().dropped {
-            self.change.d.next = 3.into();
-            if self.rows.decision.val().accepted && !self.rows.decision.val().merged {
-                self.change.d.next = 0.into();
-            }
-        }
-        if self.change.q.val().get_bit(1) {
-            self.waiting.d.next = (self.waiting.q.val() - 1) & self.count_mask.val();
-        } else if self.change.q.val().get_bit(0) {
-            self.waiting.d.next = (self.waiting.q.val() + 1) & self.count_mask.val();
-        }
-        if self.sweep.val().valid {
-            self.waiting.d.next = 0.into();
-        }
-        self.marks_waiting.next = self.waiting.q.val();
+        self.waiting.clear.next = self.sweep.val().valid;
+        self.waiting.up.next = self.rows.decision.val().accepted && !self.rows.decision.val().merged;
+        self.waiting.down.next = self.rows.decision.val().served || self.rows.decision.val().dropped;
+        self.marks_waiting.next = self.waiting.level.val().get_bits::<15>(0);
 
         self.working.pulse.next = self.marked.q.val().valid || self.chore.q.val().valid || self.done.q.val();
         self.activity.next.busy = self.marked.q.val().valid

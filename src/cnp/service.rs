@@ -1,6 +1,6 @@
 use super::rows::Decision;
 use crate::Build;
-use crate::common::{Fifo, Linger};
+use crate::common::{Fifo, Level, Linger};
 use crate::hdl::*;
 use crate::ports::{Due, Event, Overload};
 use crate::registers::Parameters;
@@ -40,8 +40,8 @@ logic_block! {
         pop_normal: DFF<bool>,
         pop_preferred: DFF<bool>,
         /// Places in each queue, counted until the decision on their turn.
-        normal_level: DFF<U<15>>,
-        preferred_level: DFF<U<15>>,
+        normal_places: Level = Level::new(build.row_bits() + 1),
+        preferred_places: Level = Level::new(build.row_bits() + 1),
         backlogged: DFF<bool>,
         depth_less_one: DFF<U<15>>,
         bounded: DFF<bool>,
@@ -60,17 +60,17 @@ logic_block! {
         turn_wasted: DFF<bool>,
         credit: DFF<bool>,
         policy: Signal<Local, Overload>,
+        backlog: Signal<Local, U<15>>,
         had_turn: Signal<Local, bool>,
         may_turn: Signal<Local, bool>,
         row_mask: Constant<U<24>> = constant(build.qps() - 1),
-        count_mask: Constant<U<15>> = constant(2 * build.qps() - 1),
     }
 }
 
 impl Logic for Service {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, pop_normal, pop_preferred, normal_level, preferred_level, backlogged);
+        dff_setup!(self, clock, pop_normal, pop_preferred, backlogged);
         dff_setup!(
             self,
             clock,
@@ -85,7 +85,7 @@ impl Logic for Service {
             open
         );
         dff_setup!(self, clock, outstanding, served_at_once, turn_wasted, credit);
-        clock!(self, clock, normal, preferred, turning);
+        clock!(self, clock, normal, preferred, normal_places, preferred_places, turning);
         self.normal.clear.next = self.clear.val();
         self.normal.push.next = self.decision.val().joins_normal;
         self.normal.tail.next = self.decision.val().qp & self.row_mask.val();
@@ -109,24 +109,20 @@ impl Logic for Service {
         self.pop_preferred.d.next = self.turn_taken.val() && self.preferred.filled.val();
         self.goes_first.next = self.turning.high.val();
 
-        if self.joining.val() != self.decision.val().normal_turn {
-            self.normal_level.d.next = (self.normal_level.q.val() + 1) & self.count_mask.val();
-            if self.decision.val().normal_turn {
-                self.normal_level.d.next = (self.normal_level.q.val() - 1) & self.count_mask.val();
-            }
-        }
-        if self.decision.val().joins_preferred {
-            self.preferred_level.d.next = (self.preferred_level.q.val() + 1) & self.count_mask.val();
-        } else if self.decision.val().preferred_turn {
-            self.preferred_level.d.next = (self.preferred_level.q.val() - 1) & self.count_mask.val();
-        }
-        self.backlogged.d.next = self.normal_level.q.val().any() || self.preferred_level.q.val().any();
+        self.normal_places.clear.next = self.clear.val();
+        self.normal_places.up.next = self.joining.val();
+        self.normal_places.down.next = self.decision.val().normal_turn;
+        self.preferred_places.clear.next = self.clear.val();
+        self.preferred_places.up.next = self.decision.val().joins_preferred;
+        self.preferred_places.down.next = self.decision.val().preferred_turn;
+        self.backlog.next = self.normal_places.level.val().get_bits::<15>(0);
+        self.backlogged.d.next = self.backlog.val().any() || self.preferred_places.level.val().any();
         self.depth_less_one.d.next = self.parameters.val().cnp_queue_depth - 1;
         self.policy.next = self.parameters.val().cnp_overload.into();
         self.bounded.d.next = self.policy.val() != Overload::Defer;
         self.is_full.d.next = self.bounded.q.val()
-            && (self.normal_level.q.val() > self.depth_less_one.q.val()
-                || (self.joining.val() && self.normal_level.q.val() == self.depth_less_one.q.val()));
+            && (self.backlog.val() > self.depth_less_one.q.val()
+                || (self.joining.val() && self.backlog.val() == self.depth_less_one.q.val()));
         self.full.next = self.is_full.q.val();
 
         self.passed.d.next = 0.into();
@@ -135,9 +131,9 @@ impl Logic for Service {
                 .passed
                 .q
                 .val()
-                .replace_bit(0, self.normal_level.q.val() > self.parameters.val().cnp_queue_depth >> 3)
-                .replace_bit(1, self.normal_level.q.val() > self.parameters.val().cnp_queue_depth >> 2)
-                .replace_bit(2, self.normal_level.q.val() > self.parameters.val().cnp_queue_depth >> 1);
+                .replace_bit(0, self.backlog.val() > self.parameters.val().cnp_queue_depth >> 3)
+                .replace_bit(1, self.backlog.val() > self.parameters.val().cnp_queue_depth >> 2)
+                .replace_bit(2, self.backlog.val() > self.parameters.val().cnp_queue_depth >> 1);
         }
         self.doublings.next =
             (self.passed.q.val().get_bits::<1>(1).get_bits::<2>(0) << 1) | self.passed.q.val().xor();
@@ -181,8 +177,6 @@ impl Logic for Service {
         self.busy.next = self.outstanding.q.val().any() || (self.open.q.val() && self.backlogged.q.val());
 
         if self.clear.val() {
-            self.normal_level.d.next = 0.into();
-            self.preferred_level.d.next = 0.into();
             self.outstanding.d.next = 0.into();
             self.open.d.next = true;
         }

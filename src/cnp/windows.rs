@@ -1,5 +1,5 @@
 use crate::Build;
-use crate::common::Fifo;
+use crate::common::{Fifo, Level};
 use crate::hdl::*;
 use crate::ports::{Due, Event};
 
@@ -36,7 +36,7 @@ logic_block! {
         owners: Fifo<Window> = Fifo::new(address_bits(build)),
         starts: Fifo<U<32>> = Fifo::new(address_bits(build)),
         pop: DFF<bool>,
-        level: DFF<U<16>>,
+        open: Level = Level::new(address_bits(build)),
         is_crowded: DFF<bool>,
         length_ns: DFF<U<27>>,
         end_ns: DFF<U<32>>,
@@ -44,7 +44,6 @@ logic_block! {
         known: DFF<U<2>>,
         over: DFF<bool>,
         row_mask: Constant<U<24>> = constant(build.qps() - 1),
-        level_mask: Constant<U<16>> = constant((1 << address_bits(build)) - 1),
         /// Leaves room for the turns that are under way.
         most: Constant<U<16>> = constant((1 << address_bits(build)) - 16),
     }
@@ -53,8 +52,8 @@ logic_block! {
 impl Logic for Windows {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, pop, level, is_crowded, length_ns, end_ns, known, over);
-        clock!(self, clock, owners, starts);
+        dff_setup!(self, clock, pop, is_crowded, length_ns, end_ns, known, over);
+        clock!(self, clock, owners, starts, open);
         self.owners.clear.next = self.clear.val();
         self.owners.push.next = self.issued.val().valid;
         self.owners.tail.next.row = self.issued.val().qp & self.row_mask.val();
@@ -66,12 +65,10 @@ impl Logic for Windows {
         self.starts.pop.next = self.pop.q.val();
         self.pop.d.next = self.end_taken.val();
 
-        if self.issued.val().valid && !self.pop.q.val() {
-            self.level.d.next = (self.level.q.val() + 1) & self.level_mask.val();
-        } else if self.pop.q.val() && !self.issued.val().valid {
-            self.level.d.next = (self.level.q.val() - 1) & self.level_mask.val();
-        }
-        self.is_crowded.d.next = (self.level.q.val() & self.most.val()) == self.most.val();
+        self.open.clear.next = self.clear.val();
+        self.open.up.next = self.issued.val().valid;
+        self.open.down.next = self.pop.q.val();
+        self.is_crowded.d.next = (self.open.level.val() & self.most.val()) == self.most.val();
         self.crowded.next = self.is_crowded.q.val();
 
         self.length_ns.d.next = self.window_ns.val().get_bits::<27>(0) << self.owners.head.val().doublings;
@@ -82,9 +79,6 @@ impl Logic for Windows {
         if self.pop.q.val() || self.clear.val() {
             self.known.d.next = 0.into();
             self.over.d.next = false;
-        }
-        if self.clear.val() {
-            self.level.d.next = 0.into();
         }
         self.ended.next.valid = self.over.q.val();
         self.ended.next.qp = self.owners.head.val().row & self.row_mask.val();

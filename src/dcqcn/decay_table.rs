@@ -37,13 +37,15 @@ logic_block! {
         last_of_half: DFF<bool>,
         base: DFF<U<18>>,
         power: DFF<U<18>>,
+        /// Copies that serve only the multiplier, and so can sit next to it.
+        operands: DFF<Factors>,
         product: DFF<U<36>>,
-        rounded: DFF<U<18>>,
         dividing: DFF<bool>,
         remainder: DFF<U<21>>,
         trial: DFF<U<22>>,
         quotient: DFF<U<24>>,
         reciprocal: DFF<U<24>>,
+        rounded: Signal<Local, U<18>>,
     }
 }
 
@@ -52,7 +54,7 @@ impl Logic for DecayTable {
     fn update(&mut self) {
         dff_setup!(self, clock, known_gain, known_period_ns, clearing, restart, beat, entry, last_of_half);
         dff_setup!(
-            self, clock, base, power, product, rounded, dividing, remainder, trial, quotient, reciprocal
+            self, clock, base, power, operands, product, dividing, remainder, trial, quotient, reciprocal
         );
         clock!(self, clock, fine, coarse);
         self.fine.read_enable.next = true;
@@ -71,8 +73,11 @@ impl Logic for DecayTable {
         self.coarse.write_address.next = self.entry.q.val().get_bits::<24>(0);
         self.coarse.write_data.next = self.power.q.val();
 
-        self.product.d.next = self.power.q.val().get_bits::<36>(0) * self.base.q.val().get_bits::<36>(0);
-        self.rounded.d.next = self.product.q.val().get_bits::<18>(17) + self.product.q.val().get_bit(16);
+        self.operands.d.next.fine = self.power.q.val();
+        self.operands.d.next.coarse = self.base.q.val();
+        self.product.d.next =
+            self.operands.q.val().fine.get_bits::<36>(0) * self.operands.q.val().coarse.get_bits::<36>(0);
+        self.rounded.next = self.product.q.val().get_bits::<18>(17) + self.product.q.val().get_bit(16);
         self.last_of_half.d.next = self.entry.q.val().get_bits::<7>(0).all();
         // Long division of 2^32 − 1, one bit in each of the first 32 steps.
         self.trial.d.next =
@@ -88,9 +93,9 @@ impl Logic for DecayTable {
         if self.beat.q.val().get_bit(2) {
             self.beat.d.next = (!(self.last_of_half.q.val() && self.entry.q.val().get_bit(7))).into();
             self.entry.d.next = self.entry.q.val() + 1;
-            self.power.d.next = self.rounded.q.val();
+            self.power.d.next = self.rounded.val();
             if self.last_of_half.q.val() {
-                self.base.d.next = self.rounded.q.val();
+                self.base.d.next = self.rounded.val();
                 self.power.d.next = ALPHA_ONE.into();
             }
             if self.dividing.q.val() {

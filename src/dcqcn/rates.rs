@@ -106,9 +106,11 @@ impl Logic for Rates {
         self.averaged.d.next = self.summed.q.val();
         self.averaged.d.next.to_least_rate =
             self.summed.q.val().cut_kbps < self.parameters.val().min_rate_kbps;
-        self.averaged.d.next.mean_kbps = (self.summed.q.val().context.target_kbps.get_bits::<30>(0)
-            - !self.summed.q.val().context.rate_kbps.get_bits::<30>(0))
-        .get_bits::<29>(1);
+        // A one below each operand adds the half that rounds the mean.
+        self.averaged.d.next.mean_kbps = (((self.summed.q.val().context.target_kbps.get_bits::<31>(0) << 1)
+            | 1)
+            + ((self.summed.q.val().context.rate_kbps.get_bits::<31>(0) << 1) | 1))
+            .get_bits::<29>(2);
         if self.summed.q.val().plan.fresh {
             self.averaged.d.next.context.rate_kbps = self.summed.q.val().context.target_kbps;
         }

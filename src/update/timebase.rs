@@ -13,7 +13,7 @@ record! {
 }
 
 logic_block! {
-    /// Tells the time in nanoseconds and in alpha periods. Latency 6 clocks.
+    /// Tells the time in nanoseconds and in alpha periods. Latency 7 clocks.
     ///
     /// With a clock that counts periods, the age of any QP's alpha is one subtraction.
     pub struct Timebase() {
@@ -26,32 +26,50 @@ logic_block! {
         latest: DFF<U<32>>,
         previous: DFF<U<32>>,
         elapsed: DFF<U<32>>,
+        /// Copies that serve only the multipliers, and so can sit next to them.
+        time_operand: DFF<U<32>>,
+        rate_operand: DFF<U<24>>,
         products: DFF<Products>,
         outer: DFF<U<52>>,
         middle: DFF<U<33>>,
         step: DFF<U<52>>,
         periods: DFF<U<52>>,
-        aligned: Delay<U<32>> = Delay::new(4),
+        aligned: Delay<U<32>> = Delay::new(5),
     }
 }
 
 impl Logic for Timebase {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, latest, previous, elapsed, products, outer, middle, step, periods);
+        dff_setup!(
+            self,
+            clock,
+            latest,
+            previous,
+            elapsed,
+            time_operand,
+            rate_operand,
+            products,
+            outer,
+            middle,
+            step,
+            periods
+        );
         clock!(self, clock, aligned);
         self.latest.d.next = self.now_ns.val();
         self.previous.d.next = self.latest.q.val();
         self.elapsed.d.next = self.latest.q.val() - self.previous.q.val();
+        self.time_operand.d.next = self.elapsed.q.val();
+        self.rate_operand.d.next = self.periods_per_ns.val();
 
-        self.products.d.next.low = self.elapsed.q.val().get_bits::<18>(0).get_bits::<36>(0)
-            * self.periods_per_ns.val().get_bits::<18>(0).get_bits::<36>(0);
-        self.products.d.next.by_high_time = self.elapsed.q.val().get_bits::<32>(18)
-            * self.periods_per_ns.val().get_bits::<18>(0).get_bits::<32>(0);
-        self.products.d.next.by_high_rate = self.elapsed.q.val().get_bits::<18>(0).get_bits::<24>(0)
-            * self.periods_per_ns.val().get_bits::<24>(18);
+        self.products.d.next.low = self.time_operand.q.val().get_bits::<18>(0).get_bits::<36>(0)
+            * self.rate_operand.q.val().get_bits::<18>(0).get_bits::<36>(0);
+        self.products.d.next.by_high_time = self.time_operand.q.val().get_bits::<32>(18)
+            * self.rate_operand.q.val().get_bits::<18>(0).get_bits::<32>(0);
+        self.products.d.next.by_high_rate = self.time_operand.q.val().get_bits::<18>(0).get_bits::<24>(0)
+            * self.rate_operand.q.val().get_bits::<24>(18);
         self.products.d.next.high =
-            self.elapsed.q.val().get_bits::<16>(18) * self.periods_per_ns.val().get_bits::<16>(18);
+            self.time_operand.q.val().get_bits::<16>(18) * self.rate_operand.q.val().get_bits::<16>(18);
 
         self.outer.d.next = (self.products.q.val().high.get_bits::<52>(0) << 36)
             | self.products.q.val().low.get_bits::<52>(0);
