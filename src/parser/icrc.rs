@@ -35,9 +35,10 @@ logic_block! {
     pub struct Icrc(build: Build) {
         pub clock: Signal<In, Clock>,
         pub tdata: Vec<Signal<In, U<64>>> = several(build.lanes()),
-        /// Clock 2, as is `early_offset`.
-        pub layout: Signal<In, Layout>,
+        /// Clock 1.
         pub early_offset: Signal<In, U<18>>,
+        /// Clock 2.
+        pub layout: Signal<In, Layout>,
         /// Clock 3, as is `end`.
         pub beat: Signal<In, Beat>,
         pub end: Signal<In, U<18>>,
@@ -48,14 +49,18 @@ logic_block! {
         seeds: Lookup = Lookup::new(&seeds(build)),
         residues: Lookup = Lookup::new(&residues(build)),
         carry: XorMatrix = XorMatrix::new(&|register| crc::skip(register as u32, build.width() / 8)),
+        /// The number of the beat, stopping at 15.
+        numbered: DFF<U<4>>,
         before_length: DFF<bool>,
+        whole: DFF<bool>,
         bounded: DFF<Step>,
-        steps: Delay<Step> = Delay::new(2),
+        masked: DFF<Step>,
+        folded: DFF<Step>,
         register: DFF<U<32>>,
-        result: DFF<U<32>>,
+        /// How the register differs from that of a good frame.
+        syndrome: DFF<U<32>>,
         number: Signal<Local, U<18>>,
         key: Signal<Local, U<8>>,
-        whole: Signal<Local, bool>,
         end_byte: Signal<Local, U<6>>,
         sum: Signal<Local, U<32>>,
         beat_shift: Constant<U<3>> = constant(3 + build.lanes().ilog2() as usize),
@@ -67,28 +72,31 @@ logic_block! {
 impl Logic for Icrc {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, before_length, bounded, register, result);
-        clock!(self, clock, seed_key, seeds, residues, steps);
+        dff_setup!(self, clock, numbered, before_length, whole, bounded, masked, folded, register, syndrome);
+        clock!(self, clock, seed_key, seeds, residues);
         self.number.next = self.early_offset.val() >> self.beat_shift.val();
-        // On a narrow bus the first four beats pass before the IP length may be known.
-        self.before_length.d.next = self.narrow.val() && !self.number.val().get_bits::<16>(2).any();
+        self.numbered.d.next = self.number.val().get_bits::<4>(0);
         if self.number.val().get_bits::<14>(4).any() {
-            self.number.next = 15.into();
+            self.numbered.d.next = 15.into();
         }
-        self.key.next = (self.number.val().get_bits::<4>(0).get_bits::<8>(0) << 3)
+        // On a narrow bus the first four beats pass before the IP length may be known.
+        self.before_length.d.next = self.narrow.val() && !self.numbered.q.val().get_bits::<2>(2).any();
+        self.key.next = (self.numbered.q.val().get_bits::<8>(0) << 3)
             | (self.layout.val().tags.get_bits::<8>(0) << 1)
             | self.layout.val().ipv6;
         self.seed_key.early.next = self.key.val();
         self.seeds.key.next = self.seed_key.late.val();
 
         self.end_byte.next = self.end.val().get_bits::<6>(0) & self.byte_mask.val();
-        self.whole.next = self.before_length.q.val()
+        self.whole.d.next = self.before_length.q.val()
             || (self.beat.val().offset >> self.beat_shift.val()) < (self.end.val() >> self.beat_shift.val());
         self.bounded.d.next.counts =
             self.beat.val().valid && (self.before_length.q.val() || self.beat.val().offset < self.end.val());
         self.bounded.d.next.last = self.beat.val().last;
         self.bounded.d.next.end_byte = self.end_byte.val();
-        self.steps.early.next = self.bounded.q.val();
+        self.masked.d.next = self.bounded.q.val();
+        self.folded.d.next = self.masked.q.val();
+        self.residues.key.next = self.masked.q.val().end_byte.get_bits::<8>(0);
 
         self.carry.operand.next = self.register.q.val().get_bits::<64>(0);
         self.sum.next = self.carry.result.val() ^ self.seeds.value.val();
@@ -96,18 +104,17 @@ impl Logic for Icrc {
             self.lanes[i].clock.next = self.clock.val();
             self.lanes[i].tdata.next = self.tdata[i].val();
             self.lanes[i].key.next = self.key.val();
-            self.lanes[i].whole.next = self.whole.val();
+            self.lanes[i].whole.next = self.whole.q.val();
             self.lanes[i].end_byte.next = self.end_byte.val();
             self.sum.next = self.sum.val() ^ self.lanes[i].share.val();
         }
-        if self.steps.late.val().counts {
+        if self.folded.q.val().counts {
             self.register.d.next = self.sum.val();
-            self.result.d.next = self.sum.val();
+            self.syndrome.d.next = self.sum.val() ^ self.residues.value.val();
         }
-        if self.steps.late.val().last {
+        if self.folded.q.val().last {
             self.register.d.next = 0.into();
         }
-        self.residues.key.next = self.steps.late.val().end_byte.get_bits::<8>(0);
-        self.holds.next = self.result.q.val() == self.residues.value.val();
+        self.holds.next = !self.syndrome.q.val().any();
     }
 }

@@ -44,9 +44,10 @@ logic_block! {
         pub tdata: Signal<In, U<64>>,
         /// Clock 2: the beat's number, stopping at 15; the tag count; and IPv6 in bit 0.
         pub key: Signal<In, U<8>>,
-        /// Clock 3: the datagram takes the whole beat, or ends in it after `end_byte` bytes.
-        pub whole: Signal<In, bool>,
+        /// Clock 3: how many bytes the datagram has in the beat in which it ends.
         pub end_byte: Signal<In, U<6>>,
+        /// Clock 4: it ends in a later beat.
+        pub whole: Signal<In, bool>,
         /// Clock 6.
         pub share: Signal<Out, U<32>>,
         masks: Lookup = Lookup::new(&masks(build, lane)),
@@ -54,7 +55,8 @@ logic_block! {
             XorMatrix::new(&|data| crc::skip(crc::advance(0, data.to_le_bytes()), 8 * (build.lanes() - 1 - lane))),
         waiting: [DFF<U<64>>; 4],
         ones: DFF<U<16>>,
-        counts: DFF<U<8>>,
+        before_start: DFF<U<8>>,
+        before_end: DFF<U<8>>,
         masked: DFF<U<64>>,
         folded: DFF<U<32>>,
         inside: Signal<Local, U<8>>,
@@ -67,7 +69,7 @@ logic_block! {
 impl Logic for IcrcLane {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, ones, counts, masked, folded);
+        dff_setup!(self, clock, ones, before_start, before_end, masked, folded);
         clock!(self, clock, masks);
         self.word.next = self.tdata.val();
         for i in 0..4 {
@@ -79,12 +81,11 @@ impl Logic for IcrcLane {
 
         self.inside.next = 0.into();
         for i in 0..8 {
-            self.inside.next = self
-                .inside
-                .val()
-                .replace_bit(i, self.whole.val() || self.positions[i].val() < self.end_byte.val());
+            self.inside.next =
+                self.inside.val().replace_bit(i, self.positions[i].val() < self.end_byte.val());
         }
-        self.counts.d.next = self.inside.val() & !self.masks.value.val().get_bits::<8>(16);
+        self.before_end.d.next = self.inside.val();
+        self.before_start.d.next = self.masks.value.val().get_bits::<8>(16);
         self.ones.d.next = self.masks.value.val().get_bits::<16>(0);
 
         // Each nibble leaves at the bottom and comes back, masked, at the top.
@@ -93,7 +94,9 @@ impl Logic for IcrcLane {
                 self.nibble.next = self.word.val().get_bits::<4>(0);
                 if self.ones.q.val().get_bit(2 * byte + half) {
                     self.nibble.next = 15.into();
-                } else if !self.counts.q.val().get_bit(byte) {
+                } else if self.before_start.q.val().get_bit(byte)
+                    || !(self.whole.val() || self.before_end.q.val().get_bit(byte))
+                {
                     self.nibble.next = 0.into();
                 }
                 self.word.next = (self.word.val() >> 4) | (self.nibble.val().get_bits::<64>(0) << 60);

@@ -105,7 +105,7 @@ impl Logic for Parser {
         self.fields.frame_bytes.next = self.length.frame_bytes.val();
         self.sender.next = self.fields.sender.val();
         self.icrc.layout.next = self.header.layout.val();
-        self.icrc.early_offset.next = self.tagged.q.val().offset;
+        self.icrc.early_offset.next = self.registered.q.val().offset;
         self.icrc.beat.next = self.aligned.q.val();
         self.icrc.end.next = self.header.untagged.val().end;
 
