@@ -116,6 +116,7 @@ impl Flow {
         let arguments = format!(
             "--um5g-85k --speed 8 --package CABGA381 --out-of-context --json mapped.json \
              --lpf rnic_cc.lpf --lpf-allow-unconstrained --timing-allow-fail --seed {seed} {stage} \
+             --placer-heap-timingweight 30 --placer-heap-critexp 5 \
              --quiet --log nextpnr-{seed}.log --report routed-{seed}.json"
         );
         self.tools.run(directory, NEXTPNR, &arguments.split(' ').collect::<Vec<_>>())?;
