@@ -35,8 +35,8 @@ use window::Window;
 pub const PS_PER_NS: u64 = 1_000;
 /// Bounds the memory of a run whose queues only grow.
 const MOST_PACKETS_UNDERWAY: u64 = 16_000_000;
-/// The wide bus takes a frame in the fewest clocks.
-const BUS_WIDTH: usize = 512;
+/// Most clocks carry no frame, so the narrow bus simulates faster.
+const BUS_WIDTH: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
