@@ -54,6 +54,7 @@ impl Logic for Delay {
     }
 }
 
+#[expect(clippy::erasing_op, reason = "the export has to fold it")]
 impl Logic for Specimen {
     #[hdl_gen]
     fn update(&mut self) {

@@ -1,0 +1,43 @@
+//! `rnic-cc export`, and what `rnic-cc synth` does without its tools.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+use tempfile::TempDir;
+
+/// Runs the command in `directory`, where no EDA tool can be found.
+fn rnic_cc(directory: &Path, arguments: &[&str]) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rnic-cc"));
+    command.args(arguments).current_dir(directory).env("PATH", directory).env_remove("RNIC_CC_EDA");
+    command.output().unwrap()
+}
+
+#[test]
+fn two_bundles_share_a_directory_outside_the_checkout() {
+    let directory = TempDir::new().unwrap();
+    for arguments in [&["export", "--width", "512"][..], &["export", "--top", "event", "--name", "few"]] {
+        assert!(rnic_cc(directory.path(), arguments).status.success());
+    }
+    let read = |name: &str| fs::read_to_string(directory.path().join("out/export").join(name)).unwrap();
+    assert!(read("rnic_cc.v").contains("input  wire [511:0] s_axis_rx_tdata,"));
+    assert!(read("rnic_cc.h").contains("#define RNIC_CC_BUILD_WIDTH_VALUE 0x200u"));
+    assert!(read("few.v").contains("module few (") && !read("few.v").contains("s_axil"));
+    assert!(read("few_322mhz.xdc").contains("-period 3.103"));
+}
+
+#[test]
+fn a_refused_command_says_why_and_writes_nothing() {
+    for (arguments, message) in [
+        (&["export", "--qps", "1000"][..], "power of two"),
+        (&["export", "--width", "128"], "64 or 512"),
+        (&["export", "--name", "my core"], "cannot name a module"),
+        (&["synth", "--seeds", "0"], "--seeds"),
+        (&["synth"], "tools/install-eda"),
+    ] {
+        let directory = TempDir::new().unwrap();
+        let output = rnic_cc(directory.path(), arguments);
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && error.contains(message), "{arguments:?}: {error}");
+        assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 0, "{arguments:?}");
+    }
+}
