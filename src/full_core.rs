@@ -152,7 +152,8 @@ impl Logic for FullCore {
         self.composer.setup.next = self.setup.values.val();
         self.composer.write.next = self.registers.write.val();
         self.composer.start.next = self.qp_setup.compose.val();
-        self.builder.clear.next = self.sweep.row.val().valid;
+        // A sink that shares the reset must not see one more beat of a frame that it has forgotten.
+        self.builder.clear.next = self.rst.val() || self.sweep.row.val().valid;
         self.builder.word.next = self.composer.word.val();
         self.builder.last_halfword.next = self.composer.last_halfword.val();
         self.builder.request.next = self.events.notify.val();
