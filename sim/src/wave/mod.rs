@@ -14,7 +14,7 @@ use rnic_cc::Build;
 use rnic_cc::constants::ALPHA_ONE;
 use rnic_cc::ports::{Cause, Trace};
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -60,6 +60,8 @@ struct Core {
     words: Vec<u64>,
     /// The first of each QP's `DECODED` variables, and their values.
     qps: BTreeMap<u32, (usize, [Value<'static>; DECODED.len()])>,
+    /// Those of them whose rate has been cut.
+    cut_qps: BTreeSet<u32>,
 }
 
 struct Recorder {
@@ -109,6 +111,7 @@ impl Waves {
             inputs,
             words: Vec::new(),
             qps: BTreeMap::new(),
+            cut_qps: BTreeSet::new(),
         });
         Probe { waves: self.clone(), core: recorder.cores.len() - 1 }
     }
@@ -210,6 +213,7 @@ impl Recorder {
             });
         }
         let Some((first, held)) = core.qps.get_mut(&qp).filter(|_| trace.valid) else { return Ok(()) };
+        core.cut_qps.extend((trace.cause == Cause::Cut).then_some(qp));
         let values = [
             Some(Value::Real(trace.rate_kbps.get() as f64 / 1e6)),
             Some(Value::Real(trace.target_kbps.get() as f64 / 1e6)),

@@ -1,10 +1,10 @@
-//! The GTKWave save file: rates as curves on top, then the ports in closed groups.
+//! The GTKWave save file: the rates that were cut as curves on top, then the ports in closed groups.
 
 use super::Core;
 use crate::driver::pins::Pin;
 
 /// QPs whose groups start open; more would not fit in the window.
-const OPEN_QPS: usize = 4;
+const OPEN_QPS: usize = 2;
 const WINDOW_PIXELS: [u64; 2] = [1_500, 950];
 const WAVE_PIXELS: f64 = 1_100.0;
 
@@ -65,17 +65,18 @@ impl Lines {
 
 pub fn save_file(cores: &[Core], end_ps: u64) -> String {
     let [width, height] = WINDOW_PIXELS;
-    // At zoom z, 200 pixels span 2^-z time units, times 200.
-    let zoom = -(end_ps.max(1) as f64 / WAVE_PIXELS).log2().max(0.0);
+    // At zoom z, 200 pixels span 2^-z time units.
+    let zoom = -(end_ps as f64 * 200.0 / WAVE_PIXELS).max(1.0).log2();
+    // GTKWave looks for the dump where it lies relative to the save file, so any directory will do.
     let mut lines = Lines(format!(
-        "[dumpfile] \"waves.vcd\"\n[timestart] 0\n[size] {width} {height}\n[sst_expanded] 0\n\
-         [signals_width] 260\n*{zoom:.6} -1\n"
+        "[dumpfile] \"/out/waves.vcd\"\n[savefile] \"/out/waves.gtkw\"\n[timestart] 0\n\
+         [size] {width} {height}\n[sst_expanded] 0\n[signals_width] 260\n*{zoom:.6} -1\n"
     ));
-    let qps = cores.iter().flat_map(|core| core.qps.keys().map(move |qp| (&core.name, qp)));
+    let qps = cores.iter().flat_map(|core| core.cut_qps.iter().map(move |qp| (&core.name, qp)));
     for (index, (core, qp)) in qps.enumerate() {
         lines.group(&format!("{core} QP {qp}"), index < OPEN_QPS, |lines| {
-            lines.curve(&format!("{core}.qp{qp}.rate_gbps"), 4);
-            lines.curve(&format!("{core}.qp{qp}.alpha"), 2);
+            lines.curve(&format!("{core}.qp{qp}.rate_gbps"), 6);
+            lines.curve(&format!("{core}.qp{qp}.alpha"), 3);
             lines.add(RIGHT_JUSTIFIED, &format!("{core}.qp{qp}.phase"));
         });
     }
