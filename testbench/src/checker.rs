@@ -97,10 +97,14 @@ impl Checker {
 
     /// The core has to be at rest while a parameter of the update pipeline changes.
     pub fn configure(&mut self, now_ns: u64, parameters: Parameters) {
-        self.parameters = parameters;
-        self.dcqcn.set_time(now_ns as u32);
+        let old = std::mem::replace(&mut self.parameters, parameters);
+        if parameters.alpha_period_ns != old.alpha_period_ns {
+            self.dcqcn.set_time(now_ns as u32);
+        }
+        if parameters.cnp_window_ns != old.cnp_window_ns {
+            self.ledgers.values_mut().for_each(|ledger| ledger.cnp_left_ns = None);
+        }
         self.dcqcn.configure(parameters);
-        self.ledgers.values_mut().for_each(|ledger| ledger.cnp_left_ns = None);
     }
 
     fn ledger(&mut self, qp: u32) -> &mut Ledger {

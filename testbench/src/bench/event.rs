@@ -65,6 +65,9 @@ impl Ports for EventPorts {
     }
 
     fn sample(&mut self, world: &mut World, inputs: &mut EventInputs, outputs: &EventOutputs) -> Result<()> {
+        if !outputs.init_done {
+            return Ok(());
+        }
         let (sums, tally) = (&mut self.tallies, outputs.tally);
         let mark = taken(&mut self.marks, &mut inputs.mark, outputs.mark_ready);
         let cnp = taken(&mut self.cnps, &mut inputs.cnp, outputs.cnp_ready);

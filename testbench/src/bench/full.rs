@@ -89,7 +89,7 @@ impl Ports for FullPorts {
     fn sample(&mut self, world: &mut World, inputs: &mut FullInputs, outputs: &FullOutputs) -> Result<()> {
         self.master.sample(&mut inputs.s_axil_in, outputs.s_axil_out)?;
         let parsed = outputs.parsed;
-        if parsed.valid {
+        if parsed.valid && outputs.init_done {
             let (verdict, qp, bytes) = self.unjudged.pop_front().context("a verdict came without a frame")?;
             let right = parsed.verdict == verdict && qp.is_none_or(|qp| parsed.qp == qp);
             ensure!(right, "{parsed:?} should be {verdict:?} for QP {qp:?}: {bytes:02x?}");

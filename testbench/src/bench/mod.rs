@@ -175,6 +175,10 @@ impl<P: Ports> Bench<P> {
         }
         self.ports.sample(world, &mut self.inputs, &before)?;
         let status = before.status();
+        if !status.init_done {
+            // Pulses of the work that a reset cut short may still come out.
+            return Ok(());
+        }
         self.passes.extend(status.trace.valid.then(|| world.seen(*status.trace)));
         self.permits.extend(status.permit.valid.then(|| world.seen(status.permit.qp.get() as u32)));
         world.checker.clock(world.now_ns, status)

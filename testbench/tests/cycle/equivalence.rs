@@ -1,6 +1,6 @@
 //! Both tops against the bit-exact model, output by output, on seeded random streams.
 
-use crate::support::{build, connection, drained, paper};
+use crate::support::{WIDTHS, build, connection, drained, paper};
 use anyhow::{Context, Result, ensure};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
@@ -117,14 +117,14 @@ fn full_pair(width: usize, parameters: Parameters, seed: u64) -> Result<Pair<imp
 
 #[test]
 fn both_tops_equal_the_model_under_each_profile() -> Result<()> {
-    for (&profile, width) in Profile::ALL.iter().zip([64, 512]) {
+    for (&profile, width) in Profile::ALL.iter().zip(WIDTHS) {
         // With no service interval, the order of CNPs that fall due together is not defined.
         let mut parameters = profile.parameters();
         parameters.set(CNP_INTERVAL_NS, 1)?;
         let mut pair = event_pair(parameters, 1)?;
-        pair.stream(600, 4, 100_000).context(profile.name())?;
+        pair.stream(3_000, 4, 100_000).context(profile.name())?;
         assert!(pair.causes.contains(&Cause::Cut) && pair.causes.contains(&Cause::Additive));
-        let counts = full_pair(width, parameters, 2)?.stream(250, 4, 100_000).context(profile.name())?;
+        let counts = full_pair(width, parameters, 2)?.stream(1_000, 4, 100_000).context(profile.name())?;
         assert!(counts.answered > 10);
     }
     Ok(())
@@ -133,7 +133,7 @@ fn both_tops_equal_the_model_under_each_profile() -> Result<()> {
 #[test]
 fn event_core_equals_the_model_with_random_parameters_across_the_wrap() -> Result<()> {
     let mut causes = BTreeSet::new();
-    for seed in 0..16 {
+    for seed in 0..48 {
         let parameters = random::parameters(&mut random::seeded(seed));
         let mut pair = event_pair(parameters, seed)?;
         pair.wait(WRAP_NS - 30_000)?;
@@ -147,7 +147,7 @@ fn event_core_equals_the_model_with_random_parameters_across_the_wrap() -> Resul
 
 #[test]
 fn full_core_equals_the_model_with_random_parameters_across_the_wrap() -> Result<()> {
-    for (seed, width) in (100..).zip([64, 64, 512]) {
+    for (seed, width) in (100..112).zip(WIDTHS.into_iter().cycle()) {
         let parameters = random::parameters(&mut random::seeded(seed));
         let mut pair = full_pair(width, parameters, seed)?;
         pair.wait(WRAP_NS - 30_000)?;
@@ -169,9 +169,9 @@ fn every_overload_policy_equals_the_model() -> Result<()> {
             (PREFER_DSCP, 56),
         ]);
         let counts =
-            event_pair(parameters, 3)?.stream(900, 14, 1_500).with_context(|| format!("{policy:?}"))?;
+            event_pair(parameters, 3)?.stream(3_000, 14, 1_500).with_context(|| format!("{policy:?}"))?;
         assert!(counts.answered > 30 && counts.merged > 30, "{policy:?} was not overloaded: {counts:?}");
-        full_pair(64, parameters, 4)?.stream(150, 14, 1_500).with_context(|| format!("{policy:?}"))?;
+        full_pair(64, parameters, 4)?.stream(1_000, 14, 1_500).with_context(|| format!("{policy:?}"))?;
     }
     Ok(())
 }

@@ -14,4 +14,5 @@ mod parser;
 mod pipeline;
 mod qp_table;
 mod registers;
+mod soak;
 mod support;

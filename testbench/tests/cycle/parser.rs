@@ -78,7 +78,7 @@ fn damaged_frames_get_the_software_decoders_verdict() -> Result<()> {
         for (require_df, stall) in [(0, 0.0), (1, 0.2)] {
             bench.write(REQUIRE_DF, require_df)?;
             bench.stall(stall, 2);
-            for _ in 0..700 {
+            for _ in 0..3_000 {
                 let qp = rng.random_range(0..1 << 24);
                 let connection = random::connection(rng, qp);
                 let packet = random::packet(rng, &connection);
@@ -173,15 +173,28 @@ fn malformed_cnps_are_counted_by_cause_and_change_no_rate() -> Result<()> {
 }
 
 #[test]
-fn shortest_marked_frames_and_cnps_back_to_back_all_count() -> Result<()> {
+fn short_marked_frames_and_cnps_back_to_back_all_count() -> Result<()> {
     for width in WIDTHS {
         let connections: Vec<_> = (0..QPS).map(connection).collect();
         let mut bench = full_bench(width, &[], &connections)?;
-        for frame in [marked, cnp] {
+        let two_beats = |to: &Connection| Packet::to(to).marked().payload(7).bytes();
+        for frame in [two_beats, cnp] {
             connections.iter().cycle().take(320).for_each(|to| bench.receive(frame(to)));
         }
         bench.audit()?;
         assert_eq!(counts(&mut bench, [MARKS_ACCEPTED, CNPS_ACCEPTED]), [320, 320]);
     }
+    Ok(())
+}
+
+#[test]
+fn marks_lost_to_a_marked_frame_on_every_clock_are_counted() -> Result<()> {
+    let connections: Vec<_> = (0..QPS).map(connection).collect();
+    let mut bench = full_bench(512, &[(CNP_WINDOW_NS, 1_000)], &connections)?;
+    connections.iter().cycle().take(1_000).for_each(|to| bench.receive(marked(to)));
+    bench.audit()?;
+    // Each CNP takes two slots from the marks: its turn, and the end of its window.
+    let [lost, answered] = counts(&mut bench, [MARKS_OVERRUN, MARKS_ANSWERED]);
+    assert!((1..=2 * answered).contains(&lost), "{lost} marks were lost for {answered} CNPs");
     Ok(())
 }
