@@ -169,7 +169,7 @@ impl EventBench {
 
     /// Changes the parameters while the core is at rest.
     pub fn configure(&mut self, parameters: Parameters) -> Result<()> {
-        self.settle()?;
+        self.empty_pipeline()?;
         self.inputs.cfg = parameters;
         self.world.checker.configure(self.world.now_ns, parameters);
         self.holding_time(Self::settle)

@@ -183,12 +183,12 @@ impl FullBench {
 
     /// Changes the parameters while the core is at rest.
     pub fn configure(&mut self, parameters: Parameters) -> Result<()> {
-        self.settle()?;
+        self.empty_pipeline()?;
         let changes = parameters.values().zip(self.world.checker.parameters().values());
         self.holding_time(|bench| {
             for ((register, value), _) in changes.filter(|(new, old)| new != old) {
                 bench.write(register, value)?;
-                bench.settle()?;
+                bench.empty_pipeline()?;
             }
             Ok(())
         })

@@ -224,6 +224,20 @@ impl<P: Ports> Bench<P> {
         self.world.checker.at_rest()
     }
 
+    /// Settles, and also outwaits the alarm's repeated wake-ups. They change nothing and so do not
+    /// count as busy, but their passes would show the old parameters.
+    fn empty_pipeline(&mut self) -> Result<()> {
+        const SILENT_CLOCKS: u64 = 64;
+        self.settle()?;
+        let first = self.world.clock;
+        self.holding_time(|bench| {
+            bench.run_until("end of the passes", |bench| {
+                let last = bench.passes.last().map_or(first, |pass| pass.clock.max(first));
+                bench.world.clock >= last + SILENT_CLOCKS
+            })
+        })
+    }
+
     /// Jumps ahead in time, and settles.
     pub fn skip(&mut self, ns: u64) -> Result<()> {
         self.world.now_ns += ns;
