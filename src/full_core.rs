@@ -121,14 +121,12 @@ impl Logic for FullCore {
         self.peers.sender.next = self.parser.sender.val();
 
         self.marks.clear.next = self.sweep.row.val().valid;
-        self.marks.arrived.next.valid = self.parser.marked.val();
-        self.marks.arrived.next.qp = self.parser.parsed.val().qp;
+        self.marks.arrived.next = self.parser.marked.val();
         self.marks.known.next = self.peers.known.val();
         self.marks.admitted.next = self.peers.admitted.val();
         self.marks.ready.next = self.events.mark_ready.val();
         self.cnps.clear.next = self.sweep.row.val().valid;
-        self.cnps.arrived.next.valid = self.parser.notified.val();
-        self.cnps.arrived.next.qp = self.parser.parsed.val().qp;
+        self.cnps.arrived.next = self.parser.notified.val();
         self.cnps.known.next = self.peers.known.val();
         self.cnps.admitted.next = self.peers.admitted.val();
         self.cnps.ready.next = self.events.cnp_ready.val();

@@ -4,6 +4,13 @@ use crate::hdl::*;
 use crate::ports::StreamControl;
 
 record! {
+    struct Queued {
+        data: U<64>,
+        last: bool,
+        /// Within the beat, if it is the last.
+        last_halfword: U<6>,
+    }
+
     struct Slice {
         data: U<64>,
         /// One bit per halfword: every CNP has an even length.
@@ -27,8 +34,10 @@ logic_block! {
         pub tkeep: Signal<Out, U<8>>,
         pub control: Signal<Out, StreamControl>,
         pub tready: Signal<In, bool>,
-        queue: Fifo<Slice> = Fifo::new(6),
+        queue: Fifo<Queued> = Fifo::new(6),
         port: Skid<Slice> = Skid::new(),
+        oldest: Signal<Local, Queued>,
+        ends_at: Signal<Local, U<6>>,
         keep: Signal<Local, U<4>>,
         positions: Vec<Constant<U<6>>> = (0..4).map(|i| constant(4 * lane + i)).collect(),
         position_mask: Constant<U<6>> = constant(build.width() / 16 - 1),
@@ -39,23 +48,27 @@ impl Logic for Lane {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, queue, port);
-        self.keep.next = 0.into();
-        for i in 0..4 {
-            self.keep.next = self.keep.val().replace_bit(
-                i,
-                !self.last.val()
-                    || self.positions[i].val() <= (self.last_halfword.val() & self.position_mask.val()),
-            );
-        }
         self.queue.clear.next = self.clear.val();
         self.queue.push.next = self.push.val();
         self.queue.tail.next.data = self.data.val();
-        self.queue.tail.next.keep = self.keep.val();
+        self.queue.tail.next.last_halfword = self.last_halfword.val() & self.position_mask.val();
         self.queue.tail.next.last = self.last.val();
         self.queue.pop.next = self.port.ready.val();
+
+        self.oldest.next = self.queue.head.val();
+        self.ends_at.next = self.oldest.val().last_halfword & self.position_mask.val();
+        self.keep.next = 0.into();
+        for i in 0..4 {
+            self.keep.next = self
+                .keep
+                .val()
+                .replace_bit(i, !self.oldest.val().last || self.positions[i].val() <= self.ends_at.val());
+        }
         self.port.clear.next = self.clear.val();
         self.port.push.next = self.queue.filled.val();
-        self.port.tail.next = self.queue.head.val();
+        self.port.tail.next.data = self.oldest.val().data;
+        self.port.tail.next.keep = self.keep.val();
+        self.port.tail.next.last = self.oldest.val().last;
         self.port.pop.next = self.tready.val();
 
         self.tdata.next = self.port.head.val().data;

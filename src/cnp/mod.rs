@@ -64,8 +64,8 @@ impl Logic for CnpEngine {
 
         // A chore that loses its slot to a mark closes the port for one clock.
         self.mark_ready.next = self.mark_open.q.val();
-        self.mark_open.d.next = !self.closed.val()
-            && !(self.chore.q.val().valid && self.marked.q.val().valid && self.mark_open.q.val());
+        self.mark_open.d.next = !(self.closed.val()
+            || (self.chore.q.val().valid && self.marked.q.val().valid && self.mark_open.q.val()));
         self.marked.d.next.valid = self.mark.val().valid && self.mark_open.q.val() && !self.sweep.val().valid;
         self.marked.d.next.qp = self.mark.val().qp;
 

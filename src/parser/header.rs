@@ -47,10 +47,14 @@ logic_block! {
         captured: [DFF<U<64>>; WORDS],
         held: [DFF<U<64>>; WORDS],
         found: DFF<Layout>,
+        /// The tag count again, inverted so that synthesis keeps this copy for the wide shift.
+        not_tags: DFF<U<2>>,
         shifted: DFF<Untagged>,
         big_endian: Vec<Signal<Local, U<64>>> = several(build.lanes()),
         words: [Signal<Local, U<64>>; WORDS - 2],
         ethertypes: [Signal<Local, U<16>>; 3],
+        tags: Signal<Local, U<2>>,
+        lengths: Signal<Local, U<32>>,
         header_bytes: Signal<Local, U<18>>,
         ip_length: Signal<Local, U<16>>,
         _narrow_words: usize = if build.lanes() == 1 { WORDS - 1 } else { 0 },
@@ -61,7 +65,7 @@ logic_block! {
 impl Logic for Header {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, later_beat, past_first, found, shifted);
+        dff_setup!(self, clock, later_beat, past_first, found, not_tags, shifted);
         if self.restart.val() {
             self.later_beat.d.next = 0.into();
             self.past_first.d.next = false;
@@ -100,25 +104,27 @@ impl Logic for Header {
         self.ethertypes[0].next = self.captured[1].q.val().get_bits::<16>(16);
         self.ethertypes[1].next = self.captured[2].q.val().get_bits::<16>(48);
         self.ethertypes[2].next = self.captured[2].q.val().get_bits::<16>(16);
-        self.found.d.next.tags = 0.into();
+        self.tags.next = 0.into();
         self.found.d.next.ipv4 = self.ethertypes[0].val() == ETHERTYPE_IPV4;
         self.found.d.next.ipv6 = self.ethertypes[0].val() == ETHERTYPE_IPV6;
         if self.ethertypes[0].val() == ETHERTYPE_VLAN || self.ethertypes[0].val() == ETHERTYPE_QINQ {
-            self.found.d.next.tags = 1.into();
+            self.tags.next = 1.into();
             self.found.d.next.ipv4 = self.ethertypes[1].val() == ETHERTYPE_IPV4;
             self.found.d.next.ipv6 = self.ethertypes[1].val() == ETHERTYPE_IPV6;
             if self.ethertypes[1].val() == ETHERTYPE_VLAN || self.ethertypes[1].val() == ETHERTYPE_QINQ {
-                self.found.d.next.tags = 2.into();
+                self.tags.next = 2.into();
                 self.found.d.next.ipv4 = self.ethertypes[2].val() == ETHERTYPE_IPV4;
                 self.found.d.next.ipv6 = self.ethertypes[2].val() == ETHERTYPE_IPV6;
             }
         }
+        self.found.d.next.tags = self.tags.val();
+        self.not_tags.d.next = !self.tags.val();
         self.layout.next = self.found.q.val();
 
         for i in 0..8 {
-            if self.found.q.val().tags.get_bit(1) {
+            if !self.not_tags.q.val().get_bit(1) {
                 self.words[i].next = self.held[i + 2].q.val();
-            } else if self.found.q.val().tags.get_bit(0) {
+            } else if !self.not_tags.q.val().get_bit(0) {
                 self.words[i].next = (self.held[i + 1].q.val() << 32) | (self.held[i + 2].q.val() >> 32);
             } else {
                 self.words[i].next = self.held[i + 1].q.val();
@@ -134,10 +140,17 @@ impl Logic for Header {
         self.shifted.d.next.at56 = self.words[6].val();
         self.shifted.d.next.at64 = self.words[7].val();
 
-        // IPv6 does not count its 40-byte header in its length.
-        self.ip_length.next = self.words[1].val().get_bits::<16>(48);
+        if self.found.q.val().tags.get_bit(1) {
+            self.lengths.next = self.held[3].q.val().get_bits::<32>(32);
+        } else if self.found.q.val().tags.get_bit(0) {
+            self.lengths.next = self.held[2].q.val().get_bits::<32>(0);
+        } else {
+            self.lengths.next = self.held[2].q.val().get_bits::<32>(32);
+        }
+        // IPv6 has its length two bytes later, and does not count its 40-byte header in it.
+        self.ip_length.next = self.lengths.val().get_bits::<16>(16);
         if self.found.q.val().ipv6 {
-            self.ip_length.next = self.words[1].val().get_bits::<16>(32);
+            self.ip_length.next = self.lengths.val().get_bits::<16>(0);
         }
         match ((self.found.q.val().tags.get_bits::<3>(0) << 1) | self.found.q.val().ipv6).index() {
             0 => self.header_bytes.next = 14.into(),

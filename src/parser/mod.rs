@@ -14,7 +14,7 @@ pub use fields::Sender;
 use crate::Build;
 use crate::common::Delay;
 use crate::hdl::*;
-use crate::ports::{Parsed, TapControl, Verdict};
+use crate::ports::{Event, Parsed, TapControl, Verdict};
 use fields::Fields;
 use header::Header;
 use icrc::Icrc;
@@ -48,10 +48,11 @@ logic_block! {
         pub control: Signal<In, TapControl>,
         /// Clock 4.
         pub sender: Signal<Out, Sender>,
-        /// Clock 8, as are the next two.
+        /// Clock 8, as is `notified`: a good frame with a mark, and a good CNP.
+        pub marked: Signal<Out, Event>,
+        pub notified: Signal<Out, Event>,
+        /// Clock 9.
         pub parsed: Signal<Out, Parsed>,
-        pub marked: Signal<Out, bool>,
-        pub notified: Signal<Out, bool>,
         /// A frame is on its way in, or its verdict on its way out.
         pub busy: Signal<Out, bool>,
         header: Header = Header::new(build),
@@ -63,10 +64,13 @@ logic_block! {
         tagged: DFF<Beat>,
         aligned: DFF<Beat>,
         ending: Delay<bool> = Delay::new(4),
+        judged: DFF<Parsed>,
+        sound: DFF<bool>,
+        icrc_holds: DFF<bool>,
         result: DFF<Parsed>,
         is_mark: DFF<bool>,
         is_cnp: DFF<bool>,
-        under_way: DFF<U<8>>,
+        under_way: DFF<U<9>>,
         ends: Signal<Local, bool>,
         beat_bytes: Constant<U<18>> = constant(build.width() / 8),
         offset_mask: Constant<U<18>> = constant((1 << 18) - build.width() / 8),
@@ -76,7 +80,10 @@ logic_block! {
 impl Logic for Parser {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, offset, registered, tagged, aligned, result, is_mark, is_cnp, under_way);
+        dff_setup!(
+            self, clock, offset, registered, tagged, aligned, judged, sound, icrc_holds, result, is_mark,
+            is_cnp, under_way
+        );
         clock!(self, clock, header, length, fields, icrc, ending);
         self.ends.next = self.control.val().tvalid && self.control.val().tlast;
         if self.ends.val() || self.rst.val() {
@@ -110,18 +117,24 @@ impl Logic for Parser {
         self.icrc.end.next = self.header.untagged.val().end;
 
         self.ending.early.next = self.aligned.q.val().last;
-        self.result.d.next.valid = self.ending.late.val() && !self.muted.val();
-        self.result.d.next.qp = self.fields.qp.val();
-        self.result.d.next.verdict = self.fields.verdict.val();
-        if self.fields.sound.val() && !self.icrc.holds.val() {
-            self.result.d.next.verdict = Verdict::BadIcrc;
-        }
-        self.ends.next = self.ending.late.val() && !self.muted.val() && self.icrc.holds.val();
+        self.ends.next = self.ending.late.val() && !self.muted.val();
+        self.judged.d.next.valid = self.ends.val();
+        self.judged.d.next.qp = self.fields.qp.val();
+        self.judged.d.next.verdict = self.fields.verdict.val();
+        self.sound.d.next = self.fields.sound.val();
+        self.icrc_holds.d.next = self.icrc.holds.val();
         self.is_mark.d.next = self.ends.val() && self.fields.verdict.val() == Verdict::Marked;
         self.is_cnp.d.next = self.ends.val() && self.fields.verdict.val() == Verdict::Cnp;
+        self.marked.next.valid = self.is_mark.q.val() && self.icrc_holds.q.val();
+        self.marked.next.qp = self.judged.q.val().qp;
+        self.notified.next.valid = self.is_cnp.q.val() && self.icrc_holds.q.val();
+        self.notified.next.qp = self.judged.q.val().qp;
+
+        self.result.d.next = self.judged.q.val();
+        if self.sound.q.val() && !self.icrc_holds.q.val() {
+            self.result.d.next.verdict = Verdict::BadIcrc;
+        }
         self.parsed.next = self.result.q.val();
-        self.marked.next = self.is_mark.q.val();
-        self.notified.next = self.is_cnp.q.val();
 
         self.under_way.d.next = (self.under_way.q.val() << 1) | self.control.val().tvalid;
         self.busy.next = self.under_way.q.val().any();
