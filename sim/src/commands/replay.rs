@@ -20,6 +20,7 @@ const EXAMPLES: &str = "\
 Examples:
   rnic-cc replay roce.pcap
   rnic-cc replay roce.pcapng --profile nvidia --line-rate 100Gbps --width 512
+  rnic-cc replay large.pcap --nic verilator --width 512
   rnic-cc replay one-way.pcap --qp 17=23 --qp 0x48@192.0.2.1=0x45
   rnic-cc replay roce.pcap --vcd --out roce && gtkwave roce/waves.gtkw";
 
@@ -32,6 +33,9 @@ Examples:
 pub struct Args {
     /// A pcap or pcapng file with Ethernet, Linux cooked or raw IP frames
     capture: PathBuf,
+    /// What simulates the core; the results are the same
+    #[arg(long, default_value = "rtl")]
+    nic: Level,
     /// Bus width in bits: 64 or 512
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
     width: usize,
@@ -67,7 +71,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut parameters = args.profile.parameters();
     parameters.set(LINE_RATE_KBPS, args.line_rate)?;
     let build = Build::new(Build::default().qps(), args.width)?;
-    let settings = Settings { level: Level::Rtl, build, parameters, given: args.qp, tail_ns: args.tail };
+    let settings = Settings { level: args.nic, build, parameters, given: args.qp, tail_ns: args.tail };
 
     // A file that is no capture should not leave an empty directory behind.
     Capture::open(&args.capture)?;

@@ -67,6 +67,7 @@ pub struct Options {
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum NicKind {
     Rtl,
+    Verilator,
     Model,
 }
 
@@ -78,20 +79,26 @@ pub fn demo(mut options: Options) -> Result<()> {
 
 pub fn run(Args { scenario, options }: Args) -> Result<()> {
     let nic = options.nic.unwrap_or(if options.vcd { NicKind::Rtl } else { NicKind::Model });
-    ensure!(nic == NicKind::Rtl || !options.vcd, "the model has no signals to record: --vcd needs --nic rtl");
+    ensure!(
+        nic != NicKind::Model || !options.vcd,
+        "the model has no signals to record: --vcd needs --nic rtl"
+    );
     let mut settings = Settings::load(&scenario)?;
     settings.layer(options.entries()?)?;
     let scenario = Scenario::new(&settings)?;
     ensure!(
         nic == NicKind::Model || settings.get("traffic.senders") <= MOST_RTL_SENDERS,
-        "--nic rtl takes at most {MOST_RTL_SENDERS} senders; --nic model gives the same results for more"
+        "--nic rtl takes at most {MOST_RTL_SENDERS} senders, as does --nic verilator; \
+         --nic model gives the same results for more"
     );
     let out = OutDir::create(&options.out)?;
+    let hardware = |level| simulate_hardware(&scenario, level, options.vcd.then_some(&out));
     let (name, outcome) = match nic {
         NicKind::Model => {
             ("model", simulate(&scenario, |_, build| Ok(ModelNic::new(build, scenario.parameters)))?)
         }
-        NicKind::Rtl => ("rtl", simulate_hardware(&scenario, Level::Rtl, options.vcd.then_some(&out))?),
+        NicKind::Rtl => ("rtl", hardware(Level::Rtl)?),
+        NicKind::Verilator => ("verilator", hardware(Level::Verilator)?),
     };
     let report = Report::new(&settings, &scenario, &outcome, name);
     report.write(&out)?;
@@ -133,6 +140,9 @@ fn simulate_hardware(scenario: &Scenario, level: Level, wave_dir: Option<&OutDir
     let waves = wave_dir.map(|out| Waves::create(out.staging(), MOST_WAVE_BYTES)).transpose()?;
     let first = scenario.flows[0];
     let outcome = simulate(scenario, |host, build| {
+        // Each size takes a compilation, and spare rows change no result.
+        let shared = level == Level::Verilator && build.qps() <= Build::default().qps();
+        let build = if shared { Build::new(Build::default().qps(), build.width())? } else { build };
         let mut driver = FullDriver::new(level, build, scenario.parameters)?;
         match &waves {
             Some(waves) if host == first.src => driver.record(waves, "sender0"),

@@ -1,35 +1,45 @@
 //! Drivers that clock the RTL, so that it can stand in for the model.
 
 mod event;
+pub mod flat;
 mod full;
 pub mod pins;
 pub mod rtl;
 mod stepper;
+pub mod verilator;
 
 pub use event::EventDriver;
 pub use full::{FullDriver, setup_for};
 
 use anyhow::Result;
-use pins::{EventDevice, FullDevice};
+use pins::{EventDevice, EventInputs, EventOutputs, FullDevice, FullInputs, FullOutputs};
 use rnic_cc::Build;
+use rnic_cc::export::Top;
+use verilator::Loaded;
 
 /// What simulates the hardware.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Level {
-    /// The RustHDL blocks, run as Rust.
+    /// The RustHDL blocks, run as Rust
     Rtl,
+    /// The exported Verilog, compiled by Verilator
+    Verilator,
 }
 
 impl Level {
     pub fn event_device(self, build: Build) -> Result<EventDevice> {
+        static MODELS: Loaded<EventInputs, EventOutputs> = Loaded::new(Top::Event);
         match self {
             Self::Rtl => Ok(Box::new(rtl::EventRtl::new(build, rtl::clock_changes))),
+            Self::Verilator => MODELS.device(build),
         }
     }
 
     pub fn full_device(self, build: Build) -> Result<FullDevice> {
+        static MODELS: Loaded<FullInputs, FullOutputs> = Loaded::new(Top::Full);
         match self {
             Self::Rtl => Ok(Box::new(rtl::FullRtl::new(build, rtl::clock_changes))),
+            Self::Verilator => MODELS.device(build),
         }
     }
 }

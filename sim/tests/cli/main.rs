@@ -3,3 +3,4 @@
 mod export;
 mod replay;
 mod run;
+mod verilator;

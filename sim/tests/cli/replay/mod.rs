@@ -52,6 +52,20 @@ fn spaced(packets: &[Packet]) -> Vec<Record> {
     packets.iter().zip(0..).map(|(packet, index)| Record::at(index * 100 * US, packet.bytes())).collect()
 }
 
+/// Marks, CNPs and damaged frames for QPs of both families, two of which share a row.
+#[cfg(feature = "eda")]
+pub fn congested_capture() -> Vec<u8> {
+    let ends =
+        [connection((1, 5), (2, 6)), connection((3, 1_029), (2, 8)), over_ipv6(connection((1, 9), (2, 7)))];
+    let record = |index: usize| {
+        let packet = Packet::to(&ends[index % ends.len()]).payload(4 * index);
+        let mut bytes = if index.is_multiple_of(7) { packet.cnp() } else { packet.marked() }.bytes();
+        *bytes.last_mut().unwrap() ^= u8::from(index.is_multiple_of(11));
+        Record::at(index as u64 * 3 * US, bytes)
+    };
+    Pcap::default().file(&Vec::from_iter((0..200).map(record)))
+}
+
 struct Replay {
     dir: TempDir,
     succeeded: bool,
