@@ -1,17 +1,25 @@
 //! The one place where tests of the tops get their hardware.
 
+use crate::mutation;
 use anyhow::Result;
 use rnic_cc::Build;
+use rnic_cc::export::Top;
 use rnic_cc::registers::Parameters;
-use rnic_cc_sim::driver::pins::{EventDevice, FullDevice};
+use rnic_cc_sim::driver::pins::{AnyDevice, EventDevice, FullDevice, Pins};
 use rnic_cc_sim::driver::{EventDriver, FullDriver, Level};
 
+/// The export's netlist, if the environment asks for it. A panic here is not taken for a caught mutant.
+fn netlist<I: Pins, O: Pins>(top: Top, build: Build) -> Option<Result<AnyDevice<I, O>>> {
+    let key = std::env::var(mutation::VARIABLE).ok()?;
+    Some(Ok(mutation::device(top, build, &key).expect("the netlist runs")))
+}
+
 pub fn event(build: Build) -> Result<EventDevice> {
-    Level::Rtl.event_device(build)
+    netlist(Top::Event, build).unwrap_or_else(|| Level::Rtl.event_device(build))
 }
 
 pub fn full(build: Build) -> Result<FullDevice> {
-    Level::Rtl.full_device(build)
+    netlist(Top::Full, build).unwrap_or_else(|| Level::Rtl.full_device(build))
 }
 
 pub fn event_driver(build: Build, parameters: Parameters) -> Result<EventDriver> {

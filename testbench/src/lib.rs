@@ -4,6 +4,7 @@ pub mod bench;
 pub mod checker;
 pub mod devices;
 pub mod export;
+pub mod mutation;
 pub mod random;
 pub mod recording;
 pub mod stimulus;

@@ -1,6 +1,7 @@
 //! Holds the export against the Rust simulation.
 
 pub mod interpreter;
+pub mod machine;
 pub mod specimen;
 
 use crate::recording::Clocks;

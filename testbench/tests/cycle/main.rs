@@ -9,6 +9,7 @@ mod equivalence;
 mod export;
 mod latency;
 mod life_cycle;
+mod mutation;
 mod pacer;
 mod parser;
 mod pipeline;
