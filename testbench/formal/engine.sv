@@ -1,0 +1,140 @@
+// The CNP engine with two rows. `QUEUES`, `WINDOW` or `DEFER` picks the claims.
+//
+// The block that times the windows is cut out: any open window may end at any time. windows.sv
+// proves that the real one ends each window once, and not early.
+module engine (
+    input clock, mark_valid, mark_qp, notify_done,
+    input new_owner_valid, new_owner_qp, order_valid, order_qp, order_start
+);
+    localparam DEFER = 1;
+
+    `SWEEP
+    (* anyconst *) wire row;
+    (* anyconst *) wire [4:0] notify_limit;
+    wire order_ready, served, accepted, dropped;
+    wire [23:0] qp;
+
+    rnic_cc_events_engine dut (
+`ifdef DEFER
+        .parameters_cnp_overload(DEFER[1:0]), .parameters_cnp_interval_ns(24'd0), .now_ns(32'd0),
+`endif
+        .clock, .sweep_valid(sweeping), .sweep_qp({21'd0, swept}), .closed(sweeping),
+        .new_owner_valid, .new_owner_qp({23'd0, new_owner_qp}),
+        .order_valid, .order_qp({23'd0, order_qp}), .order_start, .order_ready,
+        .mark_valid, .mark_qp({23'd0, mark_qp}), .notify_limit, .notify_done,
+        .decision_qp(qp), .decision_served(served), .decision_accepted(accepted), .decision_dropped(dropped)
+    );
+    `PROBE(stopping, 1, dut.u_rows.decide_stop)
+    `PROBE(joins, 1, dut.u_service.u_normal.push)
+    `PROBE(backlog, 1, dut.u_service.u_normal.filled)
+    `PROBE(end_offered, 1, dut.windows_ended_valid)
+    `PROBE(end_qp, 24, dut.windows_ended_qp)
+    `PROBE(end_taken, 1, dut.u_windows.end_taken)
+    `PROBE(crowded, 1, dut.windows_crowded)
+
+    reg [1:0] named = 0;
+    // With the decision: its row's QP has failed or was reset.
+    reg stopped = 0;
+    // The row's open windows, one bit each, and whether the newest is its present owner's.
+    reg [3:0] open = 0;
+    reg in_window = 0, just_ended = 0;
+    wire ours = qp[0] == row;
+    wire ends = end_taken && end_qp[0] == row;
+    wire [3:0] still_open = open >> ends;
+
+    always @(posedge clock) begin
+        if (new_owner_valid) named[new_owner_qp] <= 1;
+        stopped <= stopping;
+        just_ended <= end_taken;
+        open <= served && ours ? {still_open, 1'b1} : still_open;
+        if (still_open == 0 || (stopped && ours)) in_window <= 0;
+        if (served && ours) in_window <= 1;
+    end
+
+    `GIVEN(!order_valid || (!sweeping && named[order_qp]))
+
+`ifdef QUEUES
+    // The claims are those of the two queues below.
+    `COVER(joins && backlog)
+`else
+    `GIVEN(!end_offered || just_ended || end_qp[0] != row || open[0])
+`endif
+
+`ifdef WINDOW
+    `CLAIM(one_cnp_in_a_window, !(served && ours && in_window))
+    `CLAIM(four_windows_at_most, !(served && ours && open[3]))
+    `CLAIM(takes_each_end_once, !end_taken || (end_offered && !just_ended))
+
+    reg had_two = 0;
+    always @(posedge clock) if (open[1]) had_two <= 1;
+    `COVER(had_two && served && ours && !accepted)
+`endif
+
+`ifdef DEFER
+    reg waiting = 0;
+    reg [1:0] started = 0, port_took = 0;
+    reg [4:0] outstanding = 0;
+    reg [5:0] waited = 0;
+
+    always @(posedge clock) begin
+        if (order_valid && order_ready) started[order_qp] <= 1;
+        if (ours && accepted) waiting <= 1;
+        if (ours && served) waiting <= 0;
+        waited <= waiting && !in_window ? waited + 1 : 0;
+        outstanding <= outstanding + served - notify_done;
+        port_took <= outstanding == 0 || notify_done ? 0 : port_took + 1;
+    end
+
+    `GIVEN(!order_valid || (order_start && !started[order_qp]))
+    `GIVEN(notify_limit >= 1 && notify_limit <= 16 && !crowded)
+    `GIVEN(outstanding == 0 ? !notify_done : notify_done || !(&port_took))
+
+    `CLAIM(drops_nothing, !dropped)
+    `CLAIM(answers_in_time, waited < `BOUND)
+    `COVER(served && ours && waited >= 16)
+    `include "defer.svh"
+`endif
+endmodule
+
+`define ROW_QUEUE(name) \
+    module name (input clock, clear, push, pop, input [23:0] tail, output filled, output [23:0] head); \
+        queue_model #(.WIDTH(24), .DEPTH(2)) queue (.clock, .clear, .push, .pop, .tail, .filled, .head); \
+    endmodule
+`ROW_QUEUE(rnic_cc_events_engine_service_normal)
+`ROW_QUEUE(rnic_cc_events_engine_service_preferred)
+
+module rnic_cc_events_engine_rows_states (
+    input clock, access_valid,
+    input [23:0] access_qp,
+    input changed_takes_part, changed_high_class, changed_wanted, changed_in_window,
+    input changed_in_normal, changed_in_preferred, changed_hot, changed_warm,
+    input [1:0] changed_stale_windows,
+    input [3:0] changed_marks_to_prefer,
+    output current_takes_part, current_high_class, current_wanted, current_in_window,
+    output current_in_normal, current_in_preferred, current_hot, current_warm,
+    output [1:0] current_stale_windows,
+    output [3:0] current_marks_to_prefer
+);
+    row_model #(.WIDTH(14)) rows (
+        .clock, .valid(access_valid), .row(access_qp[0]),
+        .changed({changed_takes_part, changed_high_class, changed_wanted, changed_in_window,
+                  changed_in_normal, changed_in_preferred, changed_hot, changed_warm,
+                  changed_stale_windows, changed_marks_to_prefer}),
+        .current({current_takes_part, current_high_class, current_wanted, current_in_window,
+                  current_in_normal, current_in_preferred, current_hot, current_warm,
+                  current_stale_windows, current_marks_to_prefer})
+    );
+endmodule
+
+module rnic_cc_events_engine_windows (
+    input clock, clear, issued_valid, done, end_taken,
+    input [23:0] window_ns, issued_qp,
+    input [31:0] now_ns,
+    input [1:0] doublings,
+    output crowded, ended_valid, due_valid,
+    output [23:0] ended_qp,
+    output [31:0] due_ns
+);
+    (* anyseq *) wire [2:0] anything;
+    assign {ended_qp, ended_valid, crowded} = anything;
+endmodule

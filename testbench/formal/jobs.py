@@ -1,0 +1,164 @@
+"""The proofs: what each is built from, and a fault in the Verilog that it has to find."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class Method(Enum):
+    PDR = auto()
+    INDUCTION_ON_BITS = auto()
+    """In ABC, which is far quicker than Z3 on control logic."""
+    INDUCTION_ON_WORDS = auto()
+    """In Z3."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """In `rnic_cc_<module>`, what matches `pattern` becomes `replacement`."""
+
+    module: str
+    pattern: str
+    replacement: str
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    harness: str
+    """The top module, in the file of that name."""
+    fault: Fault
+    method: Method = Method.PDR
+    depth: int = 1
+    """Of an induction."""
+    width: int = 64
+    defines: dict[str, int | str] = field(default_factory=dict)
+    includes: tuple[str, ...] = ()
+    before_flattening: tuple[str, ...] = ()
+    after_flattening: tuple[str, ...] = ()
+
+
+def tied(module: str, port: str, value: str) -> Fault:
+    """Ties a port of the children of `module` to `value`."""
+    return Fault(module, rf"\.{port}\(.*\)", f".{port}({value})")
+
+
+def loaded(module: str, register: str, value: str) -> Fault:
+    return Fault(module, rf"{register} <= .*;", f"{register} <= {value};")
+
+
+def cut(*blocks: str) -> tuple[str, ...]:
+    """Lets the outputs of each block of the update pipeline take any value on every clock."""
+    return tuple(f"cutpoint t:rnic_cc_events_pipeline_{block}" for block in blocks)
+
+
+def free(*signals: str) -> tuple[str, ...]:
+    """Lets each signal take any value on every clock."""
+    return tuple(f"cutpoint w:dut.{signal}" for signal in signals)
+
+
+def fifo(name: str, module: str, address_bits: int, width: int) -> Job:
+    words = ",".join(f"dut.ram[{row}]" for row in reversed(range(1 << address_bits)))
+    return Job(
+        name,
+        "fifo",
+        Fault(module, "read_after != write_at", "read_at != write_at"),
+        Method.INDUCTION_ON_BITS,
+        depth=3,
+        defines={"FIFO": f"rnic_cc_{module}", "ADDRESS_BITS": address_bits, "WIDTH": width},
+        before_flattening=("memory_map",),
+        after_flattening=(f"connect -nounset -set words {words}",),
+    )
+
+
+def forwarding(name: str, module: str) -> Job:
+    return Job(name, "forwarding", loaded(module, "bypassed", "1'b0"), defines={"RAM": f"rnic_cc_{module}"})
+
+
+def port(width: int, most_frames: int, most_beats: int) -> Job:
+    return Job(
+        f"port_{width}",
+        "builder",
+        Fault("builder_lanes_0", r"\.pop\(tready\)", ".pop(1'b1)"),
+        Method.INDUCTION_ON_BITS,
+        depth=6,
+        width=width,
+        defines={"LIMIT": most_frames, "BEATS": most_beats},
+        before_flattening=("memory_map rnic_cc_builder/lengths",),
+    )
+
+
+# Whether a mark's QPN owns its row, and the engine's other choices that safety must not depend on.
+OWNS = "u_rows.directory_owner_valid"
+CHOICES = (OWNS, "service_idle", "service_full", "u_rows.preferred")
+TURNS = ("service_turn_valid", "service_turn_qp", "service_turn_preferred", "service_goes_first")
+
+JOBS = (
+    fifo("fifo_2", "events_engine_service_normal", 1, 24),
+    fifo("fifo_64", "events_engine_windows_starts", 6, 32),
+    forwarding("forward_rows", "events_engine_rows_states"),
+    forwarding("forward_mail", "events_pipeline_inbox_mail"),
+    Job("alarm", "alarm", loaded("events_pipeline_alarm", "paused", "1'b0")),
+    Job(
+        "queues",
+        "engine",
+        tied("events_engine_rows", "changed_in_normal", "1'b0"),
+        defines={"QUEUES": 1},
+        after_flattening=free(*CHOICES, "u_service.may_turn"),
+    ),
+    port(64, most_frames=4, most_beats=13),
+    port(512, most_frames=16, most_beats=2),
+    Job(
+        "registers",
+        "registers",
+        loaded("registers", "reply_rdata", "read_back"),
+        after_flattening=free("rules_read_*", "copies_read"),
+    ),
+    Job(
+        "rates",
+        "rates",
+        loaded("events_pipeline_dcqcn_rates", "to_least_rate", "1'b0"),
+        Method.INDUCTION_ON_WORDS,
+        depth=11,
+        before_flattening=(*cut("dcqcn_alpha"), "techmap -map products.v t:$mul"),
+    ),
+    Job(
+        "window",
+        "engine",
+        tied("events_engine_rows", "changed_in_window", "1'b0"),
+        defines={"WINDOW": 1},
+        # With turns for any row at any time, the service queues have no part in this.
+        after_flattening=(*free(*CHOICES, *TURNS), "chformal -remove c:*u_service*"),
+    ),
+    Job(
+        "window_time",
+        "windows",
+        loaded("events_engine_windows", "end_ns", "starts_head"),
+        Method.INDUCTION_ON_WORDS,
+        depth=6,
+    ),
+    Job(
+        "defer",
+        "engine",
+        tied("events_engine", "turn_taken", "1'b0"),
+        Method.INDUCTION_ON_BITS,
+        depth=58,
+        defines={"DEFER": 1, "BOUND": 56},
+        includes=("defer.svh",),
+        before_flattening=("memory_map",),
+        after_flattening=free(OWNS),
+    ),
+    Job(
+        "inbox",
+        "inbox",
+        loaded("events_pipeline_inbox_directory", "compared_valid", "1'b1"),
+        Method.INDUCTION_ON_BITS,
+        depth=14,
+        before_flattening=("memory_map",),
+    ),
+    Job(
+        "contexts",
+        "contexts",
+        loaded("events_pipeline_hazards", "same", "12'd1"),
+        before_flattening=cut("arbiter", "inbox_mail", "dcqcn", "pacer", "alarm"),
+    ),
+)

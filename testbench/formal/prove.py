@@ -1,0 +1,143 @@
+#!/usr/bin/env python3
+"""Exports the core with two QPs, and runs each proof and its cover in SymbiYosys."""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import time
+from enum import Enum
+from pathlib import Path
+
+from jobs import JOBS, Fault, Job, Method
+
+HERE = Path(__file__).resolve().parent
+TIMEOUT_S = 120
+TRACE_DEPTH = 400
+# The PyPI package of SymbiYosys would otherwise call WebAssembly builds, which are far slower.
+PROGRAMS = {
+    "--yosys": "yosys",
+    "--abc": "yosys-abc",
+    "--smtbmc": "yosys-smtbmc",
+    "--witness": "yosys-witness",
+}
+BOUNDED = ("bmc", "abc bmc3")
+ENGINES = {
+    Method.PDR: ("prove", "abc scleanup; lcorr; dc2; pdr"),
+    # This is the base case. SymbiYosys has no engine for ABC's induction step, so `step` runs that.
+    Method.INDUCTION_ON_BITS: BOUNDED,
+    Method.INDUCTION_ON_WORDS: ("prove", "smtbmc z3"),
+}
+
+
+class Goal(Enum):
+    PROOF = "proved"
+    COVER = "cover reached"
+    FAULT = "fault found"
+
+
+def broken(verilog: str, fault: Fault) -> str:
+    start = verilog.index(f"module rnic_cc_{fault.module} (")
+    end = verilog.index("endmodule", start)
+    body, count = re.subn(fault.pattern, fault.replacement, verilog[start:end])
+    if count == 0:
+        sys.exit(f"error: nothing in rnic_cc_{fault.module} matches {fault.pattern}")
+    return verilog[:start] + body + verilog[end:]
+
+
+def configuration(job: Job, goal: Goal) -> str:
+    defines = job.defines | ({"COVERING": 1} if goal is Goal.COVER else {})
+    flags = " ".join(f"-D{name}={value}" for name, value in defines.items())
+    sources = [f"{job.harness}.sv", *job.includes]
+    text = "".join((HERE / source).read_text() for source in sources)
+    probes = re.findall(r"`PROBE\((\w+), [^,]+, (\S+)\)", text)
+    mode, engine = ENGINES[job.method] if goal is Goal.PROOF else BOUNDED
+    depth = job.depth if goal is Goal.PROOF else TRACE_DEPTH
+    # Only a proof that fails needs its trace written out.
+    tracer = "z3" if goal is Goal.PROOF else "none"
+    sections = {
+        "options": [f"mode {mode}", f"depth {depth}", f"timeout {TIMEOUT_S}", f"aigsmt {tracer}"],
+        "engines": [engine],
+        "script": [
+            # With SYNTHESIS defined, the RAMs start with any contents.
+            "read_verilog -defer -DSYNTHESIS core.v",
+            f"read_verilog -formal -sv -overwrite {flags} common.svh models.sv {job.harness}.sv",
+            f"hierarchy -check -top {job.harness}",
+            "proc -norom",
+            "memory_collect",
+            *job.before_flattening,
+            "flatten",
+            *(f"connect -nounset -set {name} {path}" for name, path in probes),
+            *job.after_flattening,
+            "setundef -undriven -anyseq",
+            f"prep -top {job.harness}",
+        ],
+        "files": ["core.v", "common.svh", "models.sv", "products.v", *sources],
+    }
+    return "\n".join(f"[{name}]\n" + "\n".join(lines) + "\n" for name, lines in sections.items())
+
+
+def step(job: Job, directory: Path) -> str:
+    """Whether claims that have held for `depth` clocks, from any state, hold in the next."""
+    script = f"read_aiger job/model/design_aiger.aig; fold; strash; orpos; scleanup; ind -F {job.depth} -v"
+    try:
+        log = subprocess.check_output(
+            ["yosys-abc", "-c", script], cwd=directory, text=True, timeout=TIMEOUT_S
+        )
+    except subprocess.TimeoutExpired:
+        return "TIMEOUT of the induction step"
+    (directory / "step.txt").write_text(log)
+    return "PASS" if "Networks are equivalent" in log else "not inductive"
+
+
+def meets(job: Job, goal: Goal, verilog: str, out: Path) -> bool:
+    directory = out / job.name / goal.name.lower()
+    shutil.rmtree(directory, ignore_errors=True)
+    shutil.copytree(HERE, directory, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
+    (directory / "core.v").write_text(broken(verilog, job.fault) if goal is Goal.FAULT else verilog)
+    (directory / "job.sby").write_text(configuration(job, goal))
+    started = time.monotonic()
+    programs = [word for pair in PROGRAMS.items() for word in pair]
+    log = subprocess.run(
+        ["yowasp-sby", *programs, "job.sby"], cwd=directory, check=False, capture_output=True, text=True
+    )
+    status = re.search(r"DONE \((\w+)", log.stdout)
+    result = status[1] if status else "ERROR"
+    if goal is Goal.PROOF and job.method is Method.INDUCTION_ON_BITS and result == "PASS":
+        result = step(job, directory)
+    met = result == ("PASS" if goal is Goal.PROOF else "FAIL")
+    verdict = goal.value if met else f"NOT {goal.value}: {result}; see {directory}/job/logfile.txt"
+    print(f"{job.name:12} {time.monotonic() - started:5.1f} s  {verdict}", flush=True)
+    print(log.stderr, end="", file=sys.stderr)
+    return met
+
+
+def exported(program: str, width: int, out: Path) -> str:
+    directory = out / f"export_{width}"
+    command = [program, "export", "--qps", "2", "--width", str(width), "--out", str(directory)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return (directory / "rnic_cc.v").read_text()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="the path of rnic-cc")
+    parser.add_argument("--only", nargs="+", choices=[job.name for job in JOBS], metavar="PROOF")
+    parser.add_argument("--faults", action="store_true", help="break the Verilog, and see each proof fail")
+    parser.add_argument("--out", type=Path, default=Path("out/proofs"), help="default: %(default)s")
+    arguments = parser.parse_args()
+    for program in (arguments.program, "yowasp-sby", "z3", *PROGRAMS.values()):
+        if not shutil.which(program):
+            sys.exit(f"error: cannot find {program}; see docs/proofs.md")
+
+    jobs = [job for job in JOBS if not arguments.only or job.name in arguments.only]
+    goals = [Goal.FAULT] if arguments.faults else [Goal.PROOF, Goal.COVER]
+    verilog = {width: exported(arguments.program, width, arguments.out) for width in {j.width for j in jobs}}
+    results = [meets(job, goal, verilog[job.width], arguments.out) for job in jobs for goal in goals]
+    if not all(results):
+        sys.exit(f"error: {results.count(False)} of {len(results)} checks failed")
+
+
+if __name__ == "__main__":
+    main()
