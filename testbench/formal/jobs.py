@@ -139,7 +139,7 @@ JOBS = (
     Job(
         "defer",
         "engine",
-        tied("events_engine", "turn_taken", "1'b0"),
+        loaded("events_engine_service", "credit", "1'b0"),
         Method.INDUCTION_ON_BITS,
         depth=58,
         defines={"DEFER": 1, "BOUND": 56},
