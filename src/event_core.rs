@@ -108,7 +108,7 @@ impl Logic for EventCore {
         self.tally.next.mark_ignored = self.engine.decision.val().ignored;
         self.tally.next.cnp_accepted = self.pipeline.tally.val().cnp_accepted;
         self.tally.next.cnp_ignored = self.pipeline.tally.val().cnp_ignored;
-        self.tally.next.cnp_overrun = self.pipeline.tally.val().cnp_overrun;
+        self.tally.next.cnp_saturated = self.pipeline.tally.val().cnp_saturated;
         self.tally.next.sent_ignored = self.pipeline.tally.val().sent_ignored;
 
         self.active.d.next = self.engine.activity.val();

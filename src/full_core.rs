@@ -174,7 +174,7 @@ impl Logic for FullCore {
             .replace_bit(16, self.events.tally.val().mark_merged)
             .replace_bit(17, self.events.tally.val().mark_dropped)
             .replace_bit(21, self.events.tally.val().cnp_ignored)
-            .replace_bit(22, self.events.tally.val().cnp_overrun)
+            .replace_bit(22, self.events.tally.val().cnp_saturated)
             .replace_bit(23, self.events.tally.val().cnp_accepted)
             .replace_bit(24, self.events.tally.val().sent_ignored);
 

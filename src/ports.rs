@@ -149,7 +149,7 @@ record! {
         cnp_accepted: bool,
         cnp_ignored: bool,
         /// The QP already had 4,096 CNPs pending.
-        cnp_overrun: bool,
+        cnp_saturated: bool,
         sent_ignored: bool,
     }
 

@@ -57,11 +57,11 @@ settings! {
         0x07C cut_delay_ns: 20 = 0, 0..=1_000_000;
         /// 1: every cut sets the target to the current rate. 0: only a cut that follows a timer increase does.
         0x080 clamp_target: 1 = 1, 0..=1;
-        /// How much lateness or idle time a QP may make up for. Keep it above two clocks per QP in use.
+        /// How much lateness or idle time a QP may make up for. Keep it above a clock for each row that has had an owner since the reset, plus 64.
         0x084 pacer_credit_ns: 20 = 16_000, 0..=1_000_000;
         /// Least time from one CNP of a QP leaving to the next being issued.
         0x0C0 cnp_window_ns: 24 = 50_000, 0..=16_000_000;
-        /// Time per CNP, over all QPs. The window divided by n gives an n-flow NIC; 0 is as fast as the port.
+        /// Time per CNP, over all QPs. The window divided by n gives an n-flow NIC; 0 is as fast as the port. Any other value gives at most one CNP in 10 clocks.
         0x0C4 cnp_interval_ns: 24 = 0, 0..=16_000_000;
         /// Overload policy: 0 drop, 1 defer, 2 coarsen, 3 prefer.
         0x0C8 cnp_overload: 2 = 1, 0..=3;

@@ -7,8 +7,9 @@ logic_block! {
     /// Keeps each row to one pass at a time, without ever stalling the pipeline.
     ///
     /// A request *leads* a pass unless a pass of its row began in the 12 clocks before it.
-    /// Otherwise it leaves its work in the inbox and comes round again as a retry, unless a later
-    /// request for the row will see to that. So a stream for one QP costs no extra slots.
+    /// Otherwise it leaves its work in the inbox and comes round again as a retry, unless another
+    /// request for the row follows within 12 clocks. So a stream for one QP, or for several in
+    /// turn, costs no extra slots.
     pub struct Hazards(build: Build) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
@@ -18,10 +19,10 @@ logic_block! {
         pub leads: Signal<Out, bool>,
         /// Clock 14: the pass has left work undone.
         pub again: Signal<In, bool>,
-        /// Clock 15.
+        /// Clock 18.
         pub retry: Signal<Out, Event>,
-        /// Clocks 3 to 15.
-        rows: [DFF<U<24>>; 13],
+        /// Clocks 3 to 18.
+        rows: [DFF<U<24>>; 16],
         /// Clocks 3 and 4: there is a request, and it may not be forgotten.
         asked: DFF<U<2>>,
         binding: DFF<U<2>>,
@@ -30,8 +31,8 @@ logic_block! {
         supersedes: DFF<U<12>>,
         /// From clock 5 on.
         leaders: DFF<U<12>>,
-        followers: DFF<U<10>>,
-        superseded: DFF<U<10>>,
+        unfinished: DFF<U<13>>,
+        superseded: DFF<U<13>>,
         retrying: DFF<bool>,
         matches: Signal<Local, U<12>>,
         blocked: Signal<Local, bool>,
@@ -42,13 +43,15 @@ logic_block! {
 impl Logic for Hazards {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, asked, binding, same, supersedes, leaders, followers, superseded, retrying);
+        dff_setup!(self, clock, asked, binding, same, supersedes, leaders, unfinished, superseded, retrying);
         self.rows[0].clock.next = self.clock.val();
         self.rows[0].d.next = self.request.val().qp & self.row_mask.val();
-        self.matches.next = 0.into();
-        for i in 0..12 {
+        for i in 0..15 {
             self.rows[i + 1].clock.next = self.clock.val();
             self.rows[i + 1].d.next = self.rows[i].q.val();
+        }
+        self.matches.next = 0.into();
+        for i in 0..12 {
             self.matches.next =
                 self.matches.val().replace_bit(i, self.rows[i + 1].q.val() == self.rows[0].q.val());
         }
@@ -62,8 +65,9 @@ impl Logic for Hazards {
         self.blocked.next = (self.same.q.val() & self.leaders.q.val()).any();
         self.leaders.d.next =
             (self.leaders.q.val() << 1) | (self.asked.q.val().get_bit(1) && !self.blocked.val());
-        self.followers.d.next =
-            (self.followers.q.val() << 1) | (self.binding.q.val().get_bit(1) && self.blocked.val());
+        self.unfinished.d.next = ((self.unfinished.q.val() << 1)
+            | (self.binding.q.val().get_bit(1) && self.blocked.val()))
+        .replace_bit(10, self.unfinished.q.val().get_bit(9) || self.again.val());
         self.leads.next = self.leaders.q.val().get_bit(0);
 
         self.supersedes.d.next = 0.into();
@@ -71,12 +75,12 @@ impl Logic for Hazards {
             self.supersedes.d.next = self.same.q.val();
         }
         self.superseded.d.next =
-            (self.superseded.q.val() | (self.supersedes.q.val().get_bits::<10>(0) << 1)) << 1;
-        self.retrying.d.next = (self.followers.q.val().get_bit(9) || self.again.val())
-            && !self.superseded.q.val().get_bit(9)
-            && !self.supersedes.q.val().get_bit(8)
+            (self.superseded.q.val() | (self.supersedes.q.val().get_bits::<13>(0) << 1)) << 1;
+        self.retrying.d.next = self.unfinished.q.val().get_bit(12)
+            && !self.superseded.q.val().get_bit(12)
+            && !self.supersedes.q.val().get_bit(11)
             && !self.clear.val();
         self.retry.next.valid = self.retrying.q.val();
-        self.retry.next.qp = self.rows[12].q.val();
+        self.retry.next.qp = self.rows[15].q.val();
     }
 }

@@ -15,7 +15,7 @@ record! {
         fresh: bool,
         report: bool,
         sent: bool,
-        /// At most 13 reports come between two passes.
+        /// At most 13 reports come between two passes, once the QP has had its first permit.
         bytes: U<20>,
         cnps: U<13>,
     }
@@ -23,7 +23,7 @@ record! {
     pub struct InboxTally {
         cnp_accepted: bool,
         cnp_ignored: bool,
-        cnp_overrun: bool,
+        cnp_saturated: bool,
         sent_ignored: bool,
     }
 }
@@ -132,7 +132,7 @@ impl Logic for Inbox {
         self.enrols.d.next =
             self.merge.q.val().start && !self.old.val().enrolled && !self.merge.q.val().clear;
         self.counted.d.next.cnp_accepted = self.cnp.val();
-        self.counted.d.next.cnp_overrun = self.merge.q.val().cnp && self.old.val().cnps.get_bit(12);
+        self.counted.d.next.cnp_saturated = self.merge.q.val().cnp && self.old.val().cnps.get_bit(12);
         self.counted.d.next.cnp_ignored =
             self.stray.q.val().cnp_ignored || (self.merge.q.val().cnp && !self.old.val().takes_part);
         self.counted.d.next.sent_ignored =

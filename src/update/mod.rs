@@ -80,7 +80,7 @@ logic_block! {
         rate_set: DFF<bool>,
         permitted: DFF<bool>,
         /// From a request's slot to that of its retry.
-        working: Linger = Linger::new(16),
+        working: Linger = Linger::new(19),
         finishes: Signal<Local, bool>,
     }
 }

@@ -23,7 +23,7 @@ pub struct Tallies {
     pub cnps: u64,
     pub cnps_accepted: u64,
     pub cnps_ignored: u64,
-    pub cnps_overrun: u64,
+    pub cnps_saturated: u64,
     pub sent_ignored: u64,
 }
 
@@ -81,7 +81,7 @@ impl Ports for EventPorts {
             (&mut sums.cnps, cnp.is_some()),
             (&mut sums.cnps_accepted, tally.cnp_accepted),
             (&mut sums.cnps_ignored, tally.cnp_ignored),
-            (&mut sums.cnps_overrun, tally.cnp_overrun),
+            (&mut sums.cnps_saturated, tally.cnp_saturated),
             (&mut sums.sent_ignored, tally.sent_ignored),
         ] {
             *sum += u64::from(pulse);
@@ -183,7 +183,7 @@ impl EventBench {
         ensure!(
             sums.marks == sums.marks_accepted + sums.marks_ignored
                 && sums.marks_accepted == fates
-                && sums.cnps == sums.cnps_accepted + sums.cnps_ignored + sums.cnps_overrun,
+                && sums.cnps == sums.cnps_accepted + sums.cnps_ignored + sums.cnps_saturated,
             "the tallies do not add up, with {waiting} marks waiting: {sums:?}"
         );
         Ok(sums)

@@ -29,7 +29,7 @@ macro_rules! check_queue {
                 odds = [0; 2].map(|_| pick(rng, &[0.1, 0.5, 0.9, 1.0]));
             }
             let shown =
-                held.front().filter(|(_, pushed)| clock >= pushed + $latency).map(|&(value, _)| value);
+                held.front().filter(|(_, pushed)| clock - pushed >= $latency).map(|&(value, _)| value);
             assert_eq!($queue.filled.val().then(|| $queue.head.val()), shown, "clock {clock}");
             $queue.clear.next = clock == 0 || rng.random_ratio(1, 500);
             $queue.tail.next = U::<24>::wrapping(rng.random());

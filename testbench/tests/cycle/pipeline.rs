@@ -51,7 +51,8 @@ fn each_port_sustains_one_event_a_clock() -> Result<()> {
     let mut bench = EventBench::new(build(64, 64), paper(&[(LINE_RATE_KBPS, 400_000_000)]))?;
     bench.start(0..64)?;
     for (name, offer) in ports {
-        for crowd in [64, 5, 1] {
+        // A pass holds its row for 12 clocks, so the crowds around that size are the hard ones.
+        for crowd in [64, 13, 12, 11, 10, 5, 1] {
             bench.settle()?;
             let (first_clock, answered) = (bench.world.clock, bench.ports.notified.len());
             (0..EVENTS).for_each(|event| offer(&mut bench, event % crowd));
@@ -83,14 +84,14 @@ fn burst_on_one_qp_loses_no_cnp_and_no_byte() -> Result<()> {
 }
 
 #[test]
-fn cnps_beyond_4095_pending_are_counted() -> Result<()> {
+fn cnps_beyond_4096_pending_are_counted() -> Result<()> {
     let mut bench = event_bench(&[], [7])?;
     (0..4_700).for_each(|_| bench.cnp(7));
     bench.flush()?;
     bench.order(Operation::Reset, 7)?;
     let applied = bench.changes(7, Cause::Cut).len() as u64;
     let tallies = bench.audit()?;
-    assert!(tallies.cnps_overrun > 0 && tallies.cnps_accepted.abs_diff(applied + 4_095) < 8, "{tallies:?}");
+    assert!(tallies.cnps_saturated > 0 && tallies.cnps_accepted.abs_diff(applied + 4_096) < 8, "{tallies:?}");
     Ok(())
 }
 
