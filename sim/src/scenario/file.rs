@@ -53,7 +53,8 @@ impl Settings {
         Ok(settings)
     }
 
-    /// A file that states every key.
+    /// A file that states every key. Those that follow the profile are comments, so that they
+    /// also follow an edit of it.
     pub fn to_toml(&self) -> String {
         let mut text = format!("version = {VERSION}\n");
         let mut open_table = "";
@@ -61,6 +62,9 @@ impl Settings {
             let (table, leaf) = key.name.split_once('.').unwrap_or(("", key.name));
             if std::mem::replace(&mut open_table, table) != table {
                 text += &format!("\n[{table}]\n");
+            }
+            if self.follows_profile(key) {
+                text += "# ";
             }
             let value = self.text(key.name);
             let bare = value.parse::<i64>().is_ok() || value.parse::<bool>().is_ok();
@@ -100,5 +104,17 @@ impl Source<'_> {
             };
             entries.push((name, text.to_owned(), self.place(key.span().start)));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_written_scenario_follows_an_edit_of_its_profile_but_keeps_what_was_set() {
+        let written = Settings::parse("version = 1\ndcqcn.stage_threshold = 7", "first").unwrap().to_toml();
+        let edited = Settings::parse(&written.replace("\"paper\"", "\"nvidia\""), "second").unwrap();
+        assert_eq!([edited.get("cnp.window"), edited.get("dcqcn.stage_threshold")], [4_000, 7]);
     }
 }

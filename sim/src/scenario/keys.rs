@@ -132,7 +132,10 @@ impl Key {
                 Ok(index.ok_or_else(|| anyhow!("{} takes {}, not {text:?}", self.name, self.range()))? as u64)
             }
             Kind::Number { unit, least, most } => {
-                let value = unit.parse(text).map_err(|error| error.context(self.name))?;
+                let value = unit.parse(text).map_err(|error| match self.zero {
+                    Some(word) => error.context(format!("{} (which also takes {word})", self.name)),
+                    None => error.context(self.name),
+                })?;
                 ensure!((least..=most).contains(&value), "{} takes {}, not {text}", self.name, self.range());
                 Ok(value)
             }

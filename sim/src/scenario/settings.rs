@@ -51,6 +51,11 @@ impl Settings {
         }
     }
 
+    /// Whether the key has the profile's value because nothing set it.
+    pub(super) fn follows_profile(&self, key: &Key) -> bool {
+        key.default.is_none() && !self.origins.contains_key(key.name)
+    }
+
     /// In the key's least unit. Panics if `name` is no key.
     pub fn get(&self, name: &str) -> u64 {
         self.values[name]
