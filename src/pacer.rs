@@ -68,7 +68,7 @@ logic_block! {
         normalised: DFF<Work>,
         fetching: DFF<Work>,
         inverted: DFF<Work>,
-        /// Serves only the multipliers, and so can sit next to them.
+        /// Serves only the multiplier, and so can sit next to it.
         operands: DFF<Work>,
         multiplied: DFF<Work>,
         summed: DFF<Work>,
@@ -77,6 +77,8 @@ logic_block! {
         settled: DFF<PacerContext>,
         short: DFF<bool>,
         credit: DFF<U<20>>,
+        once: Signal<Local, U<20>>,
+        twice: Signal<Local, U<20>>,
         age_ns: Signal<Local, U<32>>,
         earliest_ns: DFF<U<32>>,
     }
@@ -141,6 +143,16 @@ impl Logic for Pacer {
             self.inverted.d.next.bytes = 0.into();
         }
         self.operands.d.next = self.inverted.q.val();
+        // The top two bits of the bytes are not worth a multiplier.
+        self.once.next = 0.into();
+        self.twice.next = 0.into();
+        if self.inverted.q.val().bytes.get_bit(18) {
+            self.once.next = self.inverted.q.val().value.get_bits::<20>(0);
+        }
+        if self.inverted.q.val().bytes.get_bit(19) {
+            self.twice.next = self.inverted.q.val().value.get_bits::<20>(0) << 1;
+        }
+        self.operands.d.next.high_product = self.once.val() + self.twice.val();
         self.credit.d.next = self.credit_ns.val();
         if self.inverted.q.val().fresh {
             self.credit.d.next = 0.into();
@@ -149,8 +161,7 @@ impl Logic for Pacer {
         self.multiplied.d.next = self.operands.q.val();
         self.multiplied.d.next.value = self.operands.q.val().bytes.get_bits::<18>(0).get_bits::<38>(0)
             * self.operands.q.val().value.get_bits::<18>(0).get_bits::<38>(0);
-        self.multiplied.d.next.high_product = self.operands.q.val().bytes.get_bits::<20>(18)
-            * self.operands.q.val().value.get_bits::<18>(0).get_bits::<20>(0);
+        self.multiplied.d.next.high_product = self.operands.q.val().high_product;
         self.multiplied.d.next.past_credit = self.operands.q.val().fresh
             || (self.operands.q.val().sent
                 && self.operands.q.val().past_credit

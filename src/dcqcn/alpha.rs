@@ -52,7 +52,7 @@ logic_block! {
         pub factors: Signal<In, Factors>,
         /// Clock 8.
         pub plan: Signal<In, Plan>,
-        /// Clock 10, with 18 fraction bits.
+        /// Clock 9, with 18 fraction bits.
         pub kept: Signal<Out, U<18>>,
         /// Clock 14, as is `current`.
         pub new: Signal<Out, AlphaContext>,
@@ -68,7 +68,6 @@ logic_block! {
         raised: DFF<Work>,
         finished: DFF<Work>,
         cut_gain: DFF<U<10>>,
-        limited: DFF<U<18>>,
         age: Signal<Local, U<32>>,
     }
 }
@@ -76,7 +75,7 @@ logic_block! {
 impl Logic for Alpha {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, aged, cut_gain, limited);
+        dff_setup!(self, clock, aged, cut_gain);
         clock!(
             self, clock, fetched, operands, combined, shared, decayed, inverted, weighted, raised, finished
         );
@@ -126,13 +125,12 @@ impl Logic for Alpha {
         self.shared.d.next.fresh = self.plan.val().fresh;
 
         // Inverting the bits takes the share from one, less a last bit.
-        self.limited.d.next = !self.shared.q.val().share;
+        self.kept.next = !self.shared.q.val().share;
         if self.shared.q.val().gone {
-            self.limited.d.next = 0x3_FFFF.into();
+            self.kept.next = 0x3_FFFF.into();
         } else if !self.shared.q.val().share.get_bits::<10>(8) < self.parameters.val().cut_floor {
-            self.limited.d.next = self.parameters.val().cut_floor.get_bits::<18>(0) << 8;
+            self.kept.next = self.parameters.val().cut_floor.get_bits::<18>(0) << 8;
         }
-        self.kept.next = self.limited.q.val();
 
         self.decayed.d.next = self.shared.q.val();
         self.decayed.d.next.alpha = (self.shared.q.val().right.get_bits::<36>(0)

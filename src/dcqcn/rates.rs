@@ -36,7 +36,7 @@ logic_block! {
         pub old: Signal<In, RateContext>,
         /// Clock 8.
         pub plan: Signal<In, Plan>,
-        /// Clock 10.
+        /// Clock 9.
         pub kept: Signal<In, U<18>>,
         /// Clock 13.
         pub coming_cause: Signal<Out, Cause>,
@@ -51,13 +51,16 @@ logic_block! {
         averaged: DFF<Work>,
         finished: DFF<Work>,
         first_cut_set: DFF<bool>,
+        /// `kept`, once for each multiplier, since those may lie far apart.
+        kept_for_low: DFF<U<18>>,
+        kept_for_high: DFF<U<18>>,
     }
 }
 
 impl Logic for Rates {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, stepped, first_cut_set);
+        dff_setup!(self, clock, stepped, first_cut_set, kept_for_low, kept_for_high);
         clock!(self, clock, waiting, raised, multiplied, summed, averaged, finished);
         self.first_cut_set.d.next = self.parameters.val().first_cut_rate_kbps.any();
         self.waiting.early.next = self.old.val();
@@ -80,15 +83,21 @@ impl Logic for Rates {
         self.raised.d.next.raised_kbps = self.stepped.q.val().context.target_kbps.get_bits::<30>(0)
             + self.stepped.q.val().step_kbps.get_bits::<30>(0);
 
+        self.kept_for_low.d.next = self.kept.val();
+        // The enable only keeps synthesis from merging the two copies.
+        if self.stepped.q.val().plan.cut {
+            self.kept_for_high.d.next = self.kept.val();
+        }
+
         self.multiplied.d.next = self.raised.q.val();
         self.multiplied.d.next.to_line_rate = self.raised.q.val().plan.fresh
             || (self.raised.q.val().plan.increase
                 && self.raised.q.val().raised_kbps > self.parameters.val().line_rate_kbps.get_bits::<30>(0));
-        self.multiplied.d.next.high_product =
-            self.raised.q.val().context.rate_kbps.get_bits::<29>(18) * self.kept.val().get_bits::<29>(0);
+        self.multiplied.d.next.high_product = self.raised.q.val().context.rate_kbps.get_bits::<29>(18)
+            * self.kept_for_high.q.val().get_bits::<29>(0);
         self.multiplied.d.next.low_product =
             self.raised.q.val().context.rate_kbps.get_bits::<18>(0).get_bits::<36>(0)
-                * self.kept.val().get_bits::<36>(0);
+                * self.kept_for_low.q.val().get_bits::<36>(0);
 
         self.summed.d.next = self.multiplied.q.val();
         self.summed.d.next.context.target_kbps = self.multiplied.q.val().raised_kbps.get_bits::<29>(0);

@@ -3,6 +3,11 @@ use crate::common::Delay;
 use crate::hdl::*;
 
 record! {
+    struct Operands {
+        time: U<32>,
+        rate: U<24>,
+    }
+
     /// Partial products of 18 bits by 18.
     struct Products {
         low: U<36>,
@@ -26,9 +31,9 @@ logic_block! {
         latest: DFF<U<32>>,
         previous: DFF<U<32>>,
         elapsed: DFF<U<32>>,
-        /// Copies that serve only the multipliers, and so can sit next to them.
-        time_operand: DFF<U<32>>,
-        rate_operand: DFF<U<24>>,
+        /// Two copies, so that each multiplier has registers of its own to sit next to.
+        first: DFF<Operands>,
+        second: DFF<Operands>,
         products: DFF<Products>,
         outer: DFF<U<52>>,
         middle: DFF<U<33>>,
@@ -42,34 +47,30 @@ impl Logic for Timebase {
     #[hdl_gen]
     fn update(&mut self) {
         dff_setup!(
-            self,
-            clock,
-            latest,
-            previous,
-            elapsed,
-            time_operand,
-            rate_operand,
-            products,
-            outer,
-            middle,
-            step,
-            periods
+            self, clock, latest, previous, elapsed, first, second, products, outer, middle, step, periods
         );
         clock!(self, clock, aligned);
         self.latest.d.next = self.now_ns.val();
         self.previous.d.next = self.latest.q.val();
         self.elapsed.d.next = self.latest.q.val() - self.previous.q.val();
-        self.time_operand.d.next = self.elapsed.q.val();
-        self.rate_operand.d.next = self.periods_per_ns.val();
+        self.first.d.next.time = self.elapsed.q.val();
+        self.first.d.next.rate = self.periods_per_ns.val();
+        self.second.d.next.time = self.elapsed.q.val();
+        self.second.d.next.rate = self.periods_per_ns.val();
+        // This only keeps synthesis from merging the copies.
+        if self.clear.val() {
+            self.second.d.next.time = 0.into();
+            self.second.d.next.rate = 0.into();
+        }
 
-        self.products.d.next.low = self.time_operand.q.val().get_bits::<18>(0).get_bits::<36>(0)
-            * self.rate_operand.q.val().get_bits::<18>(0).get_bits::<36>(0);
-        self.products.d.next.by_high_time = self.time_operand.q.val().get_bits::<32>(18)
-            * self.rate_operand.q.val().get_bits::<18>(0).get_bits::<32>(0);
-        self.products.d.next.by_high_rate = self.time_operand.q.val().get_bits::<18>(0).get_bits::<24>(0)
-            * self.rate_operand.q.val().get_bits::<24>(18);
+        self.products.d.next.low = self.first.q.val().time.get_bits::<18>(0).get_bits::<36>(0)
+            * self.first.q.val().rate.get_bits::<18>(0).get_bits::<36>(0);
+        self.products.d.next.by_high_time = self.first.q.val().time.get_bits::<32>(18)
+            * self.second.q.val().rate.get_bits::<18>(0).get_bits::<32>(0);
+        self.products.d.next.by_high_rate = self.second.q.val().time.get_bits::<18>(0).get_bits::<24>(0)
+            * self.first.q.val().rate.get_bits::<24>(18);
         self.products.d.next.high =
-            self.time_operand.q.val().get_bits::<16>(18) * self.rate_operand.q.val().get_bits::<16>(18);
+            self.second.q.val().time.get_bits::<16>(18) * self.second.q.val().rate.get_bits::<16>(18);
 
         self.outer.d.next = (self.products.q.val().high.get_bits::<52>(0) << 36)
             | self.products.q.val().low.get_bits::<52>(0);

@@ -48,7 +48,9 @@ fn each_port_sustains_one_event_a_clock() -> Result<()> {
     type Offer = fn(&mut EventBench, u32);
     let ports: [(&str, Offer); 3] =
         [("sent", |bench, qp| bench.sent(qp, 100)), ("cnp", EventBench::cnp), ("mark", EventBench::mark)];
-    let mut bench = EventBench::new(build(64, 64), paper(&[(LINE_RATE_KBPS, 400_000_000)]))?;
+    // A CNP on every clock leaves no slot for a timer, so none may fall due.
+    let parameters = paper(&[(LINE_RATE_KBPS, 400_000_000), (INCREASE_PERIOD_NS, 10_000_000)]);
+    let mut bench = EventBench::new(build(64, 64), parameters)?;
     bench.start(0..64)?;
     for (name, offer) in ports {
         // A pass holds its row for 12 clocks, so the crowds around that size are the hard ones.
