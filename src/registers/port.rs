@@ -234,6 +234,8 @@ impl Logic for RegisterPort {
         if self.rst.val() {
             self.step.d.next = Step::Load;
             self.word.d.next = 0.into();
+            self.asked.d.next = 0.into();
+            self.fetched.d.next = 0.into();
             self.commands.d.next = 0.into();
             self.reply.d.next.awready = false;
             self.reply.d.next.wready = false;

@@ -100,9 +100,9 @@ class Nic:
         dut.sent_qp.value = 0
         dut.sent_bytes.value = 0
         nic = cls(dut)
-        # The bus models leave these at X until their first transfer.
-        for signal in (dut.s_axil_araddr, *(getattr(nic.rx.bus, name) for name in TAP_PAYLOAD)):
-            signal.value = 0
+        # The stream model leaves these at X until its first transfer.
+        for name in TAP_PAYLOAD:
+            getattr(nic.rx.bus, name).value = 0
         Clock(dut.clk, CLOCK_NS, "ns").start(start_high=False)
         await ClockCycles(dut.clk, 2)
         dut.rst.value = 0
