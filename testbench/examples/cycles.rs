@@ -76,7 +76,7 @@ fn event_throughput() -> Result<()> {
     Ok(())
 }
 
-/// One marked frame for each QP, back to back, after one frame of each kind on an idle core.
+/// The latencies on an idle core, and then the pace of the port once every QP waits for it.
 fn cnps(width: usize, longest: bool) -> Result<()> {
     let mut bench = FullBench::new(build(width)?, Parameters::at_reset())?;
     let connections: Vec<_> = (0..QPS).map(|qp| connection(qp, longest)).collect();
@@ -90,7 +90,11 @@ fn cnps(width: usize, longest: bool) -> Result<()> {
 
     bench.skip(100_000)?;
     bench.ports.cnps.clear();
-    connections.iter().for_each(|to| bench.receive(Packet::to(to).marked().bytes()));
+    bench.ports.blocked = true;
+    connections.iter().for_each(|to| bench.receive(Packet::to(to).marked().payload(128).bytes()));
+    bench.flush()?;
+    bench.run(100)?;
+    bench.ports.blocked = false;
     bench.audit()?;
     let cnps = &bench.ports.cnps;
     let served = cnps.iter().filter(|cnp| cnp.what.last_clock < cnps[0].clock + WINDOW_CLOCKS).count();

@@ -4,6 +4,7 @@
 use crate::support::*;
 use anyhow::Result;
 use rand::Rng;
+use rnic_cc::ports::Operation;
 use rnic_cc::registers::*;
 use rnic_cc_sim::capture::{self, shared};
 use rnic_cc_sim::nic::Connection;
@@ -93,6 +94,28 @@ fn waiting_cnps_leave_back_to_back() -> Result<()> {
         let cnps = &bench.ports.cnps;
         let gaps: Vec<_> = cnps.windows(2).map(|pair| pair[1].clock - pair[0].what.last_clock - 1).collect();
         assert_eq!(gaps, [0; QPS as usize - 1], "at {width} bits");
+    }
+    Ok(())
+}
+
+#[test]
+fn starting_or_reading_a_qp_leaves_the_cnps_of_the_others_alone() -> Result<()> {
+    let shape = |qp: u32| {
+        let family = if qp < 3 { over_ipv6(connection(qp)) } else { connection(qp) };
+        Connection { tags: [0x88A8_F123, 0x8100_0FFE][qp as usize % 3..].to_vec(), ..family }
+    };
+    let connections: Vec<_> = (0..6).map(shape).collect();
+    for width in WIDTHS {
+        let mut bench = full_bench(width, &[], &[])?;
+        for (started, connection) in connections.iter().enumerate() {
+            bench.start(connection)?;
+            for earlier in &connections[..started] {
+                assert!(bench.command(Operation::Read, earlier.qp)?);
+            }
+        }
+        connections.iter().for_each(|to| bench.receive(marked(to)));
+        bench.audit()?;
+        assert_eq!(answered(&bench), Vec::from_iter(0..6));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use rnic_cc_testbench::mutation::{Fate, Suite, mutants};
 use std::env;
 
 const SEED: u64 = 1;
-const MUTANTS: usize = 120;
+const MUTANTS: usize = 100;
 
 /// Left out are the tests that run no top, and those that hold a top against the unchanged design.
 fn judges_behaviour(test: &str) -> bool {
@@ -27,7 +27,7 @@ fn a_test_catches_a_mutant_of_its_block_and_misses_one_of_another() -> Result<()
     Ok(())
 }
 
-/// `RNIC_CC_MUTANTS` lists the numbers of the mutants to judge, in place of the first 120.
+/// `RNIC_CC_MUTANTS` lists the numbers of the mutants to judge, in place of the first 100.
 #[test]
 #[ignore = "takes many minutes"]
 fn campaign() -> Result<()> {

@@ -4,7 +4,9 @@ mod bundle;
 mod icarus;
 mod lint;
 mod replay;
+mod soak;
 mod synthesis;
+mod verilator;
 
 use anyhow::Result;
 use rnic_cc::Build;

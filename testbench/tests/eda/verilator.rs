@@ -1,0 +1,64 @@
+//! The exported Verilog equals the Rust simulation on every clock in Verilator.
+
+use crate::tools;
+use anyhow::{Result, ensure};
+use rnic_cc::Build;
+use rnic_cc::export::Top;
+use rnic_cc_sim::driver::pins::{EventInputs, EventOutputs, FullInputs, FullOutputs, Pins};
+use rnic_cc_sim::driver::verilator::{Compiler, Model};
+use rnic_cc_testbench::recording::Clocks;
+use rnic_cc_testbench::stimulus;
+use std::path::Path;
+
+const CLOCKS: u64 = 100_000;
+
+/// Each size is a compilation, so these tests, the soak and the command all have the default.
+pub fn build(width: usize) -> Build {
+    Build::new(Build::default().qps(), width).expect("the width is valid")
+}
+
+pub fn model<I: Pins, O: Pins>(top: Top, build: Build) -> Result<Model<I, O>> {
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("verilator");
+    Model::new(&Compiler { tools: tools()?, cache }, top, build)
+}
+
+fn replay<I: Pins, O: Pins>(top: Top, build: Build, recording: &Clocks<I, O>) -> Result<()> {
+    let mut device = model::<I, O>(top, build)?.device();
+    for (clock, (inputs, expected)) in recording.iter().enumerate() {
+        let seen = device.tick(inputs);
+        ensure!(seen == expected, "at clock {clock}, Verilator gives {seen:?} and Rust {expected:?}");
+    }
+    Ok(())
+}
+
+fn replay_full_core(width: usize) -> Result<()> {
+    let build = build(width);
+    replay::<FullInputs, FullOutputs>(Top::Full, build, &stimulus::full(build, 1, CLOCKS)?)
+}
+
+#[test]
+fn event_core_equals_rust_in_verilator() -> Result<()> {
+    let build = build(64);
+    replay::<EventInputs, EventOutputs>(Top::Event, build, &stimulus::event(build, 1, CLOCKS)?)
+}
+
+#[test]
+fn full_core_at_64_bits_equals_rust_in_verilator() -> Result<()> {
+    replay_full_core(64)
+}
+
+#[test]
+fn full_core_at_512_bits_equals_rust_in_verilator() -> Result<()> {
+    replay_full_core(512)
+}
+
+#[test]
+fn one_lost_input_is_noticed() -> Result<()> {
+    let build = build(64);
+    let mut recording = stimulus::event(build, 1, 1_000)?;
+    let clock = recording.iter().position(|(inputs, _)| inputs.command.valid).expect("a QP is started");
+    recording[clock].0.command.valid = false;
+    let error = replay(Top::Event, build, &recording).unwrap_err().to_string();
+    assert!(error.starts_with("at clock"), "{error}");
+    Ok(())
+}
