@@ -33,6 +33,17 @@ pub enum Target {
     UltrascalePlus,
 }
 
+impl Target {
+    /// The Yosys commands that read and map `rnic_cc.v`.
+    pub fn script(self) -> String {
+        let synthesis = match self {
+            Self::Ecp5 => "synth_ecp5 -nowidelut",
+            Self::UltrascalePlus => "synth_xilinx -family xcup -flatten -noiopad -noclkbuf",
+        };
+        format!("{READ}; {synthesis}")
+    }
+}
+
 pub struct Flow {
     pub tools: Tools,
     pub target: Target,
@@ -55,17 +66,15 @@ impl Flow {
 
     /// Leaves the inputs and the logs of the tools in `directory`.
     pub fn run(&self, design: String, verilog: &str, directory: &Path) -> Result<Report> {
-        let (device, synthesis) = match self.target {
-            Target::Ecp5 => ("ECP5 UM5G-85K, speed 8, out of context", "synth_ecp5 -nowidelut"),
-            Target::UltrascalePlus => {
-                ("UltraScale+, mapped only", "synth_xilinx -family xcup -flatten -noiopad -noclkbuf")
-            }
+        let device = match self.target {
+            Target::Ecp5 => "ECP5 UM5G-85K, speed 8, out of context",
+            Target::UltrascalePlus => "UltraScale+, mapped only",
         };
         let routes = if self.target == Target::Ecp5 { self.seeds.max(1) } else { 0 };
         let progress = console::progress("synthesis", u64::from(routes) + 1);
         progress.enable_steady_tick(Duration::from_secs(1));
 
-        let script = format!("{READ}; {synthesis}; write_json mapped.json");
+        let script = format!("{}; write_json mapped.json", self.target.script());
         for (name, text) in [("rnic_cc.v", verilog), ("rnic_cc.lpf", LPF)] {
             fs::write(directory.join(name), text).with_context(|| format!("cannot write {name}"))?;
         }

@@ -7,12 +7,17 @@ use rnic_cc_testbench::export::{Vectors, words};
 /// Requires module `rnic_cc` to give the recorded outputs on every clock, with no X or Z.
 pub fn replay(verilog: &str, vectors: &Vectors) -> Result<()> {
     let workshop = Workshop::new()?;
+    workshop.write("rnic_cc.v", verilog)?;
+    replay_files(&workshop, &["-Wall", "rnic_cc.v"], vectors)
+}
+
+/// The same for a design that is in the workshop already. `arguments` name its files to Icarus.
+pub fn replay_files(workshop: &Workshop, arguments: &[&str], vectors: &Vectors) -> Result<()> {
     let inputs = vectors.clocks.iter().flat_map(|(inputs, _)| inputs);
     workshop.write("inputs.hex", &inputs.map(|word| format!("{word:x}\n")).collect::<String>())?;
-    workshop.write("rnic_cc.v", verilog)?;
     workshop.write("bench.v", &bench(vectors))?;
-    let warnings =
-        workshop.run("iverilog", &["-g2005", "-Wall", "-o", "bench.vvp", "bench.v", "rnic_cc.v"])?;
+    let warnings = workshop
+        .run("iverilog", &[&["-g2005", "-s", "bench", "-o", "bench.vvp", "bench.v"], arguments].concat())?;
     ensure!(warnings.is_empty(), "Icarus warns:\n{warnings}");
     let outputs = workshop.run("vvp", &["-n", "bench.vvp"])?;
     let word = |word| u64::from_str_radix(word, 16).ok();
