@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use mapped::Mapped;
 use report::Report;
-use rnic_cc::export::bundle::LPF;
+use rnic_cc::export::{Top, bundle};
 use routed::Routed;
 use serde::de::DeserializeOwned;
 use std::path::Path;
@@ -47,6 +47,8 @@ impl Target {
 pub struct Flow {
     pub tools: Tools,
     pub target: Target,
+    /// Picks the clock to aim for.
+    pub top: Top,
     /// With none, the design is only packed.
     pub seeds: u32,
     pub endpoints: usize,
@@ -75,7 +77,7 @@ impl Flow {
         progress.enable_steady_tick(Duration::from_secs(1));
 
         let script = format!("{}; write_json mapped.json", self.target.script());
-        for (name, text) in [("rnic_cc.v", verilog), ("rnic_cc.lpf", LPF)] {
+        for (name, text) in [("rnic_cc.v", verilog), ("rnic_cc.lpf", bundle::lpf(self.top))] {
             fs::write(directory.join(name), text).with_context(|| format!("cannot write {name}"))?;
         }
         self.tools.run(directory, "yosys", &["-q", "-l", "yosys.log", "-p", &script])?;
@@ -122,9 +124,11 @@ impl Flow {
 
     fn route(&self, seed: u32, directory: &Path) -> Result<Routed> {
         let stage = if self.seeds == 0 { "--pack-only" } else { "--detailed-timing-report" };
+        // The event core's target is at the limit of the multipliers, so late paths are routed again.
+        let effort = if self.top == Top::Event { " --tmg-ripup" } else { "" };
         let arguments = format!(
             "--um5g-85k --speed 8 --package CABGA381 --out-of-context --json mapped.json \
-             --lpf rnic_cc.lpf --lpf-allow-unconstrained --timing-allow-fail --seed {seed} {stage} \
+             --lpf rnic_cc.lpf --lpf-allow-unconstrained --timing-allow-fail --seed {seed} {stage}{effort} \
              --placer-heap-timingweight 30 --placer-heap-critexp 5 \
              --quiet --log nextpnr-{seed}.log --report routed-{seed}.json"
         );

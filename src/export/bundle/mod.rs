@@ -10,11 +10,15 @@ use crate::registers::{self, Register};
 use crate::{Build, Profile};
 
 /// The timing constraint of the ECP5 flow.
-pub const LPF: &str = include_str!("../../../constraints/rnic_cc.lpf");
+pub fn lpf(top: Top) -> &'static str {
+    match top {
+        Top::Full => include_str!("../../../constraints/rnic_cc.lpf"),
+        Top::Event => include_str!("../../../constraints/rnic_cc_event.lpf"),
+    }
+}
 
 /// Each file's name after the module's, and its text.
-const CONSTRAINTS: [(&str, &str); 5] = [
-    (".lpf", LPF),
+const CONSTRAINTS: [(&str, &str); 4] = [
     ("_250mhz.xdc", include_str!("../../../constraints/rnic_cc_250mhz.xdc")),
     ("_322mhz.xdc", include_str!("../../../constraints/rnic_cc_322mhz.xdc")),
     ("_250mhz.sdc", include_str!("../../../constraints/rnic_cc_250mhz.sdc")),
@@ -48,6 +52,7 @@ pub fn files(build: Build, top: Top, name: &str) -> Vec<File> {
     if top == Top::Event {
         files.push(file("_profiles.vh", "values for the cfg ports", profiles(core)));
     }
+    files.push(file(".lpf", "timing constraints", lpf(top).into()));
     files.extend(CONSTRAINTS.map(|(suffix, text)| file(suffix, "timing constraints", text.into())));
     files
 }
