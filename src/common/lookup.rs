@@ -20,7 +20,7 @@ impl Logic for Lookup {
         self.any.next = 0.into();
         for i in 0..self.keys.len() {
             if self.key.val() == self.keys[i].val() {
-                self.any.next = self.values[i].val();
+                self.any.next = self.any.val() | self.values[i].val();
             }
         }
         self.found.d.next = self.any.val();

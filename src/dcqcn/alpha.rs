@@ -150,10 +150,8 @@ impl Logic for Alpha {
         self.inverted.d.next = self.decayed.q.val();
         // One less alpha.
         self.inverted.d.next.left = !self.decayed.q.val().alpha.get_bits::<18>(4) + 0x2_0001;
-        self.inverted.d.next.right = 0.into();
-        if self.decayed.q.val().raises {
-            self.inverted.d.next.right = self.parameters.val().alpha_gain.get_bits::<18>(0);
-        }
+        // An operand without a synchronous clear can be placed beside its multiplier.
+        self.inverted.d.next.right = self.parameters.val().alpha_gain.get_bits::<18>(0);
         self.inverted.d.next.phase = (((self.decayed.q.val().phase.get_bits::<33>(0) << 1) | 1)
             + ((self.decayed.q.val().age.get_bits::<33>(0) << 1) | 1))
             .get_bits::<32>(1);
@@ -169,7 +167,9 @@ impl Logic for Alpha {
         }
 
         self.raised.d.next = self.weighted.q.val();
-        self.raised.d.next.alpha = self.weighted.q.val().alpha + self.weighted.q.val().rise;
+        if self.weighted.q.val().raises {
+            self.raised.d.next.alpha = self.weighted.q.val().alpha + self.weighted.q.val().rise;
+        }
         if self.weighted.q.val().fresh {
             self.raised.d.next.alpha = self.parameters.val().initial_alpha.get_bits::<22>(0) << 11;
             self.raised.d.next.stores = true;
