@@ -10,15 +10,18 @@ pub enum Profile {
     Paper,
     /// The defaults of NVIDIA's mlx5 driver.
     Nvidia,
+    /// The ns-3 simulator of HPCC (Li et al., SIGCOMM 2019), as set up for 100 Gb/s.
+    HpccNs3,
 }
 
 impl Profile {
-    pub const ALL: &[Self] = &[Self::Paper, Self::Nvidia];
+    pub const ALL: &[Self] = &[Self::Paper, Self::Nvidia, Self::HpccNs3];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Paper => "paper",
             Self::Nvidia => "nvidia",
+            Self::HpccNs3 => "hpcc-ns3",
         }
     }
 
@@ -42,6 +45,23 @@ impl Profile {
                 cut_holdoff_ns: 4_000.into(),
                 clamp_target: 0.into(),
                 cnp_window_ns: 4_000.into(),
+                ..paper
+            },
+            Self::HpccNs3 => Parameters {
+                min_rate_kbps: 1_000_000.into(),
+                additive_step_kbps: 20_000.into(),
+                hyper_step_kbps: 200_000.into(),
+                increase_period_ns: 300_000.into(),
+                increase_bytes: 0.into(),
+                // Its F is 1, but it counts a stage after the step and the core does before.
+                stage_threshold: 2.into(),
+                alpha_period_ns: 1_000.into(),
+                alpha_sampled: 1.into(),
+                // It cuts on a 4 µs grid: 2 µs after a lone mark on average, and every 4 µs under many.
+                cut_delay_ns: 2_000.into(),
+                cut_holdoff_ns: 2_000.into(),
+                clamp_target: 0.into(),
+                cnp_window_ns: 0.into(),
                 ..paper
             },
         }

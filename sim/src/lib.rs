@@ -23,8 +23,14 @@ pub mod synth;
 #[doc(hidden)]
 pub mod wave;
 
+mod chart;
 mod fabric;
+mod network;
+mod random;
 mod replay;
 mod report;
 mod scenario;
+mod simulate;
+mod sweep;
+mod timers;
 mod units;

@@ -30,6 +30,18 @@ pub struct RateChange {
     pub alpha: u32,
 }
 
+/// As result files and style sheets have it.
+pub fn cause_name(cause: Cause) -> &'static str {
+    match cause {
+        Cause::None => "none",
+        Cause::Start => "start",
+        Cause::Cut => "cut",
+        Cause::FastRecovery => "fast_recovery",
+        Cause::Additive => "additive",
+        Cause::Hyper => "hyper",
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Effect {
     Rate(RateChange),

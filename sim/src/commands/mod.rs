@@ -3,6 +3,8 @@
 mod export;
 mod replay;
 mod run;
+mod source;
+mod sweep;
 mod synth;
 
 use crate::console;
@@ -33,6 +35,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Sweep(sweep::Args),
     Replay(replay::Args),
     Export(export::Args),
     Synth(synth::Args),
@@ -52,6 +55,7 @@ fn dispatch(cli: Cli) -> Result<()> {
     match cli.command {
         None => run::demo(cli.demo),
         Some(Command::Run(args)) => run::run(args),
+        Some(Command::Sweep(args)) => sweep::run(args),
         Some(Command::Replay(args)) => replay::run(args),
         Some(Command::Export(args)) => export::run(args),
         Some(Command::Synth(args)) => synth::run(args),

@@ -1,73 +1,157 @@
 //! The event queue.
+//!
+//! Nearly every event comes one of a few fixed times after its cause: a full packet or an ACK has
+//! left a port, or has crossed a link. Events with the same delay fall due in the order in which they
+//! were made, so each such delay has a plain queue, its lane, and only the rest need a heap.
 
-/// Events of one instant happen in this order, and then by index. The order in which they were
-/// scheduled plays no part, so a NIC that asks for needless wake-ups changes no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use super::PS_PER_NS;
+use super::packet::Packet;
+use crate::timers::Timers;
+use std::cmp::Ordering;
+use std::collections::{BinaryHeap, VecDeque};
+
+#[derive(Clone, Copy, Debug)]
 pub enum Event {
-    /// Work falls due in this host's core.
+    /// Work falls due in this core.
     Wake(u32),
     /// The next flow starts.
     Start,
-    /// This port has sent its packet.
+    /// This port can send again.
     Free(u32),
-    /// The oldest packet on this port's link reaches the far end.
-    Arrive(u32),
+    /// The packet's last bit reaches the far end of its link.
+    Arrive(Packet),
+    /// This flow may have waited too long for an ACK.
+    Timeout(u32),
     Checkpoint,
     Sample,
 }
 
-const NEVER: u128 = u128::MAX;
+/// Events of one instant come in the order of their sources. Wake-ups come first, and by core, so a
+/// NIC that asks for needless ones changes no result.
+const WAKES: usize = 0;
+const HEAP: usize = 1;
+const FIRST_LANE: usize = 2;
+const SOURCES: usize = 10;
+const SOURCE_BITS: u32 = 4;
+const NEVER: u64 = u64::MAX;
 
-/// Holds at most one time for each event, so a timer that moves leaves nothing stale behind.
-///
-/// A tournament tree: a leaf per event, and in each node the lesser of its children. An entry is
-/// the time above the leaf's number.
+/// Where events that have a certain delay wait.
+#[derive(Clone, Copy, Debug)]
+pub struct Lane(u8);
+
+impl Lane {
+    pub const ANY: Self = Self(HEAP as u8);
+}
+
+struct Irregular {
+    at_ps: u64,
+    serial: u64,
+    event: Event,
+}
+
+impl Ord for Irregular {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (other.at_ps, other.serial).cmp(&(self.at_ps, self.serial))
+    }
+}
+
+impl PartialOrd for Irregular {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Irregular {
+    fn eq(&self, other: &Self) -> bool {
+        self.serial == other.serial
+    }
+}
+
+impl Eq for Irregular {}
+
 pub struct EventQueue {
-    events: Vec<Event>,
-    hosts: usize,
-    ports: usize,
-    tree: Vec<u128>,
+    /// Each source's earliest time, above the source's number.
+    heads: [u64; SOURCES],
+    wakes: Timers,
+    heap: BinaryHeap<Irregular>,
+    serial: u64,
+    lanes: [VecDeque<(u64, Event)>; SOURCES],
+    delays_ps: Vec<u64>,
+}
+
+fn head(at_ps: Option<u64>, source: usize) -> u64 {
+    at_ps.map_or(NEVER, |at_ps| at_ps << SOURCE_BITS | source as u64)
 }
 
 impl EventQueue {
-    pub fn new(hosts: usize, ports: usize) -> Self {
-        let events: Vec<_> = ((0..hosts as u32).map(Event::Wake))
-            .chain([Event::Start])
-            .chain((0..ports as u32).map(Event::Free))
-            .chain((0..ports as u32).map(Event::Arrive))
-            .chain([Event::Checkpoint, Event::Sample])
-            .collect();
-        Self { tree: vec![NEVER; 2 * events.len()], events, hosts, ports }
-    }
-
-    fn leaf(&self, event: Event) -> usize {
-        match event {
-            Event::Wake(host) => host as usize,
-            Event::Start => self.hosts,
-            Event::Free(port) => self.hosts + 1 + port as usize,
-            Event::Arrive(port) => self.hosts + 1 + self.ports + port as usize,
-            Event::Checkpoint => self.events.len() - 2,
-            Event::Sample => self.events.len() - 1,
+    pub fn new() -> Self {
+        Self {
+            heads: [NEVER; SOURCES],
+            wakes: Timers::default(),
+            heap: BinaryHeap::new(),
+            serial: 0,
+            lanes: Default::default(),
+            delays_ps: Vec::new(),
         }
     }
 
-    /// Sets or cancels the event's time.
-    pub fn schedule(&mut self, event: Event, at_ps: Option<u64>) {
-        let leaf = self.leaf(event);
-        let mut entry = at_ps.map_or(NEVER, |at_ps| u128::from(at_ps) << 64 | leaf as u128);
-        let mut node = self.events.len() + leaf;
-        while node > 0 && self.tree[node] != entry {
-            self.tree[node] = entry;
-            entry = entry.min(self.tree[node ^ 1]);
-            node /= 2;
+    /// The first delays to ask get lanes of their own.
+    pub fn lane(&mut self, delay_ps: u64) -> Lane {
+        if !self.delays_ps.contains(&delay_ps) && self.delays_ps.len() < SOURCES - FIRST_LANE {
+            self.delays_ps.push(delay_ps);
+        }
+        let index = self.delays_ps.iter().position(|&own_ps| own_ps == delay_ps);
+        index.map_or(Lane::ANY, |index| Lane((FIRST_LANE + index) as u8))
+    }
+
+    /// Unless the lane is [`Lane::ANY`], `at_ps` is its delay after the present.
+    #[inline(always)]
+    pub fn push(&mut self, Lane(source): Lane, at_ps: u64, event: Event) {
+        let source = usize::from(source);
+        self.heads[source] = self.heads[source].min(head(Some(at_ps), source));
+        if source == HEAP {
+            self.serial += 1;
+            self.heap.push(Irregular { at_ps, serial: self.serial, event });
+        } else {
+            self.lanes[source].push_back((at_ps, event));
         }
     }
 
+    /// Sets or cancels a core's wake-up. It comes again and again until this is called.
+    #[inline]
+    pub fn set_wake(&mut self, core: usize, at_ns: Option<u64>) {
+        self.wakes.set(core, at_ns);
+        self.heads[WAKES] = head(self.wakes.first().map(|(at_ns, _)| at_ns * PS_PER_NS), WAKES);
+    }
+
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<(u64, Event)> {
-        let entry = Some(self.tree[1]).filter(|&entry| entry != NEVER)?;
-        let event = self.events[entry as u64 as usize];
-        self.schedule(event, None);
-        Some(((entry >> 64) as u64, event))
+        let first = self.heads.into_iter().fold(NEVER, u64::min);
+        let source = (first % (1 << SOURCE_BITS)) as usize;
+        let event = match source {
+            WAKES => Event::Wake(self.wakes.first()?.1 as u32),
+            HEAP => {
+                let event = self.heap.pop()?.event;
+                self.heads[HEAP] = head(self.heap.peek().map(|next| next.at_ps), HEAP);
+                event
+            }
+            _ => {
+                let lane = self.lanes.get_mut(source)?;
+                let (_, event) = lane.pop_front()?;
+                self.heads[source] = head(lane.front().map(|next| next.0), source);
+                event
+            }
+        };
+        Some((first >> SOURCE_BITS, event))
+    }
+
+    /// Every packet that is on a wire.
+    pub fn packets(&self) -> impl Iterator<Item = &Packet> {
+        let in_lanes = self.lanes.iter().flatten().map(|(_, event)| event);
+        in_lanes.chain(self.heap.iter().map(|entry| &entry.event)).filter_map(|event| match event {
+            Event::Arrive(packet) => Some(packet),
+            _ => None,
+        })
     }
 }
 
@@ -75,23 +159,37 @@ impl EventQueue {
 mod tests {
     use super::*;
     use rand::{Rng, SeedableRng};
-    use std::collections::BTreeMap;
 
     #[test]
-    fn events_come_by_time_and_then_in_their_declared_order() {
+    fn each_event_comes_once_and_in_time_order_with_more_delays_than_lanes() {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-        let mut queue = EventQueue::new(3, 7);
-        let mut pending = BTreeMap::new();
-        for _ in 0..20_000 {
-            let event = queue.events[random.random_range(0..queue.events.len())];
-            let at_ps = random.random_bool(0.9).then(|| random.random_range(0..4));
-            queue.schedule(event, at_ps);
-            pending.insert(event, at_ps);
-            if random.random_bool(0.4) {
-                let first = pending.iter().filter_map(|(&event, &at_ps)| Some((at_ps?, event))).min();
-                assert_eq!(queue.pop(), first);
-                pending.extend(first.map(|(_, event)| (event, None)));
+        let (mut queue, mut now_ps, mut due_ps) = (EventQueue::new(), 0, Vec::new());
+        for step in 0..30_000 {
+            if step < 10_000 {
+                let delay_ps = random.random_range(0..20) * 7;
+                let lane = queue.lane(delay_ps);
+                queue.push(lane, now_ps + delay_ps, Event::Free(step));
+                due_ps.push(Some(now_ps + delay_ps));
+            }
+            if random.random_bool(0.9)
+                && let Some((at_ps, Event::Free(id))) = queue.pop()
+            {
+                assert!(at_ps >= now_ps);
+                assert_eq!(due_ps[id as usize].take(), Some(at_ps));
+                now_ps = at_ps;
             }
         }
+        assert!(due_ps.iter().all(Option::is_none));
+    }
+
+    #[test]
+    fn a_wake_up_goes_before_other_events_of_its_instant() {
+        let mut queue = EventQueue::new();
+        queue.push(Lane::ANY, 5_000, Event::Start);
+        queue.set_wake(3, Some(5));
+        assert!(matches!(queue.pop(), Some((5_000, Event::Wake(3)))));
+        queue.set_wake(3, None);
+        assert!(matches!(queue.pop(), Some((5_000, Event::Start))));
+        assert!(queue.pop().is_none());
     }
 }

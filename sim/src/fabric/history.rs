@@ -3,13 +3,27 @@
 use super::flow::Flow;
 use crate::nic::RateChange;
 use rnic_cc::ports::Cause;
+use std::cmp::Reverse;
 
 /// On reaching this many samples, every other one is dropped and the interval doubles.
 const MOST_SAMPLES: usize = 2_048;
 const FIRST_INTERVAL_NS: u64 = 125;
-/// The first flows, up to this many, are sampled.
+/// The largest flows, up to this many, are sampled.
 const MOST_SAMPLED_FLOWS: usize = 64;
 const CLOSE_UP_CHANGES: usize = 100;
+
+/// The state of the whole network. Counts run from the start.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reading {
+    pub active_flows: usize,
+    pub delivered_bytes: u64,
+    /// Of the rates that the active flows are allowed.
+    pub jain_index: Option<f64>,
+    pub paused_ports: u64,
+    pub pfc_pauses: u64,
+    pub paused_ns: u64,
+    pub drops: u64,
+}
 
 #[derive(Clone, Debug)]
 pub struct Sample {
@@ -18,7 +32,8 @@ pub struct Sample {
     pub queue_bytes: u64,
     /// The deepest since the sample before.
     pub peak_queue_bytes: u64,
-    /// The latest change of each flow that is active.
+    pub totals: Reading,
+    /// The latest change of each sampled flow that is active.
     pub rates: Vec<Option<RateChange>>,
 }
 
@@ -32,6 +47,8 @@ pub struct CloseUp {
 #[derive(Clone, Debug, Default)]
 pub struct History {
     pub samples: Vec<Sample>,
+    /// Largest first.
+    pub sampled_flows: Vec<usize>,
     pub close_up: Option<CloseUp>,
     /// Rate changes of all flows, indexed by cause.
     changes: [u64; Cause::Hyper as usize + 1],
@@ -40,6 +57,15 @@ pub struct History {
 }
 
 impl History {
+    /// The run is known to last `least_ns`, so samples that would only be dropped are not taken.
+    pub(super) fn new(flows: &[Flow], least_ns: u64) -> Self {
+        let mut sampled_flows: Vec<_> = (0..flows.len()).collect();
+        sampled_flows.sort_by_key(|&index| Reverse(flows[index].plan.bytes));
+        let doublings = (least_ns / FIRST_INTERVAL_NS / (MOST_SAMPLES as u64 / 2)).max(1).ilog2();
+        let sampled_flows = sampled_flows.into_iter().take(MOST_SAMPLED_FLOWS).collect();
+        Self { sampled_flows, doublings, ..Self::default() }
+    }
+
     pub fn changes(&self, cause: Cause) -> u64 {
         self.changes[cause as usize]
     }
@@ -70,12 +96,13 @@ impl History {
     }
 
     /// Returns the time of the next sample.
-    pub(super) fn sample(&mut self, at_ns: u64, queue_bytes: u64, flows: &[Flow]) -> u64 {
+    pub(super) fn sample(&mut self, at_ns: u64, queue_bytes: u64, totals: Reading, flows: &[Flow]) -> u64 {
         self.samples.push(Sample {
             at_ns,
             queue_bytes,
             peak_queue_bytes: std::mem::replace(&mut self.recent_peak_bytes, queue_bytes),
-            rates: flows.iter().take(MOST_SAMPLED_FLOWS).map(|flow| flow.rate).collect(),
+            totals,
+            rates: self.sampled_flows.iter().map(|&index| flows[index].rate).collect(),
         });
         if self.samples.len() > MOST_SAMPLES {
             self.thin();
@@ -106,7 +133,7 @@ mod tests {
         let mut at_ns = 0;
         while at_ns < 1_000_000_000 {
             history.note_queue(if at_ns == 3 * FIRST_INTERVAL_NS { 900 } else { 7 });
-            at_ns = history.sample(at_ns, 5, &[]);
+            at_ns = history.sample(at_ns, 5, Reading::default(), &[]);
         }
         assert!((MOST_SAMPLES / 2..=MOST_SAMPLES).contains(&history.samples.len()));
         assert!(

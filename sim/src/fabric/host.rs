@@ -1,17 +1,16 @@
-//! Hosts: each sends one packet per permit of its core, and hands it marks and CNPs.
+//! Each host's core: its QPs, and what becomes of its rates, permits and CNPs.
 //!
 //! A core is touched only when it has an input or asked to be woken, since clocking the RTL is
 //! what a run costs.
 
-use super::events::Event;
-use super::port::{Kind, Packet};
+use super::packet::{CONTROL, Kind, Packet};
 use super::{Fabric, PS_PER_NS};
-use crate::nic::{Effect, Nic};
-use anyhow::Result;
-use std::collections::VecDeque;
+use crate::nic::{Effect, Nic, Output};
+use anyhow::{Result, ensure};
+use rnic_cc::Build;
 
-/// A host numbers its QPs from here, clear of the management QPs.
-pub const FIRST_QP: u32 = 256;
+/// A host numbers its QPs from here: clear of the management QPs, and at row 0 of every build.
+const FIRST_QP: u32 = Build::MOST_QPS as u32;
 /// The reserved bytes that a CNP has in place of a payload.
 const CNP_PAYLOAD_BYTES: u16 = 16;
 
@@ -19,132 +18,134 @@ pub struct Host<N> {
     pub nic: N,
     /// The flow of each QP.
     flows: Vec<u32>,
-    /// Flows that hold a permit, in the order that they got it.
-    ready: VecDeque<u32>,
+    /// QPs whose flows have finished.
+    spare: Vec<u32>,
 }
 
 impl<N> Host<N> {
-    pub fn new(nic: N, flows: Vec<u32>) -> Self {
-        Self { nic, flows, ready: VecDeque::new() }
+    pub fn new(nic: N) -> Self {
+        Self { nic, flows: Vec::new(), spare: Vec::new() }
+    }
+
+    fn take_qp(&mut self, flow: usize, node: usize) -> Result<u32> {
+        if let Some(qp) = self.spare.pop() {
+            self.flows[(qp - FIRST_QP) as usize] = flow as u32;
+            return Ok(qp);
+        }
+        let most = Build::MOST_QPS;
+        ensure!(self.flows.len() < most, "flow {flow} finds all {most} QPs of host {node} in use");
+        self.flows.push(flow as u32);
+        Ok(FIRST_QP + self.flows.len() as u32 - 1)
     }
 }
 
 impl<N: Nic> Fabric<'_, N> {
-    /// The host's core, brought up to the present. Follow its use with [`Self::serve`].
-    fn core(&mut self, host: usize) -> Result<&mut N> {
-        let nic = &mut self.hosts[host].nic;
+    /// Brings a core up to the present, gives it an input, and acts on what it puts out.
+    #[inline(always)]
+    pub(super) fn with_core(&mut self, core: usize, input: impl FnOnce(&mut N) -> Result<()>) -> Result<()> {
+        let nic = &mut self.hosts[core].nic;
         nic.advance(self.now_ps / PS_PER_NS)?;
-        Ok(nic)
-    }
-
-    pub(super) fn wake(&mut self, host: usize) -> Result<()> {
-        self.core(host)?;
-        self.serve(host)
-    }
-
-    pub(super) fn open(&mut self, flow: usize) -> Result<()> {
-        for (host, connection) in self.flows[flow].ends(self.scenario.controlled) {
-            self.core(host)?.start(&connection)?;
-            self.serve(host)?;
-        }
+        input(nic)?;
+        self.serve(core);
         Ok(())
     }
 
-    fn close(&mut self, flow: usize) -> Result<()> {
-        self.end_window();
-        self.finished += 1;
-        for (host, connection) in self.flows[flow].ends(self.scenario.controlled) {
-            self.core(host)?.reset(connection.qp)?;
-            self.serve(host)?;
+    fn serve(&mut self, core: usize) {
+        let mut outputs = std::mem::take(&mut self.outputs);
+        let nic = &mut self.hosts[core].nic;
+        nic.drain(&mut outputs);
+        self.events.set_wake(core, nic.next_wake_ns());
+        for output in outputs.drain(..) {
+            self.act_on(core, output);
         }
-        let flow = &mut self.flows[flow];
-        flow.completion_ps = Some(self.now_ps - flow.plan.start_ns * PS_PER_NS);
-        flow.rate = None;
-        Ok(())
+        self.outputs = outputs;
     }
 
-    /// Acts on what the core has put out, sends if the port is free, and sets the next wake-up.
-    pub(super) fn serve(&mut self, host: usize) -> Result<()> {
-        self.collect(host);
-        if !self.topology.ports[host].sending {
-            if let Some(cnp) = self.topology.ports[host].dequeue() {
-                self.send(host, cnp);
-            } else if let Some(flow) = self.hosts[host].ready.pop_front() {
-                self.send_data(host, flow)?;
+    #[inline]
+    fn act_on(&mut self, core: usize, Output { at_ns, qp, effect }: Output) {
+        let index = self.hosts[core].flows[(qp - FIRST_QP) as usize] as usize;
+        let flow = &mut self.flows[index];
+        let sends = flow.src.core as usize == core;
+        match effect {
+            Effect::Permit if sends => {
+                flow.sender.has_permit = true;
+                self.ask_for_turn(index);
             }
-        }
-        let wake_ps = self.hosts[host].nic.next_wake_ns().map(|at_ns| (at_ns * PS_PER_NS).max(self.now_ps));
-        self.events.schedule(Event::Wake(host as u32), wake_ps);
-        Ok(())
-    }
-
-    fn collect(&mut self, host: usize) {
-        self.hosts[host].nic.drain(&mut self.outputs);
-        for output in self.outputs.drain(..) {
-            let index = self.hosts[host].flows[(output.qp - FIRST_QP) as usize];
-            let flow = &mut self.flows[index as usize];
-            match output.effect {
-                Effect::Cnp(frame) => {
-                    let sequence = self.totals.cnps_sent;
-                    let wire_bytes = CNP_PAYLOAD_BYTES + self.scenario.overhead_bytes;
-                    self.totals.cnps_sent += 1;
-                    self.cnp_frames.insert(sequence, frame);
-                    self.ledger.enter(wire_bytes);
-                    self.topology.ports[host].enqueue(Packet {
-                        sequence,
-                        flow: index,
-                        wire_bytes,
-                        kind: Kind::Cnp,
-                    });
-                }
-                Effect::Rate(change) if host == flow.plan.src => {
-                    flow.rate = Some(change);
-                    self.history.note_change(output.at_ns, index as usize, change);
-                }
-                Effect::Permit if host == flow.plan.src && flow.sent_bytes < flow.plan.bytes => {
-                    self.hosts[host].ready.push_back(index);
-                }
-                Effect::Rate(_) | Effect::Permit => {}
+            Effect::Rate(change) if sends => {
+                let before = flow.rate.replace(change).map(|before| before.rate_kbps);
+                self.rates.change(self.now_ps, index, before, Some(change.rate_kbps));
+                self.history.note_change(at_ns, index, change);
             }
+            Effect::Cnp(frame) => {
+                flow.cnp_frame = frame.into();
+                self.send_cnp(index);
+            }
+            Effect::Rate(_) | Effect::Permit => {}
         }
     }
 
-    fn send_data(&mut self, host: usize, index: u32) -> Result<()> {
-        let flow = &mut self.flows[index as usize];
-        let payload_bytes = (flow.plan.bytes - flow.sent_bytes).min(self.scenario.payload_bytes.into());
-        let wire_bytes = payload_bytes as u16 + self.scenario.overhead_bytes;
-        let packet = Packet { sequence: flow.sent_packets, flow: index, wire_bytes, kind: Kind::Data };
-        flow.sent_bytes += payload_bytes;
-        flow.sent_packets += 1;
-        let qp = flow.src_qp;
+    fn send_cnp(&mut self, index: usize) {
+        let cnps = self.scenario.cnps;
+        self.totals.cnps_sent += 1;
+        self.end_wait_for_cnp(index);
+        if cnps.loss > 0.0 && self.losses.chance(cnps.loss) {
+            self.totals.drops += 1;
+            self.totals.cnps_lost += 1;
+        } else if cnps.on_acks {
+            self.flows[index].receiver.cnp_waits = true;
+        } else {
+            self.reply(index, Kind::Cnp, CNP_PAYLOAD_BYTES + self.scenario.overhead_bytes, cnps.with_data);
+        }
+    }
+
+    pub(super) fn end_wait_for_cnp(&mut self, index: usize) {
+        let wait_ps = self.flows[index].receiver.marked_ps.take().map(|marked_ps| self.now_ps - marked_ps);
+        self.totals.longest_cnp_wait_ps = self.totals.longest_cnp_wait_ps.max(wait_ps);
+    }
+
+    /// Sends from the flow's receiver to its sender, ahead of the host's own data.
+    #[inline]
+    pub(super) fn reply(&mut self, index: usize, kind: Kind, wire_bytes: u16, with_data: bool) {
+        let flow = &self.flows[index];
+        let step = flow.plan.first_step + u32::from(flow.plan.hops);
+        let port = self.scenario.paths[step as usize];
+        let class = if with_data { flow.class } else { CONTROL };
+        let sequence = flow.receiver.expected;
+        let packet = Packet { sequence, flow: index as u32, step, port, wire_bytes, kind, class };
+        let port = port as usize;
         self.ledger.enter(wire_bytes);
-        self.send(host, packet);
-        self.core(host)?.sent(qp, wire_bytes)?;
-        self.collect(host);
+        if self.ports[port].is_clear(self.now_ps, CONTROL) {
+            self.send(port, packet);
+        } else {
+            self.ports[port].enqueue(CONTROL, packet);
+            self.rouse(port);
+        }
+    }
+
+    pub(super) fn open(&mut self, index: usize) -> Result<()> {
+        let flow = &mut self.flows[index];
+        for (end, node) in [(&mut flow.src, flow.plan.src), (&mut flow.dst, flow.plan.dst)] {
+            end.qp = self.hosts[end.core as usize].take_qp(index, node)?;
+        }
+        flow.open = true;
+        for (core, connection) in flow.ends(self.scenario.controlled) {
+            self.with_core(core, |nic| nic.start(&connection))?;
+        }
         Ok(())
     }
 
-    pub(super) fn receive(&mut self, host: usize, packet: Packet) -> Result<()> {
-        self.ledger.leave(packet.wire_bytes);
-        let flow = &mut self.flows[packet.flow as usize];
-        if packet.kind == Kind::Cnp {
-            flow.cnps += 1;
-            let qp = flow.src_qp;
-            let frame = self.cnp_frames.remove(&packet.sequence).expect("each CNP arrives once");
-            self.core(host)?.notified(qp, &frame)?;
-            return self.serve(host);
+    pub(super) fn close(&mut self, index: usize) -> Result<()> {
+        self.flows[index].open = false;
+        for end in [self.flows[index].src, self.flows[index].dst] {
+            self.with_core(end.core as usize, |nic| nic.reset(end.qp))?;
+            self.hosts[end.core as usize].spare.push(end.qp);
         }
-        let early_by = packet.sequence.saturating_sub(flow.delivered_packets);
-        self.totals.reorder_depth_packets = self.totals.reorder_depth_packets.max(early_by);
-        flow.delivered_packets += 1;
-        flow.delivered_bytes += u64::from(packet.wire_bytes - self.scenario.overhead_bytes);
-        let (qp, complete) = (flow.dst_qp, flow.delivered_bytes == flow.plan.bytes);
-        // An unmarked packet changes nothing in the core but a counter.
-        if packet.kind == Kind::Marked {
-            flow.marks += 1;
-            self.core(host)?.marked(qp)?;
-            self.serve(host)?;
-        }
-        if complete { self.close(packet.flow as usize) } else { Ok(()) }
+        self.end_wait_for_cnp(index);
+        let flow = &mut self.flows[index];
+        flow.completion_ps = Some(self.now_ps - (flow.plan.start_ns - self.scenario.origin_ns) * PS_PER_NS);
+        flow.cnp_frame = Box::default();
+        self.rates.change(self.now_ps, index, flow.rate.take().map(|change| change.rate_kbps), None);
+        self.finished += 1;
+        Ok(())
     }
 }

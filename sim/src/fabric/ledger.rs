@@ -1,10 +1,11 @@
 //! The books that every run must balance.
 
-use super::port::Packet;
+use super::flow::Flow;
+use super::packet::Packet;
 use crate::nic::MarkCounts;
 use anyhow::{Result, ensure};
 
-/// What hosts have put into the network and not yet taken out.
+/// What has been put into the network, and neither taken out nor dropped.
 #[derive(Default)]
 pub struct Ledger {
     pub packets: u64,
@@ -34,6 +35,18 @@ impl Ledger {
     }
 }
 
+/// A receiver has no more than was sent, and all of it once the sender is done.
+pub fn check_flows(flows: &[Flow]) -> Result<()> {
+    for (index, flow) in flows.iter().enumerate() {
+        let (bytes, delivered) = (flow.plan.bytes, flow.delivered_bytes);
+        ensure!(
+            delivered <= bytes && (delivered == bytes || flow.completion_ps.is_none()),
+            "bytes were not conserved: flow {index} delivered {delivered} of its {bytes}"
+        );
+    }
+    Ok(())
+}
+
 /// Adds up the cores' counters, and holds them against what the network saw.
 pub fn check_marks(cores: &[MarkCounts], delivered: u64, cnps_sent: u64) -> Result<MarkCounts> {
     let sum = |count: fn(&MarkCounts) -> u64| cores.iter().map(count).sum();
@@ -54,12 +67,13 @@ pub fn check_marks(cores: &[MarkCounts], delivered: u64, cnps_sent: u64) -> Resu
 
 #[cfg(test)]
 mod tests {
-    use super::super::port::Kind;
+    use super::super::packet::Kind;
     use super::*;
 
     #[test]
     fn a_lost_packet_is_found_out() {
-        let packet = Packet { sequence: 0, flow: 0, wire_bytes: 100, kind: Kind::Data };
+        let packet =
+            Packet { sequence: 0, flow: 0, step: 0, port: 0, wire_bytes: 100, kind: Kind::Data, class: 1 };
         let mut ledger = Ledger::default();
         (0..3).for_each(|_| ledger.enter(100));
         ledger.leave(100);

@@ -1,242 +1,318 @@
 //! A packet-level, discrete-event network with a congestion-control core in every host.
 //!
-//! Switches store and forward, mark as packets leave, and never run out of buffer. A run depends
-//! on its scenario alone.
+//! A run depends on its scenario alone. Its time counts from the start of the first flow.
 
+mod buffer;
 mod events;
 mod flow;
 mod history;
 mod host;
 mod ledger;
 mod marker;
+mod packet;
 mod port;
+mod rates;
+mod switch;
 #[cfg(test)]
 mod tests;
-mod topology;
+mod totals;
+mod transport;
+mod watchdog;
 mod window;
 
+use crate::model::ModelNic;
 use crate::nic::{MarkCounts, Nic, Output};
+use crate::random::{Purpose, Random};
 use crate::scenario::Scenario;
 use anyhow::{Result, ensure};
-use events::{Event, EventQueue};
+use buffer::Buffers;
+use events::{Event, EventQueue, Lane};
 pub use flow::Flow;
-pub use history::{CloseUp, History};
-use host::{FIRST_QP, Host};
+use history::Reading;
+pub use history::{CloseUp, History, Sample};
+use host::Host;
 use ledger::Ledger;
-use marker::Marker;
-use port::{Kind, Packet};
+use port::Port;
+use rates::Rates;
 use rnic_cc::Build;
-use std::collections::BTreeMap;
-use topology::Topology;
+use totals::Totals;
 pub use window::Settled;
 use window::Window;
 
 /// The network keeps picoseconds, so that short packets on fast links add up. Cores see nanoseconds.
 pub const PS_PER_NS: u64 = 1_000;
-/// Bounds the memory of a run whose queues only grow.
+/// Bounds the memory of a run with vast buffers or long links.
 const MOST_PACKETS_UNDERWAY: u64 = 16_000_000;
 /// Most clocks carry no frame, so the narrow bus simulates faster.
 const BUS_WIDTH: usize = 64;
+const SAMPLES_PER_WATCH: u64 = 16;
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Totals {
-    pub cnps_sent: u64,
-    pub reorder_depth_packets: u64,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    OutOfTime,
+    /// Each of these switches is paused by the next, and the last by the first.
+    Deadlock(Vec<usize>),
+    /// Nothing was delivered or acknowledged after this time.
+    Stall {
+        since_ps: u64,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
+    pub ending: Ending,
     pub end_ps: u64,
     pub flows: Vec<Flow>,
     pub totals: Totals,
     pub marks: MarkCounts,
     /// `None` if there was no time in which every flow was active.
     pub settled: Option<Settled>,
+    pub time_to_fair_ps: Option<u64>,
     pub history: History,
 }
 
 pub struct Fabric<'a, N> {
     scenario: &'a Scenario,
+    lossy: bool,
     now_ps: u64,
     events: EventQueue,
-    topology: Topology,
-    marker: Marker,
+    ports: Vec<Port>,
+    /// Ports that are free, and look at their queues once the present event is dealt with.
+    free_ports: Vec<u32>,
+    buffers: Buffers,
+    marking: Random,
+    losses: Random,
+    /// Those that have flows.
     hosts: Vec<Host<N>>,
-    flows: Vec<Flow>,
-    started: usize,
-    finished: usize,
-    /// The frames of the CNPs underway, by sequence number.
-    cnp_frames: BTreeMap<u64, Vec<u8>>,
     outputs: Vec<Output>,
+    flows: Vec<Flow>,
+    /// Flows that have yet to start, the next one last.
+    unstarted: Vec<u32>,
+    finished: usize,
+    progress_ps: u64,
+    patience_ps: u64,
+    samples: u64,
+    watched_ps: u64,
     ledger: Ledger,
     totals: Totals,
+    rates: Rates,
     history: History,
     window: Option<Window>,
     settled: Option<Settled>,
 }
 
+impl<'a> Fabric<'a, ModelNic> {
+    pub fn with_model(scenario: &'a Scenario) -> Result<Self> {
+        Self::new(scenario, |host, build| Ok(ModelNic::new(build, scenario.parameters(host))))
+    }
+}
+
 impl<'a, N: Nic> Fabric<'a, N> {
-    /// `nic` makes the core of each host, given the least build that holds its QPs.
+    /// `nic` makes the core of each host that has flows, given the least build that is sure to hold them.
     pub fn new(scenario: &'a Scenario, mut nic: impl FnMut(usize, Build) -> Result<N>) -> Result<Self> {
-        let topology = Topology::star(scenario.hosts, scenario.link);
-        let mut flows_of_host = vec![Vec::new(); scenario.hosts];
-        let mut flows = Vec::new();
-        for (index, &plan) in scenario.flows.iter().enumerate() {
-            let qps = [plan.src, plan.dst].map(|host| {
-                flows_of_host[host].push(index as u32);
-                FIRST_QP + flows_of_host[host].len() as u32 - 1
-            });
-            flows.push(Flow::new(plan, qps, scenario, &topology));
+        let mut core_of_node = vec![0; scenario.network.is_switch.len()];
+        let mut hosts = Vec::new();
+        for (node, flows) in scenario.flows_by_host() {
+            let qps = flows.next_power_of_two().clamp(Build::LEAST_QPS, Build::MOST_QPS);
+            core_of_node[node] = hosts.len() as u32;
+            hosts.push(Host::new(nic(node, Build::new(qps, BUS_WIDTH)?)?));
         }
-        let hosts = flows_of_host.into_iter().enumerate().map(|(host, flows)| {
-            let build = Build::new(flows.len().next_power_of_two().max(Build::LEAST_QPS), BUS_WIDTH)?;
-            Ok(Host::new(nic(host, build)?, flows))
-        });
+        let plans = scenario.flows.iter();
+        let flows: Vec<_> = plans
+            .map(|&plan| Flow::new(plan, [plan.src, plan.dst].map(|node| core_of_node[node]), scenario))
+            .collect();
+        let mut unstarted: Vec<_> = (0..flows.len() as u32).collect();
+        unstarted.sort_by_key(|&index| flows[index as usize].plan.start_ns);
+        unstarted.reverse();
+        let mut events = EventQueue::new();
         Ok(Self {
             scenario,
+            lossy: scenario.lossy(),
             now_ps: 0,
-            events: EventQueue::new(topology.hosts, topology.ports.len()),
-            topology,
-            marker: Marker::new(scenario.ecn, scenario.seed),
-            hosts: hosts.collect::<Result<_>>()?,
-            flows,
-            started: 0,
-            finished: 0,
-            cnp_frames: BTreeMap::new(),
+            ports: scenario.network.wires.iter().map(|wire| Port::new(wire, scenario, &mut events)).collect(),
+            events,
+            free_ports: Vec::new(),
+            buffers: Buffers::new(scenario),
+            marking: Random::new(scenario.seed, Purpose::Marking),
+            losses: Random::new(scenario.seed, Purpose::Loss),
+            hosts,
             outputs: Vec::new(),
+            unstarted,
+            finished: 0,
+            progress_ps: 0,
+            patience_ps: watchdog::patience_ps(scenario),
+            samples: 0,
+            watched_ps: 0,
             ledger: Ledger::default(),
             totals: Totals::default(),
-            history: History::default(),
+            rates: Rates::default(),
+            history: History::new(&flows, scenario.least_duration_ns()),
+            flows,
             window: None,
             settled: None,
         })
     }
 
-    /// Runs until every flow has finished or the duration is over. `progress` is told the share done.
+    /// Runs until every flow has finished, the duration is over, or no flow can go on. `progress` is
+    /// told the share done.
     pub fn run(mut self, mut progress: impl FnMut(f64)) -> Result<Outcome> {
         let limit_ps = self.scenario.duration_ns * PS_PER_NS;
+        let all_bytes: f64 = self.flows.iter().map(|flow| flow.plan.bytes as f64).sum();
         self.schedule_start();
-        self.events.schedule(Event::Sample, Some(0));
+        self.events.push(Lane::ANY, 0, Event::Sample);
         while self.finished < self.flows.len() {
-            let Some((at_ps, event)) = self.events.pop().filter(|&(at_ps, _)| at_ps <= limit_ps) else {
+            let (at_ps, event) = self.events.pop().expect("a sample is always due");
+            if at_ps > limit_ps {
+                self.events.push(Lane::ANY, at_ps, event);
                 self.now_ps = limit_ps;
-                break;
-            };
-            self.now_ps = at_ps;
+                return self.conclude(Ending::OutOfTime);
+            }
+            // A core may ask to be woken in the nanosecond that has begun.
+            self.now_ps = self.now_ps.max(at_ps);
             match event {
-                Event::Wake(host) => self.wake(host as usize)?,
-                Event::Start => self.start_flow()?,
-                Event::Free(port) => self.free(port as usize)?,
-                Event::Arrive(port) => self.arrive(port as usize)?,
+                Event::Arrive(packet) => self.arrive(packet)?,
+                Event::Free(port) => self.free_ports.push(port),
+                Event::Wake(core) => self.with_core(core as usize, |_| Ok(()))?,
+                Event::Start => self.start_flows()?,
+                Event::Timeout(flow) => self.time_out(flow as usize),
                 Event::Checkpoint => self.checkpoint(),
                 Event::Sample => {
                     self.sample()?;
-                    progress(self.delivered_share().max(at_ps as f64 / limit_ps as f64));
+                    if self.samples.is_multiple_of(SAMPLES_PER_WATCH) {
+                        progress(
+                            (self.totals.delivered_bytes as f64 / all_bytes)
+                                .max(at_ps as f64 / limit_ps as f64),
+                        );
+                        if let Some(ending) = self.watch() {
+                            return self.conclude(ending);
+                        }
+                    }
                 }
             }
+            while let Some(port) = self.free_ports.pop() {
+                self.transmit(port as usize)?;
+            }
         }
-        self.conclude()
+        self.conclude(Ending::Finished)
+    }
+
+    /// When the next flow starts, if that is within the duration.
+    fn next_start_ps(&self) -> Option<u64> {
+        let start_ns = self.flows[*self.unstarted.last()? as usize].plan.start_ns - self.scenario.origin_ns;
+        (start_ns <= self.scenario.duration_ns).then(|| start_ns * PS_PER_NS)
     }
 
     fn schedule_start(&mut self) {
-        let start_ns = self.flows.get(self.started).map(|flow| flow.plan.start_ns);
-        self.events.schedule(Event::Start, start_ns.map(|start_ns| start_ns * PS_PER_NS));
+        if let Some(at_ps) = self.next_start_ps() {
+            self.events.push(Lane::ANY, at_ps, Event::Start);
+        }
     }
 
-    fn start_flow(&mut self) -> Result<()> {
-        self.open(self.started)?;
-        self.started += 1;
+    fn start_flows(&mut self) -> Result<()> {
+        while self.next_start_ps() == Some(self.now_ps)
+            && let Some(index) = self.unstarted.pop()
+        {
+            self.open(index as usize)?;
+        }
+        self.free_ports.reverse();
+        self.progress_ps = self.now_ps;
         self.schedule_start();
-        if self.started == self.flows.len() && self.finished == 0 {
-            self.window = Some(Window::open(self.now_ps, &self.flows, &self.topology));
+        if self.unstarted.is_empty() && self.flows.iter().all(|flow| flow.delivered_bytes < flow.plan.bytes) {
+            let rates_kbps = self.flows.iter().map(|flow| flow.rate.map_or(0, |change| change.rate_kbps));
+            self.rates.watch(self.now_ps, self.scenario, rates_kbps);
+            self.window = Some(Window::open(self.now_ps, self.scenario));
             self.checkpoint();
         }
         Ok(())
     }
 
-    fn send(&mut self, index: usize, packet: Packet) {
-        let port = &mut self.topology.ports[index];
-        self.events.schedule(Event::Free(index as u32), Some(port.send(self.now_ps, packet)));
-        self.events.schedule(Event::Arrive(index as u32), port.next_arrival_ps());
-    }
-
-    fn free(&mut self, port: usize) -> Result<()> {
-        self.topology.ports[port].sending = false;
-        if port < self.topology.hosts {
-            return self.serve(port);
-        }
-        self.forward(port);
-        Ok(())
-    }
-
-    fn arrive(&mut self, index: usize) -> Result<()> {
-        let port = &mut self.topology.ports[index];
-        let (node, packet) = (port.to, port.take_arrival());
-        self.events.schedule(Event::Arrive(index as u32), port.next_arrival_ps());
-        if node < self.topology.hosts {
-            return self.receive(node, packet);
-        }
-        let plan = self.flows[packet.flow as usize].plan;
-        let egress = self.topology.route(node, if packet.kind == Kind::Cnp { plan.src } else { plan.dst });
-        self.topology.ports[egress].enqueue(packet);
-        self.forward(egress);
-        self.history.note_queue(self.topology.ports[egress].queued_bytes());
-        Ok(())
-    }
-
-    /// Sends a switch port's next packet, if the port is free.
-    fn forward(&mut self, index: usize) {
-        let port = &mut self.topology.ports[index];
-        if !port.sending
-            && let Some(mut packet) = port.dequeue()
-        {
-            if packet.kind == Kind::Data && self.scenario.controlled && self.marker.marks(port.queued_bytes())
-            {
-                packet.kind = Kind::Marked;
-            }
-            self.send(index, packet);
-        }
-    }
-
     fn checkpoint(&mut self) {
-        let window = self.window.as_mut();
-        let next_ps = window.map(|window| window.checkpoint(self.now_ps, &self.flows, &self.topology));
-        self.events.schedule(Event::Checkpoint, next_ps);
+        if let Some(window) = &mut self.window {
+            let next_ps = window.checkpoint(self.now_ps, &self.flows, &self.ports);
+            self.events.push(Lane::ANY, next_ps, Event::Checkpoint);
+        }
     }
 
     fn end_window(&mut self) {
         if let Some(window) = self.window.take() {
-            self.settled = window.close(self.now_ps, &self.flows, &self.topology);
+            self.settled = window.close(self.now_ps, &self.flows, &self.ports);
         }
+    }
+
+    fn active_flows(&self) -> usize {
+        self.flows.len() - self.unstarted.len() - self.finished
+    }
+
+    fn switch_ports(&self) -> impl Iterator<Item = &Port> {
+        let network = &self.scenario.network;
+        self.ports
+            .iter()
+            .zip(&network.wires)
+            .filter(|(_, wire)| network.is_switch[wire.from])
+            .map(|(port, _)| port)
     }
 
     fn sample(&mut self) -> Result<()> {
         ensure!(
             self.ledger.packets <= MOST_PACKETS_UNDERWAY,
-            "more than {MOST_PACKETS_UNDERWAY} packets are in the network: lower traffic.bytes or duration"
+            "more than {MOST_PACKETS_UNDERWAY} packets are in the network: lower switch.buffer or link.delay"
         );
-        let queue_bytes = self.topology.deepest_switch_queue_bytes();
-        let next_ns = self.history.sample(self.now_ps / PS_PER_NS, queue_bytes, &self.flows);
-        self.events.schedule(Event::Sample, Some(next_ns * PS_PER_NS));
+        let queue_bytes = self.switch_ports().map(|port| port.queued_bytes).max().unwrap_or(0);
+        let reading = Reading {
+            active_flows: self.active_flows(),
+            delivered_bytes: self.totals.delivered_bytes,
+            jain_index: self.rates.jain_index(),
+            paused_ports: self.totals.pauses.ports,
+            pfc_pauses: self.totals.pfc_pauses,
+            paused_ns: self.totals.pauses.paused_ns(self.now_ps),
+            drops: self.totals.drops,
+        };
+        let next_ns = self.history.sample(self.now_ps / PS_PER_NS, queue_bytes, reading, &self.flows);
+        self.events.push(Lane::ANY, next_ns * PS_PER_NS, Event::Sample);
+        self.samples += 1;
         Ok(())
     }
 
-    fn delivered_share(&self) -> f64 {
-        let sum = |bytes: fn(&Flow) -> u64| self.flows.iter().map(bytes).sum::<u64>() as f64;
-        sum(|flow| flow.delivered_bytes) / sum(|flow| flow.plan.bytes)
+    fn watch(&mut self) -> Option<Ending> {
+        let watched_ps = std::mem::replace(&mut self.watched_ps, self.now_ps);
+        if self.totals.pauses.ports > 0
+            && let Some(ring) = watchdog::deadlock(self.scenario, &self.ports, &self.buffers, watched_ps)
+        {
+            return Some(Ending::Deadlock(ring));
+        }
+        // A ring waits, without stalling, for a member that has yet to start.
+        let waits = self.flows[0].plan.feeds.is_some() && !self.unstarted.is_empty();
+        // The search for a deadlock gets its chance first.
+        let stalled = watched_ps.saturating_sub(self.progress_ps) > self.patience_ps;
+        (stalled && !waits && self.active_flows() > 0).then_some(Ending::Stall { since_ps: self.progress_ps })
     }
 
-    fn conclude(mut self) -> Result<Outcome> {
+    fn conclude(mut self, ending: Ending) -> Result<Outcome> {
         self.end_window();
-        self.ledger.check(self.topology.ports.iter().flat_map(|port| port.packets()))?;
+        (0..self.flows.len()).for_each(|index| self.end_wait_for_cnp(index));
+        self.ledger.check(self.ports.iter().flat_map(Port::packets).chain(self.events.packets()))?;
+        ledger::check_flows(&self.flows)?;
+        let buffered =
+            self.switch_ports().flat_map(Port::packets).filter(|packet| self.buffers.counts(packet));
+        let (found, held) = (
+            buffered.map(|packet| u64::from(packet.wire_bytes)).sum::<u64>(),
+            self.buffers.held_bytes(self.scenario),
+        );
+        ensure!(
+            found == held,
+            "bytes were not conserved: the buffers count {held}, but their queues hold {found}"
+        );
         let cores = self.hosts.iter_mut().map(|host| host.nic.mark_counts()).collect::<Result<Vec<_>>>()?;
         let delivered = self.flows.iter().map(|flow| flow.marks).sum();
         Ok(Outcome {
+            ending,
             end_ps: self.now_ps,
             marks: ledger::check_marks(&cores, delivered, self.totals.cnps_sent)?,
             flows: self.flows,
             totals: self.totals,
             settled: self.settled,
+            time_to_fair_ps: self.rates.time_to_fair_ps,
             history: self.history,
         })
     }

@@ -4,12 +4,16 @@
 //! geometrically, and the copy nearest to three quarters is used: memory does not grow with the run.
 
 use super::flow::Flow;
-use super::topology::Topology;
+use super::port::Port;
+use crate::scenario::Scenario;
 use std::collections::{BTreeSet, VecDeque};
 
 /// Each checkpoint is later than the one before by this part of the time so far.
 const SPACING: u64 = 256;
 const LEAST_SPACING_PS: u64 = 10_000;
+/// The same for runs with more flows than this, whose copies are large.
+const MANY_FLOWS: usize = 8_192;
+const SPACING_FOR_MANY: u64 = 16;
 
 #[derive(Clone, Debug)]
 pub struct Settled {
@@ -44,19 +48,16 @@ pub struct Window {
 
 impl Window {
     /// The last flow has started, and none has finished.
-    pub fn open(now_ps: u64, flows: &[Flow], topology: &Topology) -> Self {
-        let last_hops = flows.iter().filter_map(|flow| topology.path(flow.plan.src, flow.plan.dst).last());
+    pub fn open(now_ps: u64, scenario: &Scenario) -> Self {
+        let last_hops =
+            scenario.flows.iter().filter_map(|flow| Some(*scenario.path(flow).0.last()? as usize));
         Self { opened_ps: now_ps, last_hops: last_hops.collect(), checkpoints: VecDeque::new() }
     }
 
-    fn read(&self, now_ps: u64, flows: &[Flow], topology: &Topology) -> Checkpoint {
+    fn read(&self, now_ps: u64, flows: &[Flow], ports: &[Port]) -> Checkpoint {
         Checkpoint {
             at_ps: now_ps,
-            busy_ps: self
-                .last_hops
-                .iter()
-                .map(|&port| u128::from(topology.ports[port].busy_ps(now_ps)))
-                .sum(),
+            busy_ps: self.last_hops.iter().map(|&port| u128::from(ports[port].busy_ps(now_ps))).sum(),
             delivered_bytes: flows.iter().map(|flow| flow.delivered_bytes).collect(),
         }
     }
@@ -71,17 +72,18 @@ impl Window {
     }
 
     /// Returns the time of the next checkpoint.
-    pub fn checkpoint(&mut self, now_ps: u64, flows: &[Flow], topology: &Topology) -> u64 {
+    pub fn checkpoint(&mut self, now_ps: u64, flows: &[Flow], ports: &[Port]) -> u64 {
         self.prune(now_ps);
-        self.checkpoints.push_back(self.read(now_ps, flows, topology));
-        now_ps + ((now_ps - self.opened_ps) / SPACING).max(LEAST_SPACING_PS)
+        self.checkpoints.push_back(self.read(now_ps, flows, ports));
+        let spacing = if flows.len() > MANY_FLOWS { SPACING_FOR_MANY } else { SPACING };
+        now_ps + ((now_ps - self.opened_ps) / spacing).max(LEAST_SPACING_PS)
     }
 
-    /// The first flow has finished, or the run has ended.
-    pub fn close(mut self, now_ps: u64, flows: &[Flow], topology: &Topology) -> Option<Settled> {
+    /// The first flow has arrived whole, or the run has ended.
+    pub fn close(mut self, now_ps: u64, flows: &[Flow], ports: &[Port]) -> Option<Settled> {
         self.prune(now_ps);
         let from = self.checkpoints.front().filter(|from| from.at_ps < now_ps)?;
-        let to = self.read(now_ps, flows, topology);
+        let to = self.read(now_ps, flows, ports);
         let span_ps = (to.at_ps - from.at_ps) as f64;
         let arrived = to.delivered_bytes.iter().zip(&from.delivered_bytes).map(|(to, from)| to - from);
         Some(Settled {

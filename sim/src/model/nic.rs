@@ -6,11 +6,11 @@ use super::number::{Fixed, Number};
 use super::pacer::Pacer;
 use super::unwrap_deadline;
 use crate::nic::{Connection, Effect, MarkCounts, Nic, Output, RateChange, sort_outputs};
+use crate::timers::Timers;
 use anyhow::{Result, anyhow, ensure};
 use rnic_cc::Build;
 use rnic_cc::ports::{Cause, QpState};
 use rnic_cc::registers::Parameters;
-use std::collections::BTreeSet;
 
 #[derive(Clone, Copy)]
 struct Row {
@@ -19,7 +19,6 @@ struct Row {
     takes_part: bool,
     context: Context<Fixed>,
     pacer: Pacer,
-    wake_ns: Option<u64>,
 }
 
 pub struct ModelNic {
@@ -28,7 +27,7 @@ pub struct ModelNic {
     dcqcn: Dcqcn<Fixed>,
     notifier: Notifier,
     rows: Vec<Row>,
-    wakes: BTreeSet<(u64, usize)>,
+    wakes: Timers,
     outputs: Vec<Output>,
 }
 
@@ -41,7 +40,6 @@ impl ModelNic {
             takes_part: false,
             context: dcqcn.initial(),
             pacer: Pacer::default(),
-            wake_ns: None,
         };
         Self {
             now_ns: 0,
@@ -49,7 +47,7 @@ impl ModelNic {
             dcqcn,
             notifier: Notifier::new(parameters, build.qps()),
             rows: vec![free; build.qps()],
-            wakes: BTreeSet::new(),
+            wakes: Timers::default(),
             outputs: Vec::new(),
         }
     }
@@ -111,13 +109,10 @@ impl ModelNic {
     }
 
     fn schedule(&mut self, index: usize) {
-        let row = &mut self.rows[index];
+        let row = &self.rows[index];
         let deadlines = [row.context.due_ns(), row.pacer.due_ns()].into_iter().flatten();
         let wake_ns = deadlines.map(|due_ns| unwrap_deadline(self.now_ns, due_ns)).min();
-        if let Some(old_ns) = std::mem::replace(&mut row.wake_ns, wake_ns) {
-            self.wakes.remove(&(old_ns, index));
-        }
-        self.wakes.extend(wake_ns.map(|wake_ns| (wake_ns, index)));
+        self.wakes.set(index, wake_ns);
     }
 
     fn run_notifier(&mut self) {
@@ -150,7 +145,7 @@ impl Nic for ModelNic {
         while let Some(wake_ns) = self.next_wake_ns().filter(|&wake_ns| wake_ns <= now_ns) {
             self.set_time(wake_ns);
             self.run_notifier();
-            while let Some(&(_, index)) = self.wakes.first().filter(|(due_ns, _)| *due_ns <= wake_ns) {
+            while let Some((_, index)) = self.wakes.first().filter(|(due_ns, _)| *due_ns <= wake_ns) {
                 self.visit(index, false, None);
             }
         }
@@ -172,7 +167,6 @@ impl Nic for ModelNic {
             takes_part: matches!(traffic_class & 3, 1 | 2),
             context: self.dcqcn.initial(),
             pacer: Pacer::new(self.now_ns as u32),
-            wake_ns: None,
         };
         self.notifier.start(index, traffic_class);
         self.emit_rate(index, Cause::Start);

@@ -2,12 +2,12 @@
 
 use super::arrival::{Arrival, Snapped};
 use super::qp::Qp;
-use crate::nic::RateChange;
+use crate::nic::{RateChange, cause_name};
 use anyhow::Result;
 use pcap_file::Endianness;
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapTsResolution, PcapWriter};
 use rnic_cc::constants::ALPHA_ONE;
-use rnic_cc::ports::{Cause, Parsed, Verdict};
+use rnic_cc::ports::{Parsed, Verdict};
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
@@ -39,17 +39,6 @@ pub fn judgement(verdict: Verdict, snapped: Snapped) -> (&'static str, &'static 
         Verdict::BadIcrc => ("dropped", "bad_icrc"),
     };
     (verdict, if snapped == Snapped::BeforeBth { CUT_BEFORE_BTH } else { reason })
-}
-
-fn cause_name(cause: Cause) -> &'static str {
-    match cause {
-        Cause::None => "none",
-        Cause::Start => "start",
-        Cause::Cut => "cut",
-        Cause::FastRecovery => "fast_recovery",
-        Cause::Additive => "additive",
-        Cause::Hyper => "hyper",
-    }
 }
 
 fn table(path: PathBuf, columns: &str) -> Result<csv::Writer<File>> {

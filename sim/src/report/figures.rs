@@ -1,17 +1,31 @@
 //! The figures in words, which the terminal and the page share.
 
 use super::{Report, nanoseconds};
+use crate::console;
+use crate::fabric::Ending;
 use crate::units::Unit::{Bytes, Kbps, Nanoseconds};
 
-pub const FLOW_COLUMNS: [&str; 8] =
+const FLOW_COLUMNS: [&str; 8] =
     ["flow", "hosts", "size", "settled rate", "completion", "slowdown", "marks", "CNPs"];
 const PRINTED_FLOWS: usize = 16;
 const MISSING: &str = "-";
 
 impl Report<'_> {
     pub(super) fn title(&self) -> String {
-        let text = |key| self.settings.text(key);
-        format!("{}-to-1 {} at {}", text("traffic.senders"), text("traffic.pattern"), text("link.rate"))
+        let (network, flows) = (&self.scenario.network, self.summary.flows);
+        let traffic = match self.settings.text("traffic.pattern").as_str() {
+            "incast" => format!("{flows}-to-1 incast"),
+            "file" => format!("{flows} flows"),
+            "poisson" => format!("{flows} Poisson flows"),
+            pattern => pattern.to_owned(),
+        };
+        let hosts = network.hosts().count();
+        let place = match self.settings.text("topology.kind").as_str() {
+            "star" if traffic.ends_with("incast") => String::new(),
+            "file" => format!(" on {hosts} hosts"),
+            kind => format!(" on a {kind} of {hosts} hosts"),
+        };
+        format!("{traffic}{place} at {}", Kbps.show(network.least_line_rate_kbps().unwrap_or(0)))
     }
 
     pub(super) fn subtitle(&self) -> String {
@@ -25,22 +39,45 @@ impl Report<'_> {
         )
     }
 
+    /// Set if the run could not go on.
+    pub fn fault(&self) -> Option<String> {
+        match &self.outcome.ending {
+            Ending::Deadlock(ring) => {
+                let switches: Vec<_> = ring.iter().map(usize::to_string).collect();
+                let (switches, end) = (switches.join(", "), time(self.outcome.end_ps));
+                Some(format!(
+                    "PFC deadlock by {end}: each of the switches {switches} waits for the next, in a ring"
+                ))
+            }
+            Ending::Stall { since_ps } => Some(format!(
+                "the run stalled: nothing was delivered or acknowledged from {} to {}",
+                time(*since_ps),
+                time(self.outcome.end_ps)
+            )),
+            Ending::Finished | Ending::OutOfTime => None,
+        }
+    }
+
     /// Set if the averages leave flows out.
     pub fn warning(&self) -> Option<String> {
         let (flows, unfinished) = (self.summary.flows, self.summary.flows - self.summary.finished);
+        let limit = match self.outcome.ending {
+            Ending::OutOfTime => format!(" within duration = {}", self.settings.text("duration")),
+            _ => String::new(),
+        };
         (unfinished > 0).then(|| {
             format!(
-                "{unfinished} of {flows} flows did not finish within duration = {}; completion times and \
-                 slowdowns cover only those that did",
-                self.settings.text("duration")
+                "{unfinished} of {flows} flows did not finish{limit}; completion times and slowdowns cover only \
+                 those that did"
             )
         })
     }
 
-    pub(super) fn flow_rows(&self, most: usize) -> Vec<[String; 8]> {
+    /// With the heading.
+    pub(super) fn flow_rows(&self, most: usize) -> Vec<Vec<String>> {
         let settled = self.outcome.settled.as_ref();
         let rows = self.outcome.flows.iter().take(most).enumerate().map(|(index, flow)| {
-            [
+            vec![
                 index.to_string(),
                 format!("{} to {}", flow.plan.src, flow.plan.dst),
                 Bytes.round(flow.plan.bytes as f64),
@@ -51,7 +88,7 @@ impl Report<'_> {
                 flow.cnps.to_string(),
             ]
         });
-        rows.collect()
+        [FLOW_COLUMNS.map(String::from).into()].into_iter().chain(rows).collect()
     }
 
     pub(super) fn flows_beyond(&self, most: usize) -> Option<String> {
@@ -60,9 +97,10 @@ impl Report<'_> {
     }
 
     /// Each figure's name, its value and a remark.
-    pub(super) fn figures(&self) -> [(&'static str, String, String); 6] {
+    pub(super) fn figures(&self) -> [(&'static str, String, String); 9] {
         let summary = &self.summary;
         let share = |share: Option<f64>| share.map_or(MISSING.into(), |share| format!("{share:.3}"));
+        let ratio = |ratio: Option<f64>| ratio.map_or(MISSING.into(), |ratio| format!("{ratio:.2}"));
         let micros = |us: Option<f64>| us.map_or(MISSING.into(), |us| Nanoseconds.round(us * 1e3));
         let span =
             self.outcome.settled.as_ref().map_or("the flows were never all active".into(), |settled| {
@@ -80,6 +118,16 @@ impl Report<'_> {
             ("Jain's index", share(summary.jain_index), span),
             ("peak queue", Bytes.round(summary.peak_queue_bytes as f64), queue),
             (
+                "PFC pauses",
+                summary.pfc_pauses.to_string(),
+                format!("{} paused, over all ports", micros(Some(summary.pause_time_us))),
+            ),
+            (
+                "drops",
+                summary.drops.to_string(),
+                format!("{} packets sent again, {} timeouts", summary.resent_packets, summary.timeouts),
+            ),
+            (
                 "CNPs sent",
                 summary.cnps_sent.to_string(),
                 format!("for {} marks in {} packets", summary.marks, summary.data_packets),
@@ -93,6 +141,11 @@ impl Report<'_> {
                     micros(summary.mean_fct_us),
                     micros(summary.last_fct_us)
                 ),
+            ),
+            (
+                "slowdown",
+                ratio(summary.mean_slowdown),
+                format!("on average, {} at the 99th percentile", ratio(summary.p99_slowdown)),
             ),
         ]
     }
@@ -108,14 +161,8 @@ impl Report<'_> {
 
     /// What the command prints.
     pub fn text(&self) -> String {
-        let mut rows = vec![FLOW_COLUMNS.map(String::from)];
-        rows.extend(self.flow_rows(PRINTED_FLOWS));
-        let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
-        let mut lines = vec![format!("{} ({})", self.title(), self.subtitle()), String::new()];
-        for row in &rows {
-            let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:>0$}", width(column)));
-            lines.push(cells.collect::<Vec<_>>().join("  "));
-        }
+        let heading = format!("{} ({})", self.title(), self.subtitle());
+        let mut lines = vec![heading, String::new(), console::table(&self.flow_rows(PRINTED_FLOWS))];
         lines.extend(self.flows_beyond(PRINTED_FLOWS));
         lines.push(String::new());
         for (name, value, remark) in self.figures() {

@@ -1,9 +1,10 @@
 //! The result files of a run, and what it prints.
 
-mod chart;
+mod control_plots;
+mod fabric_plots;
 mod figures;
+mod flow_plots;
 mod page;
-mod plots;
 mod summary;
 mod tables;
 
@@ -11,8 +12,7 @@ use crate::fabric::{Outcome, PS_PER_NS};
 use crate::out_dir::OutDir;
 use crate::scenario::{Scenario, Settings};
 use anyhow::Result;
-use rnic_cc::ports::Cause;
-use summary::Summary;
+pub use summary::Summary;
 
 pub struct Report<'a> {
     settings: &'a Settings,
@@ -33,10 +33,13 @@ impl<'a> Report<'a> {
 
     pub fn write(&self, out: &OutDir) -> Result<()> {
         out.write("scenario.toml", self.settings.to_toml())?;
+        self.settings.copies().try_for_each(|(name, text)| out.write(&name, text))?;
         out.write("summary.json", serde_json::to_string_pretty(&self.summary)? + "\n")?;
         out.write_with("flows.csv", |file| tables::flows(file, self.outcome))?;
         out.write_with("rates.csv", |file| tables::rates(file, &self.outcome.history))?;
         out.write_with("queue.csv", |file| tables::queue(file, &self.outcome.history))?;
+        out.write_with("pauses.csv", |file| tables::pauses(file, &self.outcome.history))?;
+        out.write_with("throughput.csv", |file| tables::throughput(file, &self.outcome.history))?;
         out.write("report.html", self.page())
     }
 }
@@ -47,15 +50,4 @@ fn nanoseconds(ps: u64) -> u64 {
 
 fn alpha(raw: u32) -> f64 {
     f64::from(raw) / rnic_cc::constants::ALPHA_ONE as f64
-}
-
-/// The name of the phase that a rate change begins, in files and in style sheets.
-fn phase(cause: Cause) -> &'static str {
-    match cause {
-        Cause::None | Cause::Start => "start",
-        Cause::Cut => "cut",
-        Cause::FastRecovery => "fast_recovery",
-        Cause::Additive => "additive",
-        Cause::Hyper => "hyper",
-    }
 }

@@ -1,7 +1,7 @@
 //! `summary.json`. A figure that a run does not have is `null`.
 
 use super::nanoseconds;
-use crate::fabric::{Flow, Outcome, Settled};
+use crate::fabric::{Ending, Flow, Outcome, Settled};
 use rnic_cc::ports::Cause;
 use serde::Serialize;
 
@@ -11,20 +11,26 @@ const VERSION: u32 = 1;
 pub struct Summary {
     version: u32,
     pub nic: &'static str,
+    ending: &'static str,
     pub flows: usize,
     pub finished: usize,
     pub end_ns: u64,
     pub mean_fct_us: Option<f64>,
     pub last_fct_us: Option<f64>,
-    mean_slowdown: Option<f64>,
-    p99_slowdown: Option<f64>,
+    p99_fct_us: Option<f64>,
+    pub mean_slowdown: Option<f64>,
+    pub p99_slowdown: Option<f64>,
     pub utilization: Option<f64>,
     pub jain_index: Option<f64>,
+    time_to_fair_us: Option<f64>,
     settled_from_ns: Option<u64>,
     settled_to_ns: Option<u64>,
     pub peak_queue_bytes: u64,
-    pfc_pauses: u64,
-    drops: u64,
+    pub pfc_pauses: u64,
+    pub pause_time_us: f64,
+    pub drops: u64,
+    pub resent_packets: u64,
+    pub timeouts: u64,
     reorder_depth_packets: u64,
     pub data_packets: u64,
     pub marks: u64,
@@ -32,6 +38,8 @@ pub struct Summary {
     marks_waiting: u64,
     marks_dropped: u64,
     pub cnps_sent: u64,
+    cnps_lost: u64,
+    longest_cnp_wait_us: Option<f64>,
     pub cuts: u64,
     pub fast_recovery_steps: u64,
     pub additive_steps: u64,
@@ -42,40 +50,56 @@ impl Summary {
     pub fn new(outcome: &Outcome, nic: &'static str) -> Self {
         let Outcome { flows, history, marks, totals, .. } = outcome;
         let settled = outcome.settled.as_ref();
-        let times_us =
-            sorted(flows.iter().filter_map(|flow| Some(nanoseconds(flow.completion_ps?) as f64 / 1e3)));
+        let times_us = sorted(flows.iter().filter_map(|flow| flow.completion_ps.map(microseconds)));
         let slowdowns = sorted(flows.iter().filter_map(Flow::slowdown));
         Self {
             version: VERSION,
             nic,
+            ending: match outcome.ending {
+                Ending::Finished => "finished",
+                Ending::OutOfTime => "duration",
+                Ending::Deadlock(_) => "deadlock",
+                Ending::Stall { .. } => "stall",
+            },
             flows: flows.len(),
             finished: times_us.len(),
             end_ns: nanoseconds(outcome.end_ps),
             mean_fct_us: mean(&times_us).map(tidy),
             last_fct_us: times_us.last().copied(),
+            p99_fct_us: percentile(&times_us, 99),
             mean_slowdown: mean(&slowdowns).map(tidy),
             p99_slowdown: percentile(&slowdowns, 99).map(tidy),
             utilization: settled.map(|settled| tidy(settled.utilization)),
             jain_index: settled.and_then(Settled::jain_index).map(tidy),
+            time_to_fair_us: outcome.time_to_fair_ps.map(microseconds),
             settled_from_ns: settled.map(|settled| nanoseconds(settled.from_ps)),
             settled_to_ns: settled.map(|settled| nanoseconds(settled.to_ps)),
             peak_queue_bytes: history.peak_queue_bytes(),
-            // An unlimited buffer neither pauses nor drops, and a run that lost a byte has failed.
-            pfc_pauses: 0,
-            drops: 0,
-            reorder_depth_packets: totals.reorder_depth_packets,
+            pfc_pauses: totals.pfc_pauses,
+            pause_time_us: totals.pauses.paused_ns(outcome.end_ps) as f64 / 1e3,
+            drops: totals.drops,
+            resent_packets: flows.iter().map(Flow::resent_packets).sum(),
+            timeouts: totals.timeouts,
+            // A flow keeps to one path and one queue at each switch.
+            reorder_depth_packets: 0,
             data_packets: flows.iter().map(|flow| flow.sent_packets).sum(),
             marks: marks.accepted,
             marks_merged: marks.merged,
             marks_waiting: marks.waiting,
             marks_dropped: marks.dropped,
             cnps_sent: totals.cnps_sent,
+            cnps_lost: totals.cnps_lost,
+            longest_cnp_wait_us: totals.longest_cnp_wait_ps.map(microseconds),
             cuts: history.changes(Cause::Cut),
             fast_recovery_steps: history.changes(Cause::FastRecovery),
             additive_steps: history.changes(Cause::Additive),
             hyper_steps: history.changes(Cause::Hyper),
         }
     }
+}
+
+fn microseconds(ps: u64) -> f64 {
+    nanoseconds(ps) as f64 / 1e3
 }
 
 fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
@@ -89,7 +113,7 @@ fn mean(values: &[f64]) -> Option<f64> {
 }
 
 /// By nearest rank.
-fn percentile(sorted: &[f64], percent: usize) -> Option<f64> {
+pub fn percentile(sorted: &[f64], percent: usize) -> Option<f64> {
     sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
 }
 

@@ -1,7 +1,8 @@
 //! The CSV files. Every cell is a number or a fixed word; a missing value is empty.
 
-use super::{alpha, nanoseconds, phase};
-use crate::fabric::{History, Outcome};
+use super::{alpha, nanoseconds};
+use crate::fabric::{History, Outcome, Sample};
+use crate::nic::{RateChange, cause_name};
 use crate::scenario::FlowPlan;
 use anyhow::Result;
 use std::io::Write;
@@ -9,7 +10,7 @@ use std::io::Write;
 pub fn flows(file: &mut dyn Write, outcome: &Outcome) -> Result<()> {
     writeln!(file, "flow,src,dst,bytes,start_ns,fct_ns,slowdown,delivered_bytes,settled_kbps,marks,cnps")?;
     for (index, flow) in outcome.flows.iter().enumerate() {
-        let FlowPlan { src, dst, bytes, start_ns } = flow.plan;
+        let FlowPlan { src, dst, bytes, start_ns, .. } = flow.plan;
         let fct_ns = flow.completion_ps.map_or(String::new(), |ps| nanoseconds(ps).to_string());
         let slowdown = flow.slowdown().map_or(String::new(), |slowdown| format!("{slowdown:.4}"));
         let settled = outcome.settled.as_ref();
@@ -23,11 +24,18 @@ pub fn flows(file: &mut dyn Write, outcome: &Outcome) -> Result<()> {
 
 pub fn rates(file: &mut dyn Write, history: &History) -> Result<()> {
     writeln!(file, "time_ns,flow,rate_kbps,target_kbps,alpha,phase")?;
+    // Most samples repeat the one before, so each flow's cells are kept.
+    let mut kept: Vec<(Option<RateChange>, String)> = vec![Default::default(); history.sampled_flows.len()];
     for sample in &history.samples {
-        for (flow, change) in sample.rates.iter().enumerate() {
-            let Some(change) = change else { continue };
-            write!(file, "{},{flow},{},{},", sample.at_ns, change.rate_kbps, change.target_kbps)?;
-            writeln!(file, "{:.6},{}", alpha(change.alpha), phase(change.cause))?;
+        let time = sample.at_ns.to_string();
+        for ((flow, &rate), (last, cells)) in history.sampled_flows.iter().zip(&sample.rates).zip(&mut kept) {
+            let Some(RateChange { cause, rate_kbps, target_kbps, alpha: raw }) = rate else { continue };
+            if std::mem::replace(last, rate) != rate {
+                *cells =
+                    format!(",{flow},{rate_kbps},{target_kbps},{:.6},{}\n", alpha(raw), cause_name(cause));
+            }
+            file.write_all(time.as_bytes())?;
+            file.write_all(cells.as_bytes())?;
         }
     }
     Ok(())
@@ -37,6 +45,28 @@ pub fn queue(file: &mut dyn Write, history: &History) -> Result<()> {
     writeln!(file, "time_ns,queue_bytes,peak_queue_bytes")?;
     for sample in &history.samples {
         writeln!(file, "{},{},{}", sample.at_ns, sample.queue_bytes, sample.peak_queue_bytes)?;
+    }
+    Ok(())
+}
+
+pub fn pauses(file: &mut dyn Write, history: &History) -> Result<()> {
+    writeln!(file, "time_ns,paused_ports,pfc_pauses,paused_ns,drops")?;
+    for Sample { at_ns, totals, .. } in &history.samples {
+        writeln!(
+            file,
+            "{at_ns},{},{},{},{}",
+            totals.paused_ports, totals.pfc_pauses, totals.paused_ns, totals.drops
+        )?;
+    }
+    Ok(())
+}
+
+pub fn throughput(file: &mut dyn Write, history: &History) -> Result<()> {
+    writeln!(file, "time_ns,active_flows,delivered_bytes,rate_jain_index")?;
+    for Sample { at_ns, totals, .. } in &history.samples {
+        write!(file, "{at_ns},{},{},", totals.active_flows, totals.delivered_bytes)?;
+        totals.jain_index.map_or(Ok(()), |index| write!(file, "{index:.4}"))?;
+        writeln!(file)?;
     }
     Ok(())
 }

@@ -1,36 +1,38 @@
 //! Scenarios as versioned TOML.
 
-use super::Settings;
 use super::keys::KEYS;
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use std::fs::File;
-use std::io::{self, Read};
+use super::text::TextFile;
+use super::{Entry, Settings};
+use anyhow::{Result, anyhow, bail, ensure};
 use std::path::Path;
 use toml::de::{DeTable, DeValue};
 
 const VERSION: &str = "1";
 const MOST_BYTES: u64 = 100_000;
-const BUILT_IN: &[(&str, &str)] = &[("incast", include_str!("../../scenarios/incast.toml"))];
+const BUILT_IN: &[(&str, &str)] = &[
+    ("incast", include_str!("../../scenarios/incast.toml")),
+    ("fat-tree", include_str!("../../scenarios/fat-tree.toml")),
+];
 
 impl Settings {
     /// Reads the built-in scenario of that name, or else the file at that path.
     pub fn load(scenario: &Path) -> Result<Self> {
-        let name = scenario.display().to_string();
-        if let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
-            return Self::parse(text, &name);
+        if let Some((_, text)) = BUILT_IN.iter().find(|(name, _)| Path::new(name) == scenario) {
+            return Self::parse(text, scenario);
         }
-        let file = File::open(scenario).with_context(|| {
-            let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
-            format!("{name} is neither a built-in scenario ({}) nor a readable file", names.join(", "))
-        })?;
-        ensure!(file.metadata()?.len() <= MOST_BYTES, "{name} is no scenario: it is over {MOST_BYTES} bytes");
-        let text =
-            io::read_to_string(file.take(MOST_BYTES + 1)).with_context(|| format!("cannot read {name}"))?;
-        ensure!(text.len() as u64 <= MOST_BYTES, "{name} is no scenario: it is over {MOST_BYTES} bytes");
-        Self::parse(&text, &name)
+        let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
+        ensure!(
+            scenario.exists(),
+            "{} is neither a built-in scenario ({}) nor a file",
+            scenario.display(),
+            names.join(", ")
+        );
+        Self::parse(&TextFile::read_at_most(scenario, MOST_BYTES)?.text, scenario)
     }
 
-    pub fn parse(text: &str, name: &str) -> Result<Self> {
+    /// The files that the scenario names are read from beside `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let name = &path.display().to_string();
         let source = Source { text, name };
         let table = DeTable::parse(text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
@@ -40,16 +42,16 @@ impl Settings {
         })?;
         let mut entries = Vec::new();
         source.flatten(table.get_ref(), "", &mut entries);
-        let Some(index) = entries.iter().position(|(key, ..)| key == "version") else {
+        let Some(index) = entries.iter().position(|entry| entry.key == "version") else {
             bail!("{name}: a scenario starts with `version = {VERSION}`");
         };
-        let (_, version, place) = entries.remove(index);
+        let Entry { text: version, origin: place, .. } = entries.remove(index);
         ensure!(
             version == VERSION,
             "{place}: this rnic-cc reads scenarios of version {VERSION}, not {version}"
         );
         let mut settings = Self::default();
-        settings.layer(entries)?;
+        settings.layer(&entries, path.parent().unwrap_or(path))?;
         Ok(settings)
     }
 
@@ -88,8 +90,8 @@ impl Source<'_> {
         format!("{}:{}", self.name, self.line(offset))
     }
 
-    /// Lists each dotted key with its text and its place, in the order of the file.
-    fn flatten(&self, table: &DeTable, prefix: &str, entries: &mut Vec<(String, String, String)>) {
+    /// Lists each dotted key, in the order of the file.
+    fn flatten(&self, table: &DeTable, prefix: &str, entries: &mut Vec<Entry>) {
         let mut items: Vec<_> = table.iter().collect();
         items.sort_by_key(|(key, _)| key.span().start);
         for (key, value) in items {
@@ -102,7 +104,7 @@ impl Source<'_> {
                 DeValue::String(text) => text,
                 _ => &self.text[value.span()],
             };
-            entries.push((name, text.to_owned(), self.place(key.span().start)));
+            entries.push(Entry::new(name, text, self.place(key.span().start)));
         }
     }
 }
@@ -113,8 +115,9 @@ mod tests {
 
     #[test]
     fn a_written_scenario_follows_an_edit_of_its_profile_but_keeps_what_was_set() {
-        let written = Settings::parse("version = 1\ndcqcn.stage_threshold = 7", "first").unwrap().to_toml();
-        let edited = Settings::parse(&written.replace("\"paper\"", "\"nvidia\""), "second").unwrap();
+        let written =
+            Settings::parse("version = 1\ndcqcn.stage_threshold = 7", "first".as_ref()).unwrap().to_toml();
+        let edited = Settings::parse(&written.replace("\"paper\"", "\"nvidia\""), "second".as_ref()).unwrap();
         assert_eq!([edited.get("cnp.window"), edited.get("dcqcn.stage_threshold")], [4_000, 7]);
     }
 }

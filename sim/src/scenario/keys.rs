@@ -1,33 +1,59 @@
 //! Every key of a scenario. Stored files depend on the names, the meanings and the defaults.
 
+use super::key::{Key, SWITCH, choice, file, number, setting};
+use crate::network::MOST_HOSTS;
 use crate::units::MILLION;
-use crate::units::Unit::{self, Bytes, Count, Kbps, Nanoseconds, Parts};
-use anyhow::{Result, anyhow, bail, ensure};
-use rnic_cc::registers::{self as reg, Register};
+use crate::units::Unit::{Bytes, Count, Kbps, Nanoseconds, Parts};
+use rnic_cc::registers as reg;
 
 const SECOND_NS: u64 = 1_000_000_000;
-const TERABYTE: u64 = MILLION * MILLION;
-const SWITCH: &[&str] = &["false", "true"];
+pub const TERABYTE: u64 = MILLION * MILLION;
+pub const MOST_DURATION_NS: u64 = 1_000 * SECOND_NS;
+pub const MOST_DELAY_NS: u64 = SECOND_NS / 10;
+pub const MOST_LINK_KBPS: u64 = 3_200 * MILLION;
+pub const MOST_FLOWS: usize = 2_000_000;
+const PRIORITY: &[&str] = &["high", "data"];
 
 /// In the order of a stored file. Keys of one table stand together.
 pub const KEYS: &[Key] = &[
     number("seed", Count, 0, i64::MAX as u64, "1"),
-    number("duration", Nanoseconds, 1_000, 1_000 * SECOND_NS, "10s"),
+    number("duration", Nanoseconds, 1_000, MOST_DURATION_NS, "10s"),
     choice("cc", &["dcqcn", "none"]),
-    choice("profile", &["paper", "nvidia"]),
-    choice("topology.kind", &["star"]),
+    choice("profile", &["paper", "nvidia", "hpcc-ns3"]),
+    choice("topology.kind", &["star", "leaf-spine", "fat-tree", "file"]),
+    number("topology.leaves", Count, 1, 2_048, "4"),
+    number("topology.spines", Count, 1, 2_048, "4"),
+    number("topology.hosts_per_leaf", Count, 1, MOST_HOSTS as u64, "4"),
+    number("topology.k", Count, 2, 40, "4"),
+    file("topology.file", "none", ("topology.kind", "file")),
     number("link.rate", Kbps, 1_000, 400 * MILLION, "10Gbps"),
-    number("link.delay", Nanoseconds, 0, SECOND_NS / 10, "1us"),
-    number("packet.payload", Bytes, 64, 9_000, "4096B"),
+    number("link.uplink_rate", Kbps, 1_000, MOST_LINK_KBPS, "link").zero_is("link"),
+    number("link.delay", Nanoseconds, 0, MOST_DELAY_NS, "1us"),
+    number("link.loss", Parts(MILLION), 0, MILLION, "0"),
+    choice("link.whole_ns", SWITCH).in_ns3("true"),
+    number("packet.payload", Bytes, 64, 9_000, "4096B").in_ns3("1KB"),
     // Preamble and gap 20, Ethernet and FCS 18, IPv4 20, UDP 8, BTH 12, ICRC 4.
-    number("packet.overhead", Bytes, 0, 1_000, "82B"),
-    number("ecn.kmin", Bytes, 0, TERABYTE, "5KB"),
-    number("ecn.kmax", Bytes, 0, TERABYTE, "200KB"),
-    number("ecn.pmax", Parts(MILLION), 0, MILLION, "1%"),
-    choice("traffic.pattern", &["incast"]),
-    number("traffic.senders", Count, 1, 4_096, "4"),
+    number("packet.overhead", Bytes, 0, 1_000, "82B").in_ns3("48B"),
+    number("ack.bytes", Bytes, 1, 1_000, "86B").in_ns3("60B"),
+    number("ack.every", Count, 1, 1_024, "1"),
+    choice("ack.priority", PRIORITY).in_ns3("data"),
+    number("ack.timeout", Nanoseconds, 1_000, 10 * SECOND_NS, "4ms"),
+    number("switch.buffer", Bytes, 1, TERABYTE, "auto").zero_is("auto").in_ns3("32MiB"),
+    number("switch.alpha", Parts(1_024), 1, 1_024, "1/8"),
+    choice("switch.pfc", SWITCH).preset("true"),
+    number("switch.headroom", Bytes, 1, TERABYTE, "auto").zero_is("auto"),
+    number("ecn.kmin", Bytes, 0, TERABYTE, "5KB").in_ns3("400KB"),
+    number("ecn.kmax", Bytes, 0, TERABYTE, "200KB").in_ns3("1.6MB"),
+    number("ecn.pmax", Parts(MILLION), 0, MILLION, "1%").in_ns3("20%"),
+    number("ecn.at_rate", Kbps, 1_000, MOST_LINK_KBPS, "any").zero_is("any").in_ns3("100Gbps"),
+    choice("traffic.pattern", &["incast", "permutation", "all-to-all", "all-reduce", "poisson", "file"]),
+    number("traffic.senders", Count, 1, MOST_HOSTS as u64 - 1, "auto").zero_is("auto"),
     number("traffic.bytes", Bytes, 1, TERABYTE, "10MB"),
-    number("traffic.stagger", Nanoseconds, 0, 1_000 * SECOND_NS, "0"),
+    number("traffic.stagger", Nanoseconds, 0, MOST_DURATION_NS, "0"),
+    number("traffic.flows", Count, 1, MOST_FLOWS as u64, "1000"),
+    number("traffic.load", Parts(MILLION), 100, MILLION, "50%"),
+    file("traffic.cdf", "websearch", ("traffic.pattern", "poisson")),
+    file("traffic.file", "none", ("traffic.pattern", "file")),
     setting("dcqcn.line_rate", Kbps, reg::LINE_RATE_KBPS).zero_is("link").preset("link"),
     setting("dcqcn.min_rate", Kbps, reg::MIN_RATE_KBPS),
     setting("dcqcn.first_cut_rate", Kbps, reg::FIRST_CUT_RATE_KBPS).zero_is("off"),
@@ -54,113 +80,10 @@ pub const KEYS: &[Key] = &[
     setting("cnp.queue_depth", Count, reg::CNP_QUEUE_DEPTH).preset("64"),
     setting("cnp.prefer_marks", Count, reg::PREFER_MARKS).preset("4"),
     setting("cnp.prefer_dscp", Count, reg::PREFER_DSCP).preset("64"),
+    choice("cnp.carrier", &["packet", "ack"]).in_ns3("ack"),
+    choice("cnp.priority", PRIORITY),
+    number("cnp.loss", Parts(MILLION), 0, MILLION, "0"),
 ];
-
-#[derive(Clone, Copy)]
-pub struct Key {
-    pub name: &'static str,
-    kind: Kind,
-    /// `None` where the profile gives the value.
-    pub default: Option<&'static str>,
-    pub register: Option<Register>,
-    /// A word that stands for 0.
-    zero: Option<&'static str>,
-}
-
-#[derive(Clone, Copy)]
-enum Kind {
-    Number {
-        unit: Unit,
-        least: u64,
-        most: u64,
-    },
-    /// The value is the word's index.
-    Choice(&'static [&'static str]),
-}
-
-const fn number(name: &'static str, unit: Unit, least: u64, most: u64, default: &'static str) -> Key {
-    Key { name, kind: Kind::Number { unit, least, most }, default: Some(default), register: None, zero: None }
-}
-
-const fn choice(name: &'static str, words: &'static [&'static str]) -> Key {
-    Key { name, kind: Kind::Choice(words), default: Some(words[0]), register: None, zero: None }
-}
-
-const fn setting(name: &'static str, unit: Unit, register: Register) -> Key {
-    let range = register.setting.expect("the register is writable");
-    number(name, unit, range.least as u64, range.most as u64, "").sets(register)
-}
-
-impl Key {
-    const fn sets(self, register: Register) -> Self {
-        Self { register: Some(register), default: None, ..self }
-    }
-
-    const fn preset(self, default: &'static str) -> Self {
-        Self { default: Some(default), ..self }
-    }
-
-    const fn zero_is(self, word: &'static str) -> Self {
-        Self { zero: Some(word), ..self }
-    }
-
-    pub fn find(name: &str) -> Result<&'static Self> {
-        if let Some(key) = KEYS.iter().find(|key| key.name == name) {
-            return Ok(key);
-        }
-        let lower = name.to_lowercase();
-        let nearest = KEYS.iter().max_by(|a, b| a.likeness(&lower).total_cmp(&b.likeness(&lower)));
-        bail!("unknown key {name:?}; the nearest is {}", nearest.expect("there are keys").name)
-    }
-
-    /// People also leave out the table, pick the wrong one, or use the register's name.
-    fn likeness(&self, name: &str) -> f64 {
-        let leaf = |name: &str| name.rsplit('.').next().unwrap_or(name).to_owned();
-        let register = self.register.map_or(String::new(), |register| register.name.to_lowercase());
-        let by_leaf =
-            [leaf(self.name), register].map(|own| strsim::normalized_damerau_levenshtein(&own, &leaf(name)));
-        strsim::normalized_damerau_levenshtein(self.name, name).max(0.9 * by_leaf[0].max(by_leaf[1]))
-    }
-
-    pub fn parse(&self, text: &str) -> Result<u64> {
-        let text = text.trim();
-        match self.kind {
-            _ if self.zero.is_some_and(|word| word.eq_ignore_ascii_case(text)) => Ok(0),
-            Kind::Choice(SWITCH) if matches!(text, "0" | "1") => Ok(u64::from(text == "1")),
-            Kind::Choice(words) => {
-                let index = words.iter().position(|word| word.eq_ignore_ascii_case(text));
-                Ok(index.ok_or_else(|| anyhow!("{} takes {}, not {text:?}", self.name, self.range()))? as u64)
-            }
-            Kind::Number { unit, least, most } => {
-                let value = unit.parse(text).map_err(|error| match self.zero {
-                    Some(word) => error.context(format!("{} (which also takes {word})", self.name)),
-                    None => error.context(self.name),
-                })?;
-                ensure!((least..=most).contains(&value), "{} takes {}, not {text}", self.name, self.range());
-                Ok(value)
-            }
-        }
-    }
-
-    /// The values that the key takes, in words.
-    pub fn range(&self) -> String {
-        match self.kind {
-            Kind::Choice(words) => words.join(" or "),
-            Kind::Number { unit, least, most } => {
-                let word = self.zero.map_or(String::new(), |word| format!(" or {word}"));
-                format!("{} to {}{word}", unit.show(least), unit.show(most))
-            }
-        }
-    }
-
-    pub fn show(&self, value: u64) -> String {
-        match (self.kind, self.zero) {
-            (_, Some(word)) if value == 0 => word.to_owned(),
-            (Kind::Choice(words), _) => words[value as usize].to_owned(),
-            (Kind::Number { unit, .. }, _) => unit.show(value),
-        }
-    }
-}
 
 #[cfg(test)]
 mod tests {

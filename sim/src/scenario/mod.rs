@@ -1,43 +1,69 @@
 //! What to simulate: the keys that users set, and the checked values that the fabric takes.
 
 mod file;
+mod key;
 mod keys;
 mod settings;
+mod sizes;
+mod switches;
+mod text;
+mod topology;
+mod traffic;
 
-use crate::units::MILLION;
+use crate::network::Network;
+use crate::units::{MILLION, Unit};
 use anyhow::{Result, ensure};
 use keys::KEYS;
 use rnic_cc::registers::{CNP_INTERVAL_NS, LINE_RATE_KBPS, Parameters};
-pub use settings::Settings;
+pub use settings::{Entry, Settings};
+use std::collections::BTreeSet;
+pub use switches::{Ecn, PAUSE_FRAME_BYTES, RESERVE_BYTES, Switches};
+use traffic::Traffic;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
     pub seed: u64,
+    /// When the first flow starts. A run counts its time from here.
+    pub origin_ns: u64,
     pub duration_ns: u64,
     /// Whether the flows take part in congestion control.
     pub controlled: bool,
-    pub hosts: usize,
-    pub link: Link,
+    pub network: Network,
+    /// Whether the time to send a packet is cut down to whole nanoseconds.
+    pub whole_ns: bool,
+    pub switches: Switches,
     pub payload_bytes: u16,
     /// What a packet takes on the wire besides its payload.
     pub overhead_bytes: u16,
-    pub ecn: Ecn,
-    /// By start time.
+    pub acks: Acks,
+    pub cnps: Cnps,
     pub flows: Vec<FlowPlan>,
-    pub parameters: Parameters,
+    /// The ports of each flow's path, and then those of its way back.
+    pub paths: Vec<u32>,
+    /// Those that the flows use, in rising order.
+    pub priorities: Vec<u8>,
+    /// What is allowed, but may be a mistake.
+    pub warnings: Vec<String>,
+    parameters: Parameters,
+    line_rate_follows_link: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Link {
-    pub rate_kbps: u64,
-    pub delay_ns: u64,
+pub struct Acks {
+    pub wire_bytes: u16,
+    /// Data packets for each.
+    pub every: u64,
+    /// Whether switches queue them with their flow's data, and not ahead of it.
+    pub with_data: bool,
+    pub timeout_ns: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Ecn {
-    pub kmin_bytes: u64,
-    pub kmax_bytes: u64,
-    pub pmax: f64,
+pub struct Cnps {
+    /// Whether they travel as a flag on the flow's next ACK.
+    pub on_acks: bool,
+    pub with_data: bool,
+    pub loss: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,42 +72,110 @@ pub struct FlowPlan {
     pub dst: usize,
     pub bytes: u64,
     pub start_ns: u64,
+    pub priority: u8,
+    /// The flow is this many messages of equal size. Only the first is ready at the start.
+    pub messages: u32,
+    /// Each message that arrives makes one more ready in this flow.
+    pub feeds: Option<u32>,
+    /// Where the flow's ports begin in `paths`.
+    pub first_step: u32,
+    pub hops: u8,
 }
 
 impl Scenario {
-    /// Fails if keys contradict each other.
+    /// Fails if a file is bad, or keys contradict each other.
     pub fn new(settings: &Settings) -> Result<Self> {
-        settings.ensure_order("ecn.kmin", "ecn.kmax")?;
-        let senders = settings.get("traffic.senders") as usize;
-        let flow = |src| FlowPlan {
-            src,
-            dst: senders,
-            bytes: settings.get("traffic.bytes"),
-            start_ns: src as u64 * settings.get("traffic.stagger"),
-        };
+        let network = topology::build(settings)?;
+        let Traffic { flows, paths, .. } = Traffic::new(settings, &network)?;
+        let priorities = Vec::from_iter(flows.iter().map(|flow| flow.priority).collect::<BTreeSet<_>>());
+        let unlinked = network.hosts().find(|&host| network.ports[host].is_empty());
+        let warning = unlinked.zip(topology::heading_place(settings));
         Ok(Self {
             seed: settings.get("seed"),
+            origin_ns: flows.iter().map(|flow| flow.start_ns).min().unwrap_or(0),
             duration_ns: settings.get("duration"),
             controlled: settings.text("cc") != "none",
-            hosts: senders + 1,
-            link: Link { rate_kbps: settings.get("link.rate"), delay_ns: settings.get("link.delay") },
+            whole_ns: settings.get("link.whole_ns") != 0,
+            switches: Switches::new(settings, &network, priorities.len())?,
             payload_bytes: settings.get("packet.payload") as u16,
             overhead_bytes: settings.get("packet.overhead") as u16,
-            ecn: Ecn {
-                kmin_bytes: settings.get("ecn.kmin"),
-                kmax_bytes: settings.get("ecn.kmax"),
-                pmax: settings.get("ecn.pmax") as f64 / MILLION as f64,
+            acks: Acks {
+                wire_bytes: settings.get("ack.bytes") as u16,
+                every: settings.get("ack.every"),
+                with_data: settings.text("ack.priority") == "data",
+                timeout_ns: settings.get("ack.timeout"),
             },
-            flows: (0..senders).map(flow).collect(),
-            parameters: parameters(settings)?,
+            cnps: Cnps {
+                on_acks: settings.text("cnp.carrier") == "ack",
+                with_data: settings.text("cnp.priority") == "data",
+                loss: settings.get("cnp.loss") as f64 / MILLION as f64,
+            },
+            warnings: Vec::from_iter(
+                warning.map(|(host, place)| format!("{place}: host {host} has no link, and so no route")),
+            ),
+            parameters: parameters(settings, &network)?,
+            line_rate_follows_link: settings.given("dcqcn.line_rate").is_none(),
+            network,
+            flows,
+            paths,
+            priorities,
         })
+    }
+
+    /// The registers of a host's core.
+    pub fn parameters(&self, host: usize) -> Parameters {
+        let link_kbps = self.network.line_rate_kbps(host).filter(|_| self.line_rate_follows_link);
+        let mut parameters = self.parameters;
+        parameters.line_rate_kbps = link_kbps.map_or(parameters.line_rate_kbps, Into::into);
+        parameters
+    }
+
+    /// The ports from a flow's sender to its receiver, and those back.
+    pub fn path(&self, flow: &FlowPlan) -> (&[u32], &[u32]) {
+        let hops = usize::from(flow.hops);
+        self.paths[flow.first_step as usize..][..2 * hops].split_at(hops)
+    }
+
+    /// Each host that has flows, with how many it sends or receives.
+    pub fn flows_by_host(&self) -> Vec<(usize, usize)> {
+        let mut counts = vec![0; self.network.is_switch.len()];
+        self.flows.iter().flat_map(|flow| [flow.src, flow.dst]).for_each(|host| counts[host] += 1);
+        counts.into_iter().enumerate().filter(|&(_, flows)| flows > 0).collect()
+    }
+
+    /// The run lasts at least until the last flow starts, and until the busiest link has carried its payload.
+    pub fn least_duration_ns(&self) -> u64 {
+        let mut busy_ns = vec![0.0; self.network.wires.len()];
+        for flow in &self.flows {
+            for port in self.path(flow).0.iter().map(|&port| port as usize) {
+                busy_ns[port] += flow.bytes as f64 * 8e6 / self.network.wires[port].link.rate_kbps as f64;
+            }
+        }
+        let starts_ns = self.flows.iter().map(|flow| flow.start_ns - self.origin_ns);
+        starts_ns
+            .chain(busy_ns.into_iter().map(|busy_ns| busy_ns as u64))
+            .max()
+            .unwrap_or(0)
+            .min(self.duration_ns)
+    }
+
+    /// Whether data or ACKs can be lost.
+    pub fn lossy(&self) -> bool {
+        !self.switches.pfc || self.network.wires.iter().any(|wire| wire.link.loss > 0.0)
     }
 }
 
-fn parameters(settings: &Settings) -> Result<Parameters> {
-    let line_rate = if settings.get("dcqcn.line_rate") == 0 { "link.rate" } else { "dcqcn.line_rate" };
-    settings.ensure_order("dcqcn.min_rate", line_rate)?;
-    settings.ensure_order("dcqcn.first_cut_rate", line_rate)?;
+/// With the line rate of the slowest host.
+fn parameters(settings: &Settings, network: &Network) -> Result<Parameters> {
+    let line_kbps = settings.given("dcqcn.line_rate").or(network.least_line_rate_kbps()).unwrap_or(0);
+    let line_rate = match (settings.given("dcqcn.line_rate"), topology::heading_place(settings)) {
+        (Some(_), _) => settings.cite("dcqcn.line_rate"),
+        (None, Some(_)) => format!("the slowest host's link, of {}", Unit::Kbps.show(line_kbps)),
+        (None, None) => settings.cite("link.rate"),
+    };
+    for key in ["dcqcn.min_rate", "dcqcn.first_cut_rate"] {
+        ensure!(settings.get(key) <= line_kbps, "{} is above {line_rate}", settings.cite(key));
+    }
     let turn_ns = settings.get("cnp.window").checked_div(settings.get("cnp.capacity"));
     ensure!(
         turn_ns != Some(0),
@@ -93,7 +187,7 @@ fn parameters(settings: &Settings) -> Result<Parameters> {
     for key in KEYS {
         let Some(register) = key.register else { continue };
         let value = match register {
-            LINE_RATE_KBPS => settings.get(line_rate),
+            LINE_RATE_KBPS => line_kbps,
             CNP_INTERVAL_NS => settings.get(key.name).max(turn_ns.unwrap_or(0)),
             _ => settings.get(key.name),
         };
@@ -107,10 +201,10 @@ mod tests {
     use super::*;
 
     fn parameters_of(text: &str, flags: &[(&str, &str)]) -> Parameters {
-        let mut settings = Settings::parse(&format!("version = 1\n{text}"), "test").unwrap();
-        let entry = |&(key, text): &(&str, &str)| (key.to_owned(), text.to_owned(), "flag".to_owned());
-        settings.layer(flags.iter().map(entry).collect()).unwrap();
-        Scenario::new(&settings).unwrap().parameters
+        let mut settings = Settings::parse(&format!("version = 1\n{text}"), "test".as_ref()).unwrap();
+        let entries: Vec<_> = flags.iter().map(|&(key, text)| Entry::new(key, text, "flag")).collect();
+        settings.layer(&entries, "".as_ref()).unwrap();
+        Scenario::new(&settings).unwrap().parameters(0)
     }
 
     #[test]

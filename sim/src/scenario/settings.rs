@@ -1,36 +1,61 @@
 //! A value for every key, laid down in order: defaults, a file, then the command line.
 
-use super::keys::{KEYS, Key};
+use super::key::Key;
+use super::keys::KEYS;
+use super::text::TextFile;
 use anyhow::{Context, Result, ensure};
 use rnic_cc::Profile;
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+/// One key as a user set it.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub text: String,
+    /// A file and its line, or a flag.
+    pub origin: String,
+}
+
+impl Entry {
+    pub fn new(key: impl Into<String>, text: impl Into<String>, origin: impl Into<String>) -> Self {
+        Self { key: key.into(), text: text.into(), origin: origin.into() }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     values: BTreeMap<&'static str, u64>,
     /// Where each key that is not at its default was set, for messages.
     origins: BTreeMap<&'static str, String>,
+    files: BTreeMap<&'static str, Arc<TextFile>>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let preset = |key: &Key| Some((key.name, key.parse(key.default?).expect("defaults are valid")));
-        let mut settings =
-            Self { values: KEYS.iter().filter_map(preset).collect(), origins: BTreeMap::new() };
+        let values = KEYS.iter().filter_map(preset).collect();
+        let mut settings = Self { values, origins: BTreeMap::new(), files: BTreeMap::new() };
         settings.load_profile();
         settings
     }
 }
 
 impl Settings {
-    /// Sets keys, each given with its text and its origin. A profile goes first wherever it stands,
-    /// so that it replaces the values of earlier layers but not of this one.
-    pub fn layer(&mut self, mut entries: Vec<(String, String, String)>) -> Result<()> {
-        entries.sort_by_key(|(name, ..)| name != "profile");
-        for (name, text, origin) in entries {
-            let key = Key::find(&name).with_context(|| origin.clone())?;
-            self.values.insert(key.name, key.parse(&text).with_context(|| origin.clone())?);
-            self.origins.insert(key.name, origin);
+    /// Sets keys, and reads the files that they name, from `directory`. What a profile or a file
+    /// brings along replaces the values of earlier layers but not of this one.
+    pub fn layer(&mut self, entries: &[Entry], directory: &Path) -> Result<()> {
+        let keys = entries.iter().map(|entry| Key::find(&entry.key).with_context(|| entry.origin.clone()));
+        let mut keyed: Vec<_> = keys.collect::<Result<Vec<_>>>()?.into_iter().zip(entries).collect();
+        keyed.sort_by_key(|(key, entry)| key.name != "profile" && key.file_implies(&entry.text).is_none());
+        for (key, Entry { text, origin, .. }) in keyed {
+            self.set(key, text, origin)?;
+            if let Some((implied, value)) = key.file_implies(text) {
+                let file = TextFile::read(&directory.join(text.trim())).with_context(|| origin.clone())?;
+                self.files.insert(key.name, Arc::new(file));
+                self.set(Key::find(implied)?, value, origin)?;
+            }
             if key.name == "profile" {
                 self.load_profile();
             }
@@ -38,14 +63,29 @@ impl Settings {
         Ok(())
     }
 
+    fn set(&mut self, key: &'static Key, text: &str, origin: &str) -> Result<()> {
+        self.values.insert(key.name, key.parse(text).with_context(|| origin.to_owned())?);
+        self.origins.insert(key.name, origin.to_owned());
+        self.files.remove(key.name);
+        Ok(())
+    }
+
     fn load_profile(&mut self) {
         let name = self.text("profile");
-        let profile =
+        let &profile =
             Profile::ALL.iter().find(|profile| profile.name() == name).expect("the key lists profiles");
-        for (register, value) in profile.parameters().values() {
-            if let Some(key) = KEYS.iter().find(|key| key.register == Some(register) && key.default.is_none())
-            {
-                self.values.insert(key.name, value.into());
+        let registers: Vec<_> = profile.parameters().values().collect();
+        for key in KEYS {
+            let text = match key.ns3 {
+                Some(text) if profile == Profile::HpccNs3 => Some(text),
+                Some(_) if !self.origins.contains_key(key.name) => key.default,
+                _ => None,
+            };
+            let register = key.register.filter(|_| key.default.is_none());
+            let preset = registers.iter().find(|(own, _)| Some(*own) == register);
+            let value = text.map(|text| key.parse(text).expect("presets are valid"));
+            if let Some(value) = value.or(preset.map(|&(_, value)| value.into())) {
+                self.values.insert(key.name, value);
                 self.origins.remove(key.name);
             }
         }
@@ -53,7 +93,7 @@ impl Settings {
 
     /// Whether the key has the profile's value because nothing set it.
     pub(super) fn follows_profile(&self, key: &Key) -> bool {
-        key.default.is_none() && !self.origins.contains_key(key.name)
+        (key.default.is_none() || key.ns3.is_some()) && !self.origins.contains_key(key.name)
     }
 
     /// In the key's least unit. Panics if `name` is no key.
@@ -61,9 +101,23 @@ impl Settings {
         self.values[name]
     }
 
+    /// `None` for the word that stands for 0, such as `auto`.
+    pub(super) fn given(&self, name: &str) -> Option<u64> {
+        Some(self.get(name)).filter(|&value| value != 0)
+    }
+
     /// As a user would write it. Panics if `name` is no key.
     pub fn text(&self, name: &str) -> String {
         Key::find(name).expect("the program names only its own keys").show(self.get(name))
+    }
+
+    pub fn file(&self, name: &str) -> Option<&TextFile> {
+        self.files.get(name).map(Arc::as_ref)
+    }
+
+    /// The text of each file that a key names, under the name that [`to_toml`](Self::to_toml) gives it.
+    pub fn copies(&self) -> impl Iterator<Item = (String, &str)> {
+        self.files.iter().map(|(name, file)| (self.text(name), file.text.as_str()))
     }
 
     pub(super) fn ensure_order(&self, lesser: &str, greater: &str) -> Result<()> {

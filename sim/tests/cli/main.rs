@@ -1,6 +1,11 @@
 //! The command, run as a user runs it.
 
+mod desk;
 mod export;
+mod hpcc_files;
+mod ns3;
 mod replay;
 mod run;
+mod sweep;
+mod traffic;
 mod verilator;

@@ -1,60 +1,13 @@
 //! `rnic-cc run`, and `rnic-cc` without a command.
 
+use crate::desk::{Desk, RESULTS};
 use serde_json::Value;
 use std::fs;
-use std::process::{Command, Output};
-use tempfile::TempDir;
 
-const RESULTS: [&str; 6] =
-    ["flows.csv", "queue.csv", "rates.csv", "report.html", "scenario.toml", "summary.json"];
 /// Few packets, but with cuts and recoveries.
 const SHORT: &str = "--set traffic.senders=3 --set traffic.bytes=400KB --set traffic.stagger=7us \
     --set ecn.kmax=30KB --set ecn.pmax=30% --set dcqcn.increase_bytes=10KB --set dcqcn.stage_threshold=2 \
     --set dcqcn.increase_period=30us";
-
-/// A working directory to run the command in.
-struct Desk(TempDir);
-
-impl Desk {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rnic-cc"));
-        command.current_dir(&self.0).args(line.split_whitespace());
-        command
-    }
-
-    fn run(&self, line: &str) -> Output {
-        let output = self.command(line).output().unwrap();
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-        output
-    }
-
-    fn refuses(&self, line: &str, message: &str) {
-        let output = self.command(line).output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert_eq!(output.status.code(), Some(1), "{line}: {said}");
-        assert!(said.contains(message), "{line}: {said}");
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), contents).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn results(&self, dir: &str) -> [String; 6] {
-        RESULTS.map(|name| self.read(&format!("{dir}/{name}")))
-    }
-
-    fn summary(&self, dir: &str) -> Value {
-        serde_json::from_str(&self.read(&format!("{dir}/summary.json"))).unwrap()
-    }
-}
 
 #[test]
 fn the_incast_cuts_recovers_and_settles_for_every_seed() {
@@ -79,9 +32,16 @@ fn the_rtl_and_the_model_write_the_same_files() {
     let desk = Desk::new();
     let overloaded =
         "--profile nvidia --set cnp.interval=9us --set cnp.overload=drop --set cnp.queue_depth=1";
-    for (keys, exercised) in
-        [("", ["fast_recovery_steps", "additive_steps"]), (overloaded, ["hyper_steps", "marks_dropped"])]
-    {
+    let short_flows = "--set traffic.cdf=sizes.txt --set traffic.flows=40 --set traffic.load=100% \
+        --set topology.kind=leaf-spine --set topology.hosts_per_leaf=1 --set topology.spines=1 \
+        --set switch.buffer=150KB --set link.loss=1% --set cnp.loss=10% --set ack.timeout=100us";
+    desk.write("sizes.txt", "1000 0\n100000 100");
+    for (keys, exercised) in [
+        ("", &["fast_recovery_steps", "additive_steps"][..]),
+        (overloaded, &["hyper_steps", "marks_dropped"]),
+        (short_flows, &["cuts", "pfc_pauses", "resent_packets", "timeouts", "cnps_lost"]),
+        ("--profile hpcc-ns3 --set ecn.kmin=5KB --set traffic.bytes=100KB", &["cuts"]),
+    ] {
         desk.run(&format!("run {SHORT} {keys} --nic rtl --out rtl"));
         desk.run(&format!("run {SHORT} {keys} --nic model --out model"));
         let summary = desk.summary("rtl");
@@ -148,7 +108,7 @@ fn the_report_of_a_large_run_is_small_and_self_contained() {
     desk.run("run --set traffic.senders=100 --set traffic.bytes=4MB");
     let page = desk.read("out/report.html");
     assert!(page.len() < 1_000_000, "{} bytes", page.len());
-    assert_eq!(page.matches("<svg").count(), 5);
+    assert_eq!(page.matches("<svg").count(), 10);
     assert!(["src=", "href=", "url(", "NaN"].iter().all(|text| !page.contains(text)));
     assert_eq!(desk.read("out/flows.csv").lines().count(), 101);
 }
@@ -171,14 +131,14 @@ fn a_bad_file_is_refused_with_its_line() {
             "version = 1\necn.kmin = '1MB'",
             "ecn.kmin = 1MB (bad.toml:2) is above ecn.kmax = 200KB (by default)",
         ),
-        (&"#".repeat(100_001), "bad.toml is no scenario"),
+        (&"#".repeat(100_001), "cannot read bad.toml: it is over 100000 bytes"),
     ] {
         desk.write("bad.toml", text);
         desk.refuses("run bad.toml", message);
     }
     desk.write("bad.toml", [0xD4, 0xC3, 0xB2, 0xA1, 0xFF]);
     desk.refuses("run bad.toml", "cannot read bad.toml");
-    desk.refuses("run incas", "incas is neither a built-in scenario (incast) nor a readable file");
+    desk.refuses("run incas", "incas is neither a built-in scenario (incast, fat-tree) nor a file");
 }
 
 #[test]
@@ -191,14 +151,23 @@ fn bad_flags_are_refused_and_earlier_results_stay() {
         ("--set duration", "expected KEY=VALUE"),
         ("--set link.rate=40GB/s", "expected a rate"),
         ("--set link.rate=401Gbps", "link.rate takes 1Mbps to 400Gbps"),
-        ("--set traffic.senders=0", "takes 1 to 4096"),
-        ("--set traffic.senders=4097", "takes 1 to 4096"),
+        ("--set traffic.senders=16384", "takes 1 to 16383"),
+        ("--set traffic.flows=2000001", "takes 1 to 2000000"),
+        ("--set traffic.pattern=all-to-all --set traffic.senders=9000", "more than 2000000 flows"),
+        ("--set traffic.pattern=permutation --set traffic.senders=1", "needs two hosts"),
+        ("--set traffic.pattern=file", "needs traffic.file"),
+        ("fat-tree --set topology.k=5", "topology.k = 5 (--set topology.k=5) is odd"),
+        ("fat-tree --set traffic.senders=17", "is more than the 16 hosts"),
+        ("--set topology.kind=leaf-spine --set topology.hosts_per_leaf=5000", "more than 16384 hosts"),
+        ("--set switch.buffer=100KB", "the 5 ports of switch 5 need 121.66KB"),
+        ("--set switch.headroom=5KB", "would lose packets"),
+        ("--cc reno", "cc takes dcqcn or none"),
         ("--set duration=99999999999999999999s", "takes 1us to 1000s"),
         ("--set cnp.overload=panic", "takes drop or defer or coarsen or prefer"),
         ("--set dcqcn.min_rate=20Gbps", "is above link.rate = 10Gbps"),
         ("--set cnp.window=0 --set cnp.capacity=10", "less than 1ns a CNP"),
         ("--nic model --vcd", "--vcd needs --nic rtl"),
-        ("--nic rtl --set traffic.senders=257", "at most 256 senders"),
+        ("--nic rtl --set traffic.senders=257", "at most 257 hosts"),
         ("--out out/flows.csv", "cannot write to the directory out/flows.csv"),
     ] {
         desk.refuses(&format!("run {flags}"), message);

@@ -1,0 +1,130 @@
+//! The simulator's speed and memory, as whole commands: reading, running and writing every file.
+//!
+//! `NS3_THIRD` and `HTSIM_ROCE` may name the executables of the HPCC simulator and of htsim, which
+//! are then timed on the same cases. An argument picks one part: `cases` or `scale`.
+
+use anyhow::{Context, Result, ensure};
+use rnic_cc_sim::capture::shared;
+use serde_json::Value;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{env, fs};
+use tempfile::TempDir;
+use wait4::Wait4;
+
+/// A command runs again until it has had this much time, and its median counts.
+const LEAST_SECONDS: f64 = 3.0;
+const FAT_TREE: &str = "fattree_k4_websearch_50";
+
+struct Cost {
+    cpu_seconds: f64,
+    megabytes: u64,
+}
+
+fn measure(directory: &Path, command: &mut Command) -> Result<Cost> {
+    command.current_dir(directory).stdout(Stdio::null());
+    let mut costs = Vec::new();
+    while costs.iter().map(|cost: &Cost| cost.cpu_seconds).sum::<f64>() < LEAST_SECONDS {
+        let used = command.spawn()?.wait4()?;
+        ensure!(used.status.success(), "{command:?} failed");
+        let cpu_seconds = (used.rusage.utime + used.rusage.stime).as_secs_f64();
+        costs.push(Cost { cpu_seconds, megabytes: used.rusage.maxrss / 1_000_000 });
+    }
+    costs.sort_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
+    Ok(costs.swap_remove(costs.len() / 2))
+}
+
+/// Also gives the data packets.
+fn ours(directory: &Path, line: &str) -> Result<(Cost, f64)> {
+    let cost = measure(directory, Command::new(env!("CARGO_BIN_EXE_rnic-cc")).args(line.split(' ')))?;
+    let summary: Value = serde_json::from_slice(&fs::read(directory.join("out/summary.json"))?)?;
+    ensure!(summary["finished"] == summary["flows"], "flows did not finish: {line}");
+    Ok((cost, summary["data_packets"].as_f64().context("no data_packets")?))
+}
+
+fn ns3_seconds(directory: &Path, reference: &Path, flows: &str) -> Result<Option<f64>> {
+    let Some(program) = env::var_os("NS3_THIRD") else { return Ok(None) };
+    fs::write(directory.join("trace.txt"), "0\n")?;
+    let cost = measure(directory, Command::new(program).arg(reference.join("configs/dcqcn/config.txt")))?;
+    let finished = fs::read_to_string(directory.join("dcqcn.fct.txt"))?.lines().count();
+    ensure!(finished.to_string() == flows, "ns-3 finished {finished} of {flows} flows");
+    Ok(Some(cost.cpu_seconds))
+}
+
+/// The same flows and packet size on htsim's own k = 4 fat tree, with PFC alone, for 40 ms.
+fn htsim_seconds(directory: &Path) -> Result<Option<f64>> {
+    let Some(program) = env::var_os("HTSIM_ROCE") else { return Ok(None) };
+    let mut connections = Vec::new();
+    for (id, line) in fs::read_to_string(directory.join("flows.txt"))?.lines().enumerate().skip(1) {
+        let [src, dst, _, _, bytes, start_s] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
+        let start_ps = (start_s.parse::<f64>()? - 2.0) * 1e12;
+        connections.push(format!("{src}->{dst} id {id} start {start_ps:.0} size {bytes}\n"));
+    }
+    let matrix = format!("Nodes 16\nConnections {}\n{}", connections.len(), connections.concat());
+    fs::write(directory.join("flows.cm"), matrix)?;
+    let flags = "-tm flows.cm -nodes 16 -strat ecmp_host -paths 1 -mtu 1000 -linkspeed 100000 -hop_latency 1 \
+                 -queue_type lossless_input -q 1000 -pfc_thresholds 80 100 -end 40000";
+    Ok(Some(measure(directory, Command::new(program).args(flags.split(' ')))?.cpu_seconds))
+}
+
+fn cases(directory: &Path) -> Result<()> {
+    let Some(reference) = shared::path("ns3") else { return Ok(()) };
+    println!(
+        "{:<26}{:>10}{:>10}{:>12}{:>18}{:>18}",
+        "case", "packets", "CPU s", "packets/s", "ns-3, listed", "peer, now"
+    );
+    for row in shared::rows(&reference.join("summary.csv"))?.iter().filter(|row| row["algorithm"] == "dcqcn")
+    {
+        let case = &row["case"];
+        for name in ["topology.txt", "flows.txt"] {
+            fs::write(directory.join(name), fs::read(reference.join("cases").join(case).join(name))?)?;
+        }
+        let print = |name: &str, flags: &str, listed: Option<f64>, peer: Option<f64>| -> Result<()> {
+            let line = format!("run --profile hpcc-ns3 --topology topology.txt --flows flows.txt{flags}");
+            let (Cost { cpu_seconds, .. }, packets) = ours(directory, &line)?;
+            let [listed, peer] = [listed, peer].map(|seconds| {
+                seconds.map_or("-".into(), |seconds| format!("{seconds:.2} s, {:.1}x", seconds / cpu_seconds))
+            });
+            println!(
+                "{name:<26}{packets:>10}{cpu_seconds:>10.4}{:>12.0}{listed:>18}{peer:>18}",
+                packets / cpu_seconds
+            );
+            Ok(())
+        };
+        print(
+            case,
+            "",
+            Some(row["cpu_seconds"].parse()?),
+            ns3_seconds(directory, &reference, &row["flows"])?,
+        )?;
+        if case == FAT_TREE {
+            print("  PFC alone, beside htsim", " --cc none", None, htsim_seconds(directory)?)?;
+        }
+    }
+    Ok(())
+}
+
+fn scale(directory: &Path) -> Result<()> {
+    println!(
+        "\n{:<26}{:>10}{:>10}{:>12}{:>10}",
+        "flows on 1,024 hosts", "packets", "CPU s", "packets/s", "MB"
+    );
+    for flows in [10_000, 100_000] {
+        let line = format!("run fat-tree --set topology.k=16 --set traffic.flows={flows}");
+        let (Cost { cpu_seconds, megabytes }, packets) = ours(directory, &line)?;
+        println!("{flows:<26}{packets:>10}{cpu_seconds:>10.2}{:>12.0}{megabytes:>10}", packets / cpu_seconds);
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let directory = TempDir::new()?;
+    let part = env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    if part.as_deref() != Some("scale") {
+        cases(directory.path())?;
+    }
+    if part.as_deref() != Some("cases") {
+        scale(directory.path())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! The flags that change a scenario.
+
+use crate::scenario::Entry;
+use anyhow::{Context, Result};
+
+pub const DEFAULT_SCENARIO: &str = "incast";
+
+#[derive(clap::Args)]
+pub struct Source {
+    /// Congestion control: dcqcn, or none for PFC alone [default: the scenario's]
+    #[arg(long, value_name = "NAME")]
+    cc: Option<String>,
+    /// Parameters in place of the scenario's: paper, nvidia or hpcc-ns3
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// A topology file of the HPCC simulator
+    #[arg(long, value_name = "FILE")]
+    topology: Option<String>,
+    /// A flow file of the HPCC simulator
+    #[arg(long, value_name = "FILE")]
+    flows: Option<String>,
+    /// Change a key of the scenario; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Seed of marking, loss, traffic and paths [default: the scenario's]
+    #[arg(long, value_name = "N")]
+    seed: Option<String>,
+}
+
+impl Source {
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for pair in &self.set {
+            let (key, text) =
+                pair.split_once('=').with_context(|| format!("--set {pair}: expected KEY=VALUE"))?;
+            entries.push(Entry::new(key.trim(), text, format!("--set {pair}")));
+        }
+        let flags = [
+            ("--cc", "cc", &self.cc),
+            ("--profile", "profile", &self.profile),
+            ("--topology", "topology.file", &self.topology),
+            ("--flows", "traffic.file", &self.flows),
+            ("--seed", "seed", &self.seed),
+        ];
+        entries.extend(
+            flags.into_iter().filter_map(|(flag, key, text)| Some(Entry::new(key, text.as_ref()?, flag))),
+        );
+        Ok(entries)
+    }
+}

@@ -1,0 +1,42 @@
+//! `rnic-cc sweep`: runs a grid of settings and seeds.
+
+use super::source::{DEFAULT_SCENARIO, Source};
+use crate::scenario::Settings;
+use crate::simulate::NicKind;
+use crate::sweep::{self, Batch, Grid};
+use anyhow::Result;
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  rnic-cc sweep incast --set traffic.senders=4,16,64 --cc dcqcn,none --seeds 5
+  rnic-cc sweep fat-tree --set traffic.load=30%,50%,70% --shard 2/8 --out results
+  rnic-cc sweep --merge --out results
+
+Values with commas between them make an axis of the grid. Finished runs are kept in runs/ under --out, so
+the same command goes on where an interrupted one stopped.";
+
+/// Run a grid of settings and seeds on all cores
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A built-in scenario (incast, fat-tree) or a TOML file
+    #[arg(default_value = DEFAULT_SCENARIO)]
+    scenario: PathBuf,
+    /// What stands for each host's core
+    #[arg(long, default_value = "model")]
+    nic: NicKind,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    batch: Batch,
+    /// Where the result files go
+    #[arg(long, value_name = "DIR", default_value = "out/sweep")]
+    out: PathBuf,
+}
+
+pub fn run(Args { scenario, nic, source, batch, out }: Args) -> Result<()> {
+    let grid = || Grid::new(&Settings::load(&scenario)?, &source.entries()?, batch.seeds, nic);
+    let Some(results) = batch.run(grid, &out)? else { return Ok(()) };
+    results.publish(&sweep::overview(&results), &out)
+}

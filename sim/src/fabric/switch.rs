@@ -1,0 +1,126 @@
+//! How packets move: onto a link, through a switch, and the pauses that they cause.
+
+use super::buffer::Admission;
+use super::events::{Event, Lane};
+use super::packet::{CONTROL, Kind, Packet};
+use super::{Fabric, marker};
+use crate::nic::Nic;
+use crate::scenario::PAUSE_FRAME_BYTES;
+use anyhow::Result;
+
+impl<N: Nic> Fabric<'_, N> {
+    /// Starts a packet on a port that is free.
+    #[inline(always)]
+    pub(super) fn send(&mut self, index: usize, packet: Packet) {
+        let port = &mut self.ports[index];
+        let timing = port.timing(packet.wire_bytes);
+        port.occupy(self.now_ps, timing.sending_ps);
+        if port.waiting > 0 {
+            port.roused = true;
+            self.events.push(timing.free, port.free_ps, Event::Free(index as u32));
+        }
+        if port.link.loss > 0.0 && !packet.is_pfc() && self.losses.chance(port.link.loss) {
+            return self.discard(packet);
+        }
+        let arrival = Event::Arrive(Packet { port: index as u32, ..packet });
+        self.events.push(timing.arrival, port.free_ps + port.delay_ps(), arrival);
+    }
+
+    #[cold]
+    pub(super) fn discard(&mut self, packet: Packet) {
+        self.ledger.leave(packet.wire_bytes);
+        self.totals.drops += 1;
+        self.totals.cnps_lost += u64::from(matches!(packet.kind, Kind::Cnp | Kind::AckAndCnp));
+    }
+
+    /// Has the port look at its queues as soon as it is free.
+    #[inline]
+    pub(super) fn rouse(&mut self, index: usize) {
+        let port = &mut self.ports[index];
+        if std::mem::replace(&mut port.roused, true) {
+            return;
+        }
+        if port.free_ps <= self.now_ps {
+            self.free_ports.push(index as u32);
+        } else {
+            self.events.push(Lane::ANY, port.free_ps, Event::Free(index as u32));
+        }
+    }
+
+    /// Sends the next packet of a port that is free.
+    #[inline]
+    pub(super) fn transmit(&mut self, index: usize) -> Result<()> {
+        let port = &mut self.ports[index];
+        port.roused = false;
+        let Some((mut packet, behind_bytes)) = port.dequeue() else { return Ok(()) };
+        if packet.kind == Kind::Turn {
+            return self.take_turn(index, packet.flow as usize);
+        }
+        if packet.kind == Kind::Data
+            && self.scenario.controlled
+            && marker::marks(port.ecn, behind_bytes, &mut self.marking)
+        {
+            packet.kind = Kind::Marked;
+        }
+        let at_switch = self.ports[index ^ 1].to_switch;
+        self.send(index, packet);
+        if at_switch && self.buffers.release(&packet) {
+            self.send_pfc(Kind::Resume, &packet);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn arrive(&mut self, packet: Packet) -> Result<()> {
+        if packet.is_pfc() {
+            self.obey_pfc(packet);
+            Ok(())
+        } else if self.ports[packet.port as usize].to_switch {
+            self.forward(Packet { step: packet.step + 1, ..packet })
+        } else {
+            self.receive(packet)
+        }
+    }
+
+    #[inline]
+    fn forward(&mut self, packet: Packet) -> Result<()> {
+        let index = self.scenario.paths[packet.step as usize] as usize;
+        let port = &mut self.ports[index];
+        if port.is_clear(self.now_ps, packet.class) {
+            self.send(index, packet);
+            return Ok(());
+        }
+        let admission = self.buffers.admit(&packet, index, port.queues[usize::from(packet.class)].bytes)?;
+        if admission == Admission::Dropped {
+            self.discard(packet);
+            return Ok(());
+        }
+        port.enqueue(packet.class, packet);
+        self.history.note_queue(port.queued_bytes);
+        self.rouse(index);
+        if admission == Admission::KeptAndPause {
+            self.totals.pfc_pauses += 1;
+            self.send_pfc(Kind::Pause, &packet);
+        }
+        Ok(())
+    }
+
+    /// Back along the link on which `cause` came.
+    fn send_pfc(&mut self, kind: Kind, cause: &Packet) {
+        let index = cause.port as usize ^ 1;
+        self.ledger.enter(PAUSE_FRAME_BYTES);
+        self.ports[index].enqueue_pfc(Packet { kind, wire_bytes: PAUSE_FRAME_BYTES, ..*cause });
+        self.rouse(index);
+    }
+
+    fn obey_pfc(&mut self, frame: Packet) {
+        debug_assert_ne!(frame.class, CONTROL);
+        let (index, paused) = (frame.port as usize ^ 1, frame.kind == Kind::Pause);
+        self.ledger.leave(frame.wire_bytes);
+        self.ports[index].queues[usize::from(frame.class)].paused_since_ps = paused.then_some(self.now_ps);
+        self.totals.pauses.count(self.now_ps, paused);
+        if !paused {
+            self.rouse(index);
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! A reliable connection: one packet per permit, cumulative ACKs, and go-back-N.
+
+use super::events::{Event, Lane};
+use super::flow::Flow;
+use super::packet::{Kind, Packet};
+use super::{Fabric, PS_PER_NS};
+use crate::nic::Nic;
+use anyhow::Result;
+
+/// The timeout doubles each time that it brings no progress, up to this many times.
+pub const MOST_DOUBLINGS: u8 = 6;
+
+impl Flow {
+    fn can_send(&self) -> bool {
+        self.open && self.sender.has_permit && self.sender.next < self.sender.ready
+    }
+
+    /// Whether the receiver acknowledges once it has this many packets.
+    #[inline]
+    fn is_acked_at(&self, packets: u64, every: u64) -> bool {
+        every == 1 || packets.is_multiple_of(every) || self.ends_message(packets)
+    }
+
+    fn awaits_ack(&self, every: u64) -> bool {
+        let (next, acked) = (self.sender.next, self.sender.acked);
+        next > acked && (next / every > acked / every || self.ends_message(next))
+    }
+}
+
+impl<N: Nic> Fabric<'_, N> {
+    /// Gives the flow a place in its host's queue, if it has a packet and a permit.
+    #[inline]
+    pub(super) fn ask_for_turn(&mut self, index: usize) {
+        let flow = &mut self.flows[index];
+        if flow.can_send() && !std::mem::replace(&mut flow.sender.has_turn, true) {
+            let (step, class) = (flow.plan.first_step, flow.class);
+            let port = self.scenario.paths[step as usize];
+            let turn = Packet {
+                sequence: 0,
+                flow: index as u32,
+                step,
+                port,
+                wire_bytes: 0,
+                kind: Kind::Turn,
+                class,
+            };
+            self.ports[port as usize].enqueue(class, turn);
+            self.rouse(port as usize);
+        }
+    }
+
+    pub(super) fn take_turn(&mut self, port: usize, index: usize) -> Result<()> {
+        let flow = &mut self.flows[index];
+        flow.sender.has_turn = false;
+        if !flow.can_send() {
+            self.rouse(port);
+            return Ok(());
+        }
+        if self.lossy && !flow.awaits_ack(self.scenario.acks.every) {
+            flow.sender.waits_since_ps = self.now_ps;
+        }
+        let (sequence, src) = (flow.sender.next, flow.src);
+        let wire_bytes = flow.wire_bytes(sequence, self.scenario);
+        flow.sender.has_permit = false;
+        flow.sender.next += 1;
+        flow.sender.fresh = flow.sender.fresh.max(flow.sender.next);
+        flow.sent_packets += 1;
+        let (step, class) = (flow.plan.first_step, flow.class);
+        self.ledger.enter(wire_bytes);
+        self.send(
+            port,
+            Packet { sequence, flow: index as u32, step, port: 0, wire_bytes, kind: Kind::Data, class },
+        );
+        if self.lossy {
+            self.start_timer(index);
+        }
+        self.with_core(src.core as usize, |nic| nic.sent(src.qp, wire_bytes))
+    }
+
+    /// A packet has reached the host at the end of its path.
+    #[inline]
+    pub(super) fn receive(&mut self, packet: Packet) -> Result<()> {
+        let index = packet.flow as usize;
+        self.ledger.leave(packet.wire_bytes);
+        if !self.flows[index].open {
+            return Ok(());
+        }
+        match packet.kind {
+            Kind::Data => self.accept(index, packet),
+            Kind::Marked => {
+                // An unmarked packet changes nothing in the core but a counter.
+                let flow = &mut self.flows[index];
+                let dst = flow.dst;
+                flow.marks += 1;
+                flow.receiver.marked_ps.get_or_insert(self.now_ps);
+                self.with_core(dst.core as usize, |nic| nic.marked(dst.qp))?;
+                self.accept(index, packet);
+            }
+            Kind::Cnp => self.notify(index)?,
+            Kind::AckAndCnp => {
+                self.notify(index)?;
+                self.acknowledged(index, packet)?;
+            }
+            _ => self.acknowledged(index, packet)?,
+        }
+        Ok(())
+    }
+
+    fn notify(&mut self, index: usize) -> Result<()> {
+        let flow = &mut self.flows[index];
+        let (src, frame) = (flow.src, flow.cnp_frame.clone());
+        flow.cnps += 1;
+        self.with_core(src.core as usize, |nic| nic.notified(src.qp, &frame))
+    }
+
+    #[inline]
+    fn accept(&mut self, index: usize, packet: Packet) {
+        let (flow, acks) = (&mut self.flows[index], self.scenario.acks);
+        if packet.sequence > flow.receiver.expected {
+            if !std::mem::replace(&mut flow.receiver.nak_sent, true) {
+                self.reply(index, Kind::Nak, acks.wire_bytes, acks.with_data);
+            }
+            return;
+        }
+        let in_order = packet.sequence == flow.receiver.expected;
+        if in_order {
+            let payload_bytes = u64::from(packet.wire_bytes - self.scenario.overhead_bytes);
+            flow.receiver.expected += 1;
+            flow.receiver.nak_sent = false;
+            flow.delivered_bytes += payload_bytes;
+            self.totals.delivered_bytes += payload_bytes;
+            self.progress_ps = self.now_ps;
+        }
+        let ends_message = in_order && flow.ends_message(flow.receiver.expected);
+        if flow.is_acked_at(packet.sequence + 1, acks.every) {
+            let kind = if std::mem::take(&mut flow.receiver.cnp_waits) { Kind::AckAndCnp } else { Kind::Ack };
+            self.reply(index, kind, acks.wire_bytes, acks.with_data);
+        }
+        if ends_message {
+            self.message_arrived(index);
+        }
+    }
+
+    fn message_arrived(&mut self, index: usize) {
+        let flow = &self.flows[index];
+        let (whole, feeds) = (flow.receiver.expected == flow.packets, flow.plan.feeds);
+        if let Some(fed) = feeds {
+            let flow = &mut self.flows[fed as usize];
+            flow.sender.ready = (flow.sender.ready + flow.message_packets).min(flow.packets);
+            self.ask_for_turn(fed as usize);
+        }
+        if whole {
+            self.end_window();
+        }
+    }
+
+    #[inline]
+    fn acknowledged(&mut self, index: usize, ack: Packet) -> Result<()> {
+        let flow = &mut self.flows[index];
+        let sender = &mut flow.sender;
+        if ack.sequence > sender.acked {
+            sender.acked = ack.sequence;
+            sender.next = sender.next.max(sender.acked);
+            sender.waits_since_ps = self.now_ps;
+            sender.timeouts = 0;
+            self.progress_ps = self.now_ps;
+        }
+        if sender.acked == flow.packets {
+            return self.close(index);
+        }
+        if ack.kind == Kind::Nak {
+            self.go_back(index);
+        }
+        Ok(())
+    }
+
+    fn go_back(&mut self, index: usize) {
+        let sender = &mut self.flows[index].sender;
+        sender.next = sender.acked;
+        self.ask_for_turn(index);
+    }
+
+    fn timeout_at_ps(&self, index: usize) -> u64 {
+        let sender = &self.flows[index].sender;
+        sender.waits_since_ps + ((self.scenario.acks.timeout_ns * PS_PER_NS) << sender.timeouts)
+    }
+
+    /// A timer is never moved. When it runs out too early, it is started again.
+    fn start_timer(&mut self, index: usize) {
+        if !std::mem::replace(&mut self.flows[index].sender.timer_runs, true) {
+            let latest_ps = self.now_ps + self.scenario.acks.timeout_ns * PS_PER_NS;
+            let at_ps = self.timeout_at_ps(index).clamp(self.now_ps, latest_ps);
+            self.events.push(Lane::ANY, at_ps, Event::Timeout(index as u32));
+        }
+    }
+
+    pub(super) fn time_out(&mut self, index: usize) {
+        let expired = self.timeout_at_ps(index) <= self.now_ps;
+        let flow = &mut self.flows[index];
+        flow.sender.timer_runs = false;
+        if !flow.open || !flow.awaits_ack(self.scenario.acks.every) {
+            return;
+        }
+        if !expired {
+            return self.start_timer(index);
+        }
+        flow.sender.timeouts = (flow.sender.timeouts + 1).min(MOST_DOUBLINGS);
+        self.totals.timeouts += 1;
+        self.go_back(index);
+    }
+}

@@ -1,0 +1,151 @@
+//! What a key of a scenario is, and how its value is read and shown.
+
+use super::keys::KEYS;
+use crate::units::Unit;
+use anyhow::{Result, anyhow, bail, ensure};
+use rnic_cc::registers::Register;
+
+pub const SWITCH: &[&str] = &["false", "true"];
+
+#[derive(Clone, Copy)]
+pub struct Key {
+    pub name: &'static str,
+    kind: Kind,
+    /// `None` where the profile gives the value.
+    pub default: Option<&'static str>,
+    /// The value under the profile `hpcc-ns3`, which also describes a fabric.
+    pub ns3: Option<&'static str>,
+    pub register: Option<Register>,
+    /// A word that stands for 0.
+    zero: Option<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Number {
+        unit: Unit,
+        least: u64,
+        most: u64,
+    },
+    /// The value is the word's index.
+    Choice(&'static [&'static str]),
+    /// The value is 1 if there is one.
+    File {
+        implies: (&'static str, &'static str),
+    },
+}
+
+const fn key(name: &'static str, kind: Kind, default: &'static str) -> Key {
+    Key { name, kind, default: Some(default), ns3: None, register: None, zero: None }
+}
+
+pub const fn number(name: &'static str, unit: Unit, least: u64, most: u64, default: &'static str) -> Key {
+    key(name, Kind::Number { unit, least, most }, default)
+}
+
+pub const fn choice(name: &'static str, words: &'static [&'static str]) -> Key {
+    key(name, Kind::Choice(words), words[0])
+}
+
+/// `default` is the word for no file. Naming a file also sets the key in `implies`.
+pub const fn file(name: &'static str, default: &'static str, implies: (&'static str, &'static str)) -> Key {
+    key(name, Kind::File { implies }, default).zero_is(default)
+}
+
+pub const fn setting(name: &'static str, unit: Unit, register: Register) -> Key {
+    let range = register.setting.expect("the register is writable");
+    number(name, unit, range.least as u64, range.most as u64, "").sets(register)
+}
+
+impl Key {
+    pub const fn sets(self, register: Register) -> Self {
+        Self { register: Some(register), default: None, ..self }
+    }
+
+    pub const fn preset(self, default: &'static str) -> Self {
+        Self { default: Some(default), ..self }
+    }
+
+    pub const fn in_ns3(self, value: &'static str) -> Self {
+        Self { ns3: Some(value), ..self }
+    }
+
+    pub const fn zero_is(self, word: &'static str) -> Self {
+        Self { zero: Some(word), ..self }
+    }
+
+    /// If `text` names a file for this key: the key that goes with it, and its value.
+    pub fn file_implies(&self, text: &str) -> Option<(&'static str, &'static str)> {
+        match self.kind {
+            Kind::File { implies } if self.parse(text).ok() != Some(0) => Some(implies),
+            _ => None,
+        }
+    }
+
+    /// The name under which a run keeps its copy of this key's file.
+    pub fn copy_name(&self) -> String {
+        format!("{}.txt", self.name)
+    }
+
+    pub fn find(name: &str) -> Result<&'static Self> {
+        if let Some(key) = KEYS.iter().find(|key| key.name == name) {
+            return Ok(key);
+        }
+        let lower = name.to_lowercase();
+        let nearest = KEYS.iter().max_by(|a, b| a.likeness(&lower).total_cmp(&b.likeness(&lower)));
+        bail!("unknown key {name:?}; the nearest is {}", nearest.expect("there are keys").name)
+    }
+
+    /// People also leave out the table, pick the wrong one, or use the register's name.
+    fn likeness(&self, name: &str) -> f64 {
+        let leaf = |name: &str| name.rsplit('.').next().unwrap_or(name).to_owned();
+        let register = self.register.map_or(String::new(), |register| register.name.to_lowercase());
+        let by_leaf =
+            [leaf(self.name), register].map(|own| strsim::normalized_damerau_levenshtein(&own, &leaf(name)));
+        strsim::normalized_damerau_levenshtein(self.name, name).max(0.9 * by_leaf[0].max(by_leaf[1]))
+    }
+
+    pub fn parse(&self, text: &str) -> Result<u64> {
+        let text = text.trim();
+        match self.kind {
+            _ if self.zero.is_some_and(|word| word.eq_ignore_ascii_case(text)) => Ok(0),
+            Kind::File { .. } => Ok(1),
+            Kind::Choice(SWITCH) if matches!(text, "0" | "1" | "off" | "on") => {
+                Ok(u64::from(matches!(text, "1" | "on")))
+            }
+            Kind::Choice(words) => {
+                let index = words.iter().position(|word| word.eq_ignore_ascii_case(text));
+                Ok(index.ok_or_else(|| anyhow!("{} takes {}, not {text:?}", self.name, self.range()))? as u64)
+            }
+            Kind::Number { unit, least, most } => {
+                let value = unit.parse(text).map_err(|error| match self.zero {
+                    Some(word) => error.context(format!("{} (which also takes {word})", self.name)),
+                    None => error.context(self.name),
+                })?;
+                ensure!((least..=most).contains(&value), "{} takes {}, not {text}", self.name, self.range());
+                Ok(value)
+            }
+        }
+    }
+
+    /// The values that the key takes, in words.
+    pub fn range(&self) -> String {
+        match self.kind {
+            Kind::Choice(words) => words.join(" or "),
+            Kind::File { .. } => format!("a file or {}", self.show(0)),
+            Kind::Number { unit, least, most } => {
+                let word = self.zero.map_or(String::new(), |word| format!(" or {word}"));
+                format!("{} to {}{word}", unit.show(least), unit.show(most))
+            }
+        }
+    }
+
+    pub fn show(&self, value: u64) -> String {
+        match (self.kind, self.zero) {
+            (_, Some(word)) if value == 0 => word.to_owned(),
+            (Kind::Choice(words), _) => words[value as usize].to_owned(),
+            (Kind::File { .. }, _) => self.copy_name(),
+            (Kind::Number { unit, .. }, _) => unit.show(value),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Files of numbers in columns, as the HPCC simulator's users keep them.
+
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+/// Room for the most flows, in long lines.
+const MOST_BYTES: u64 = 200_000_000;
+
+#[derive(Debug)]
+pub struct TextFile {
+    pub name: String,
+    pub text: String,
+}
+
+/// A line that holds more than a comment.
+pub struct Line<'a> {
+    file: &'a str,
+    pub number: usize,
+    pub fields: Vec<&'a str>,
+}
+
+impl TextFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::read_at_most(path, MOST_BYTES)
+    }
+
+    pub fn read_at_most(path: &Path, most_bytes: u64) -> Result<Self> {
+        let name = path.display().to_string();
+        let read = || -> Result<String> {
+            let file = File::open(path)?;
+            ensure!(file.metadata()?.len() <= most_bytes, "it is over {most_bytes} bytes");
+            let text = io::read_to_string(file.take(most_bytes + 1))?;
+            ensure!(text.len() as u64 <= most_bytes, "it is over {most_bytes} bytes");
+            Ok(text)
+        };
+        Ok(Self { text: read().with_context(|| format!("cannot read {name}"))?, name })
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        let lines = self.text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        let lines = lines.zip(1..).map(|(line, number)| {
+            let data = line.split('#').next().and_then(|data| data.split("//").next()).unwrap_or_default();
+            let fields = data.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
+            Line { file: &self.name, number, fields: fields.filter(|field| !field.is_empty()).collect() }
+        });
+        lines.filter(|line| !line.fields.is_empty())
+    }
+
+    pub fn empty(&self, columns: &str) -> Error {
+        anyhow!("{}:1: the file is empty; expected `{columns}`", self.name)
+    }
+}
+
+impl<'a> Line<'a> {
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file, self.number)
+    }
+
+    pub fn error(&self, cause: impl Display) -> Error {
+        anyhow!("{}: {cause}", self.place())
+    }
+
+    /// The fields, if there is one for each column.
+    pub fn columns<const N: usize>(&self, names: &str) -> Result<[&'a str; N]> {
+        self.fields[..].try_into().map_err(|_| {
+            let found: String = self.fields.join(" ").chars().take(60).collect();
+            self.error(format_args!("expected `{names}`, not the {} fields {found:?}", self.fields.len()))
+        })
+    }
+
+    pub fn whole(&self, name: &str, text: &str, range: RangeInclusive<u64>) -> Result<u64> {
+        text.parse().ok().filter(|value| range.contains(value)).ok_or_else(|| {
+            let (least, most) = range.into_inner();
+            self.error(format_args!("{name} takes a whole number from {least} to {most}, not {text:?}"))
+        })
+    }
+
+    pub fn decimal(&self, name: &str, text: &str, most: f64) -> Result<f64> {
+        let value = text.parse().ok().filter(|value| (0.0..=most).contains(value));
+        value.ok_or_else(|| self.error(format_args!("{name} takes a number from 0 to {most}, not {text:?}")))
+    }
+
+    /// Hands the `count` lines that this line announces to `row`. The HPCC simulator's own files
+    /// explain their format after them, so words may follow, but no numbers.
+    pub fn rows(
+        &self,
+        count: usize,
+        things: &str,
+        mut lines: impl Iterator<Item = Line<'a>>,
+        mut row: impl FnMut(&Line<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let has_numbers = |line: &Line| line.fields[0].parse::<f64>().is_ok_and(f64::is_finite);
+        for found in 0..count {
+            let short = || self.error(format_args!("the count is {count}, but {found} {things} follow"));
+            row(&lines.next().ok_or_else(short)?)?;
+        }
+        let Some(extra) = lines.find(has_numbers) else { return Ok(()) };
+        let found = count + 1 + lines.filter(has_numbers).count();
+        let number = extra.number;
+        Err(self.error(format_args!(
+            "the count is {count}, but {found} {things} follow; the first one too many is on line {number}"
+        )))
+    }
+}

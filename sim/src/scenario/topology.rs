@@ -1,0 +1,128 @@
+//! The network of a scenario: a built-in shape, or a topology file.
+
+use super::Settings;
+use super::keys::{MOST_DELAY_NS, MOST_LINK_KBPS};
+use super::text::{Line, TextFile};
+use crate::network::{Link, MOST_HOSTS, MOST_LINKS, MOST_SWITCHES, Network};
+use crate::units::{MILLION, Unit};
+use anyhow::{Context, Result, ensure};
+use rnic_cc::registers::LINE_RATE_KBPS;
+
+const STAR_SENDERS: u64 = 4;
+const HEADING: &str = "nodes switches links";
+
+pub fn build(settings: &Settings) -> Result<Network> {
+    let count = |key| settings.get(key) as usize;
+    let link = Link {
+        rate_kbps: settings.get("link.rate"),
+        delay_ns: settings.get("link.delay"),
+        loss: settings.get("link.loss") as f64 / MILLION as f64,
+    };
+    let uplink = Link { rate_kbps: settings.given("link.uplink_rate").unwrap_or(link.rate_kbps), ..link };
+    match settings.text("topology.kind").as_str() {
+        "star" => {
+            let senders = settings.given("traffic.senders").unwrap_or(STAR_SENDERS) as usize;
+            let receiver = matches!(settings.text("traffic.pattern").as_str(), "incast" | "file");
+            Ok(Network::star(senders + usize::from(receiver), link))
+        }
+        "leaf-spine" => {
+            let keys = ["topology.leaves", "topology.spines", "topology.hosts_per_leaf"];
+            let [leaves, spines, each] = keys.map(count);
+            ensure!(
+                leaves * each <= MOST_HOSTS && leaves * (each + spines) <= MOST_LINKS,
+                "{} make more than {MOST_HOSTS} hosts or {MOST_LINKS} links",
+                keys.map(|key| settings.cite(key)).join(", ")
+            );
+            Ok(Network::leaf_spine(leaves, spines, each, link, uplink))
+        }
+        "fat-tree" => {
+            ensure!(count("topology.k").is_multiple_of(2), "{} is odd", settings.cite("topology.k"));
+            Ok(Network::fat_tree(count("topology.k"), link, uplink))
+        }
+        _ => {
+            let file = settings.file("topology.file");
+            read(
+                file.with_context(|| format!("{} needs topology.file", settings.cite("topology.kind")))?,
+                link.loss,
+            )
+        }
+    }
+}
+
+/// The file and the line that say how many nodes there are, if the topology is a file's.
+pub fn heading_place(settings: &Settings) -> Option<String> {
+    let file = settings.file("topology.file").filter(|_| settings.text("topology.kind") == "file")?;
+    file.lines().next().map(|line| line.place())
+}
+
+/// A link whose error rate is 0 takes `loss`, as in the HPCC simulator.
+fn read(file: &TextFile, loss: f64) -> Result<Network> {
+    let mut lines = file.lines();
+    let heading = lines.next().ok_or_else(|| file.empty(HEADING))?;
+    let [nodes, switches, links] = heading.columns(HEADING)?;
+    let nodes = heading.whole("the count of nodes", nodes, 2..=(MOST_HOSTS + MOST_SWITCHES) as u64)? as usize;
+    let switches =
+        heading.whole("the count of switches", switches, 0..=MOST_SWITCHES.min(nodes - 2) as u64)?;
+    let links = heading.whole("the count of links", links, 1..=MOST_LINKS as u64)? as usize;
+    let switches = switches as usize;
+    if nodes - switches > MOST_HOSTS {
+        return Err(heading.error(format_args!("there are more than {MOST_HOSTS} hosts")));
+    }
+    let mut is_switch = vec![false; nodes];
+    let mut listed = 0;
+    while listed < switches {
+        // Of the lines after the list, none is all digits.
+        let is_list = |line: &Line| listed == 0 || line.fields.concat().bytes().all(|b| b.is_ascii_digit());
+        let Some(line) = lines.next().filter(is_list) else { break };
+        for text in &line.fields {
+            if std::mem::replace(&mut is_switch[node(&line, text, nodes)?], true) {
+                return Err(line.error(format_args!("switch {text} is listed twice")));
+            }
+        }
+        listed += line.fields.len();
+    }
+    if listed != switches {
+        return Err(
+            heading.error(format_args!("the count of switches is {switches}, but {listed} are listed"))
+        );
+    }
+    let mut network = Network::new(is_switch);
+    heading.rows(links, "links", lines, |line| connect(&mut network, line, loss))?;
+    Ok(network)
+}
+
+pub fn node(line: &Line, text: &str, nodes: usize) -> Result<usize> {
+    let last = nodes - 1;
+    let node: i128 = text.parse().map_err(|_| line.error(format_args!("expected a node, not {text:?}")))?;
+    let known = usize::try_from(node).ok().filter(|&node| node < nodes);
+    known.ok_or_else(|| {
+        line.error(format_args!("node {node} does not exist: the topology has nodes 0 to {last}"))
+    })
+}
+
+fn connect(network: &mut Network, line: &Line, loss: f64) -> Result<()> {
+    let [a, b, rate, delay, error_rate] = line.columns("node node rate delay error_rate")?;
+    let nodes = network.is_switch.len();
+    let (a, b) = (node(line, a, nodes)?, node(line, b, nodes)?);
+    if a == b {
+        return Err(line.error(format_args!("the link has node {a} at both ends")));
+    }
+    let quantity = |name: &str, unit: Unit, text: &str, least: u64, most: u64| {
+        let value = unit.parse(text).map_err(|error| line.error(error))?;
+        let range = || format!("{name} takes {} to {}, not {text}", unit.show(least), unit.show(most));
+        Some(value).filter(|value| (least..=most).contains(value)).ok_or_else(|| line.error(range()))
+    };
+    let line_rate = LINE_RATE_KBPS.setting.expect("the register is writable");
+    let (name, most_kbps) = match network.is_switch[a] && network.is_switch[b] {
+        true => ("a link between switches", MOST_LINK_KBPS),
+        false => ("a host's link", line_rate.most.into()),
+    };
+    let own_loss = line.decimal("the error rate", error_rate, 1.0)?;
+    let link = Link {
+        rate_kbps: quantity(name, Unit::Kbps, rate, line_rate.least.into(), most_kbps)?,
+        delay_ns: quantity("the delay", Unit::Nanoseconds, delay, 0, MOST_DELAY_NS)?,
+        loss: if own_loss > 0.0 { own_loss } else { loss },
+    };
+    network.connect(a, b, link);
+    Ok(())
+}

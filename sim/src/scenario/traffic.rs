@@ -1,0 +1,175 @@
+//! The flows of a scenario: a built-in pattern, or a flow file.
+
+use super::keys::{MOST_DURATION_NS, MOST_FLOWS, TERABYTE};
+use super::sizes::Sizes;
+use super::text::TextFile;
+use super::{FlowPlan, Settings, topology};
+use crate::network::{MOST_HOPS, Network, Routes};
+use crate::random::{Purpose, Random};
+use crate::units::MILLION;
+use anyhow::{Context, Result, anyhow, ensure};
+use std::collections::HashMap;
+
+const ROCE_PORT: u16 = 4_791;
+/// The priority that usually carries RoCE.
+const PRIORITY: u8 = 3;
+/// In a flow file, source ports count from here for each pair of hosts.
+const FIRST_SOURCE_PORT: u16 = 10_000;
+
+/// Gathers flows, and finds their paths.
+pub struct Traffic<'a> {
+    pub flows: Vec<FlowPlan>,
+    pub paths: Vec<u32>,
+    network: &'a Network,
+    routes: Routes<'a>,
+    random: Random,
+}
+
+impl<'a> Traffic<'a> {
+    pub fn new(settings: &Settings, network: &'a Network) -> Result<Self> {
+        let mut traffic = Self {
+            flows: Vec::new(),
+            paths: Vec::new(),
+            network,
+            routes: Routes::new(network),
+            random: Random::new(settings.get("seed"), Purpose::Traffic),
+        };
+        if settings.text("traffic.pattern") == "file" {
+            let missing = || format!("{} needs traffic.file", settings.cite("traffic.pattern"));
+            traffic.read(settings.file("traffic.file").with_context(missing)?)?;
+            return Ok(traffic);
+        }
+        for flow in traffic.pattern(settings)? {
+            // A NIC draws the source port, and with it the path.
+            let udp_ports = [0xC000 + traffic.random.below(0x4000) as u16, ROCE_PORT];
+            traffic
+                .add(flow, udp_ports)
+                .with_context(|| topology::heading_place(settings).unwrap_or_default())?;
+        }
+        Ok(traffic)
+    }
+
+    fn add(&mut self, flow: FlowPlan, [src_port, dst_port]: [u16; 2]) -> Result<()> {
+        let (FlowPlan { src, dst, .. }, first) = (flow, self.paths.len());
+        (self.routes.append(&mut self.paths, src, dst, [src_port, dst_port]))
+            .and_then(|()| self.routes.append(&mut self.paths, dst, src, [dst_port, src_port]))
+            .ok_or_else(|| anyhow!("host {src} has no route to host {dst} (of at most {MOST_HOPS} links)"))?;
+        let hops = (self.paths.len() - first) / 2;
+        self.flows.push(FlowPlan { first_step: first as u32, hops: hops as u8, ..flow });
+        Ok(())
+    }
+
+    fn pattern(&mut self, settings: &Settings) -> Result<Vec<FlowPlan>> {
+        let pattern = settings.text("traffic.pattern");
+        let mut hosts: Vec<_> = self.network.hosts().collect();
+        let receiver = if pattern == "incast" { hosts.pop() } else { None };
+        let count = settings.given("traffic.senders").map_or(hosts.len(), |count| count as usize);
+        let senders = settings.cite("traffic.senders");
+        ensure!(count <= hosts.len(), "{senders} is more than the {} hosts that can send", hosts.len());
+        ensure!(
+            count >= if receiver.is_some() { 1 } else { 2 },
+            "{} needs two hosts, and has {senders}",
+            settings.cite("traffic.pattern")
+        );
+        hosts.truncate(count);
+        let (bytes, stagger_ns) = (settings.get("traffic.bytes"), settings.get("traffic.stagger"));
+        let from = |place: usize, dst: usize| flow(hosts[place], dst, bytes, place as u64 * stagger_ns);
+        let places = 0..count;
+        Ok(match (pattern.as_str(), receiver) {
+            (_, Some(receiver)) => places.map(|place| from(place, receiver)).collect(),
+            ("permutation", _) => {
+                // Sattolo's shuffle leaves no host in its own place.
+                let mut receivers = hosts.clone();
+                (1..count).rev().for_each(|place| receivers.swap(place, self.random.below(place)));
+                places.map(|place| from(place, receivers[place])).collect()
+            }
+            ("all-to-all", _) => {
+                let flows = count * (count - 1);
+                ensure!(flows <= MOST_FLOWS, "all-to-all on {count} hosts is more than {MOST_FLOWS} flows");
+                let pairs =
+                    places.flat_map(|place| (1..count).map(move |ahead| (place, (place + ahead) % count)));
+                pairs.map(|(place, other)| from(place, hosts[other])).collect()
+            }
+            ("all-reduce", _) => {
+                let messages = 2 * (count as u32 - 1);
+                let bytes = bytes.div_ceil(count as u64) * u64::from(messages);
+                let ring = places.map(|place| (place, (place + 1) % count));
+                ring.map(|(place, next)| FlowPlan {
+                    bytes,
+                    messages,
+                    feeds: Some(next as u32),
+                    ..from(place, hosts[next])
+                })
+                .collect()
+            }
+            _ => self.poisson(settings, &hosts)?,
+        })
+    }
+
+    fn poisson(&mut self, settings: &Settings, hosts: &[usize]) -> Result<Vec<FlowPlan>> {
+        let sizes = settings.file("traffic.cdf").map_or_else(|| Ok(Sizes::web_search()), Sizes::read)?;
+        // Each host's line rate, with those of the hosts before it.
+        let mut total_kbps = 0;
+        let sums_kbps = hosts.iter().map(|&host| {
+            total_kbps += self.network.line_rate_kbps(host).unwrap_or(1);
+            total_kbps
+        });
+        let sums_kbps: Vec<_> = sums_kbps.collect();
+        let load = settings.get("traffic.load") as f64 / MILLION as f64;
+        let mean_gap_ns = sizes.mean_bytes() * 8e6 / (load * total_kbps as f64);
+        let mut at_ns = 0.0;
+        let flows = (0..settings.get("traffic.flows")).map(|_| {
+            let drawn_kbps = self.random.below(total_kbps as usize) as u64;
+            let src = sums_kbps.partition_point(|&sum_kbps| sum_kbps <= drawn_kbps);
+            let dst = (src + 1 + self.random.below(hosts.len() - 1)) % hosts.len();
+            let flow = flow(hosts[src], hosts[dst], sizes.at(self.random.share()), at_ns as u64);
+            at_ns -= mean_gap_ns * (1.0 - self.random.share()).ln();
+            flow
+        });
+        Ok(flows.collect())
+    }
+
+    fn read(&mut self, file: &TextFile) -> Result<()> {
+        let mut lines = file.lines();
+        let heading = lines.next().ok_or_else(|| file.empty("count"))?;
+        let [count] = heading.columns("count")?;
+        let count = heading.whole("the count of flows", count, 1..=MOST_FLOWS as u64)? as usize;
+        let mut flows_of_pair = HashMap::new();
+        let network = self.network;
+        heading.rows(count, "flows", lines, |line| {
+            let [src, dst, priority, dst_port, bytes, start] =
+                line.columns("src dst priority dport bytes start_seconds")?;
+            let host = |text| match topology::node(line, text, network.is_switch.len())? {
+                node if network.is_switch[node] => Err(line.error(format_args!("node {node} is a switch"))),
+                node => Ok(node),
+            };
+            let (src, dst) = (host(src)?, host(dst)?);
+            if src == dst {
+                return Err(line.error(format_args!("the flow has host {src} at both ends")));
+            }
+            let priority = line.whole("the priority", priority, 0..=7)? as u8;
+            let dst_port = line.whole("the port", dst_port, 0..=u16::MAX.into())? as u16;
+            let bytes = line.whole("the size in bytes", bytes, 1..=TERABYTE)?;
+            let start_s = line.decimal("the start in seconds", start, MOST_DURATION_NS as f64 / 1e9)?;
+            let earlier: &mut u16 = flows_of_pair.entry((src, dst)).or_default();
+            let src_port = FIRST_SOURCE_PORT.wrapping_add(*earlier);
+            *earlier = earlier.wrapping_add(1);
+            let plan = FlowPlan { priority, ..flow(src, dst, bytes, (start_s * 1e9).round() as u64) };
+            self.add(plan, [src_port, dst_port]).map_err(|error| line.error(error))
+        })
+    }
+}
+
+fn flow(src: usize, dst: usize, bytes: u64, start_ns: u64) -> FlowPlan {
+    FlowPlan {
+        src,
+        dst,
+        bytes,
+        start_ns,
+        priority: PRIORITY,
+        messages: 1,
+        feeds: None,
+        first_step: 0,
+        hops: 0,
+    }
+}

@@ -1,0 +1,65 @@
+//! Runs a scenario with one of the three kinds of core.
+
+use crate::driver::{FullDriver, Level};
+use crate::fabric::{Fabric, Outcome};
+use crate::scenario::Scenario;
+use crate::wave::Waves;
+use anyhow::{Result, ensure};
+use rnic_cc::Build;
+
+/// Every host simulates a whole core, which takes memory and time to start.
+const MOST_RTL_HOSTS: usize = 257;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum NicKind {
+    Rtl,
+    Verilator,
+    Model,
+}
+
+impl NicKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rtl => "rtl",
+            Self::Verilator => "verilator",
+            Self::Model => "model",
+        }
+    }
+
+    pub fn check(self, scenario: &Scenario) -> Result<()> {
+        ensure!(
+            self == Self::Model || scenario.flows_by_host().len() <= MOST_RTL_HOSTS,
+            "--nic {} takes at most {MOST_RTL_HOSTS} hosts with flows; --nic model gives the same results for more",
+            self.name()
+        );
+        Ok(())
+    }
+}
+
+/// `waves` records the two ends of the first flow. `progress` is told the share done.
+pub fn simulate(
+    scenario: &Scenario,
+    nic: NicKind,
+    waves: Option<&Waves>,
+    progress: impl FnMut(f64),
+) -> Result<Outcome> {
+    let level = match nic {
+        NicKind::Model => return Fabric::with_model(scenario)?.run(progress),
+        NicKind::Rtl => Level::Rtl,
+        NicKind::Verilator => Level::Verilator,
+    };
+    let first = scenario.flows[0];
+    let fabric = Fabric::new(scenario, |host, build| {
+        // Each size takes a compilation, and spare rows change no result.
+        let shared = level == Level::Verilator && build.qps() <= Build::default().qps();
+        let build = if shared { Build::new(Build::default().qps(), build.width())? } else { build };
+        let mut driver = FullDriver::new(level, build, scenario.parameters(host))?;
+        match waves {
+            Some(waves) if host == first.src => driver.record(waves, "sender0"),
+            Some(waves) if host == first.dst => driver.record(waves, "receiver"),
+            _ => {}
+        }
+        Ok(driver)
+    });
+    fabric?.run(progress)
+}

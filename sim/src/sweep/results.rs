@@ -1,0 +1,149 @@
+//! The figures of all runs, and their spread over the seeds.
+
+use super::grid::Plan;
+use crate::chart::Spread;
+use crate::console;
+use crate::out_dir::OutDir;
+use crate::units::Unit;
+use anyhow::Result;
+use serde_json::Value;
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+/// A run's `summary.json`.
+pub type Figures = serde_json::Map<String, Value>;
+
+pub struct Results {
+    pub plan: Plan,
+    /// For each of the plan's runs.
+    pub figures: Vec<Figures>,
+}
+
+/// The runs that differ only in their seeds.
+pub struct Point<'a> {
+    pub values: &'a [String],
+    pub runs: Vec<&'a Figures>,
+}
+
+/// A key of the summary, as pages show it.
+#[derive(Clone, Copy)]
+pub struct Metric {
+    pub key: &'static str,
+    pub name: &'static str,
+}
+
+/// What a sweep or a study has to say.
+pub struct Publication {
+    pub text: String,
+    /// Names and contents, `report.html` among them.
+    pub files: Vec<(String, String)>,
+}
+
+impl Metric {
+    pub fn unit(self) -> Unit {
+        match self.key.rsplit('_').next() {
+            Some("us") => Unit::Nanoseconds,
+            Some("bytes") => Unit::Bytes,
+            _ => Unit::Count,
+        }
+    }
+
+    pub fn show(self, value: f64) -> String {
+        match self.unit() {
+            _ if value == 0.0 => "0".to_owned(),
+            Unit::Count if value < 100.0 => format!("{value:.*}", if value < 1.0 { 3 } else { 2 }),
+            unit => unit.round(value).trim_end().to_owned(),
+        }
+    }
+}
+
+impl Point<'_> {
+    /// In the metric's least unit. `None` unless every seed has the figure.
+    pub fn spread(&self, metric: Metric) -> Option<Spread> {
+        let scale = if metric.unit() == Unit::Nanoseconds { 1e3 } else { 1.0 };
+        let values = self.runs.iter().map(|run| Some(run.get(metric.key)?.as_f64()? * scale));
+        let values: Vec<_> = values.collect::<Option<_>>()?;
+        Some(Spread {
+            mean: values.iter().sum::<f64>() / values.len() as f64,
+            least: values.iter().copied().reduce(f64::min)?,
+            most: values.iter().copied().reduce(f64::max)?,
+        })
+    }
+
+    /// Over all seeds.
+    pub fn unfinished_flows(&self) -> u64 {
+        self.runs.iter().map(|run| unfinished_flows(run)).sum()
+    }
+}
+
+fn unfinished_flows(run: &Figures) -> u64 {
+    let count = |key| run.get(key).and_then(Value::as_u64).unwrap_or(0);
+    count("flows").saturating_sub(count("finished"))
+}
+
+impl Results {
+    /// In the order of the plan.
+    pub fn points(&self) -> Vec<Point<'_>> {
+        let (mut points, mut places) = (Vec::new(), HashMap::new());
+        for (run, figures) in self.plan.runs.iter().zip(&self.figures) {
+            let place = *places.entry((&run.values, figures.get("nic"))).or_insert_with(|| {
+                points.push(Point { values: &run.values, runs: Vec::new() });
+                points.len() - 1
+            });
+            points[place].runs.push(figures);
+        }
+        points
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let causes =
+            [("duration", "ran out of time"), ("deadlock", "ended in a deadlock"), ("stall", "stalled")];
+        let warnings = causes.into_iter().filter_map(|(ending, cause)| {
+            let ended = self.figures.iter().filter(|run| run.get("ending").is_some_and(|own| own == ending));
+            let (runs, flows) = (ended.clone().count(), ended.map(unfinished_flows).sum::<u64>());
+            (runs > 0).then(|| {
+                format!(
+                    "{runs} of {} runs {cause}, and {flows} flows did not finish in them; completion times and \
+                     slowdowns cover only those that did",
+                    self.figures.len()
+                )
+            })
+        });
+        warnings.collect()
+    }
+
+    pub fn publish(&self, publication: &Publication, directory: &Path) -> Result<()> {
+        let out = OutDir::create(directory)?;
+        out.write_with("results.csv", |file| self.write_csv(file))?;
+        publication.files.iter().try_for_each(|(name, contents)| out.write(name, contents))?;
+        let files = out.commit()?.join(", ");
+        console::say(format_args!("{}\n\nIn {}: {files}", publication.text, directory.display()))?;
+        self.warnings().iter().for_each(console::warn);
+        Ok(())
+    }
+
+    fn write_csv(&self, file: &mut dyn Write) -> Result<()> {
+        let mut table = csv::Writer::from_writer(file);
+        let columns: Vec<_> =
+            self.figures[0].keys().map(String::as_str).filter(|&key| key != "version").collect();
+        table
+            .write_record(self.plan.keys.iter().map(String::as_str).chain(["seed"]).chain(columns.clone()))?;
+        for (run, figures) in self.plan.runs.iter().zip(&self.figures) {
+            let cells = columns.iter().map(|&key| match figures.get(key) {
+                None | Some(Value::Null) => String::new(),
+                Some(Value::String(word)) => word.clone(),
+                Some(number) => number.to_string(),
+            });
+            table.write_record(
+                run.values.iter().map(|value| inert(value)).chain([run.seed.to_string()]).chain(cells),
+            )?;
+        }
+        Ok(table.flush()?)
+    }
+}
+
+/// Keeps a spreadsheet from taking a file's name for a formula.
+fn inert(value: &str) -> String {
+    if value.starts_with(['=', '+', '-', '@']) { format!("./{value}") } else { value.to_owned() }
+}

@@ -1,0 +1,64 @@
+use serde_json::Value;
+use std::fs;
+use std::process::{Command, Output};
+use tempfile::TempDir;
+
+pub const RESULTS: [&str; 8] = [
+    "flows.csv",
+    "pauses.csv",
+    "queue.csv",
+    "rates.csv",
+    "report.html",
+    "scenario.toml",
+    "summary.json",
+    "throughput.csv",
+];
+
+/// A working directory to run the command in.
+pub struct Desk(pub TempDir);
+
+impl Desk {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rnic-cc"));
+        command.current_dir(&self.0).args(line.split_whitespace());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Output {
+        let output = self.command(line).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        output
+    }
+
+    pub fn refuses(&self, line: &str, message: &str) {
+        let output = self.command(line).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(1), "{line}: {said}");
+        assert!(said.contains(message), "{line}: {said}");
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    pub fn results(&self, dir: &str) -> [String; 8] {
+        RESULTS.map(|name| self.read(&format!("{dir}/{name}")))
+    }
+
+    pub fn summary(&self, dir: &str) -> Value {
+        serde_json::from_str(&self.read(&format!("{dir}/summary.json"))).unwrap()
+    }
+
+    /// The rows of a CSV file, each by column name.
+    pub fn rows(&self, name: &str) -> Vec<std::collections::BTreeMap<String, String>> {
+        rnic_cc_sim::capture::shared::rows(&self.0.path().join(name)).unwrap()
+    }
+}

@@ -1,0 +1,141 @@
+//! Topology, flow and size files.
+
+use crate::desk::Desk;
+use std::fs;
+
+const TOPOLOGY: &str = "4 1 3\n0\n0 1 100Gbps 0.001ms 0\n0 2 25Gbps 1000ns 0.000000\n0 3 100Gbps 1us 0\n";
+const FLOWS: &str = "2 \n2 1 3 100 90000 2.000001\n3 1 3 100 5000 2\n";
+const RUN: &str = "run --topology t.txt --flows f.txt";
+
+fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.write("t.txt", TOPOLOGY);
+    desk.write("f.txt", FLOWS);
+    desk
+}
+
+#[test]
+fn flows_keep_their_order_nodes_and_start_and_each_host_its_own_line_rate() {
+    let desk = desk();
+    desk.run(RUN);
+    let flows = desk.read("out/flows.csv");
+    assert!(
+        flows.contains("\n0,2,1,90000,2000001000,") && flows.contains("\n1,3,1,5000,2000000000,"),
+        "{flows}"
+    );
+    let rates = desk.read("out/rates.csv");
+    assert!(rates.contains(",0,25000000,") && rates.contains(",1,100000000,"));
+}
+
+#[test]
+fn files_as_people_keep_them_read_like_clean_ones() {
+    let desk = desk();
+    desk.run(&format!("{RUN} --out clean"));
+    let variants: [fn(&str) -> String; 5] = [
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n").replace(' ', "\t")),
+        |text| format!("# mine\n\n{}", text.replace('\n', "  // why\n\n")),
+        |text| text.trim_end().to_lowercase().replace('\n', "\r"),
+        |text| text.replace(' ', ","),
+        |text| format!("{text}\nFirst line: # of things\nsrc0 dst0 3 size0\n...\n"),
+    ];
+    for variant in variants {
+        desk.write("t.txt", variant(TOPOLOGY));
+        desk.write("f.txt", variant(FLOWS));
+        desk.run(RUN);
+        assert!(desk.results("out") == desk.results("clean"), "{:?}", variant(FLOWS));
+    }
+}
+
+#[test]
+fn the_results_hold_all_that_repeats_the_run() {
+    let desk = desk();
+    desk.run(&format!("{RUN} --profile hpcc-ns3"));
+    ["t.txt", "f.txt"].into_iter().for_each(|name| fs::remove_file(desk.0.path().join(name)).unwrap());
+    desk.run("run out/scenario.toml --out again");
+    assert!(desk.results("out") == desk.results("again"));
+}
+
+#[test]
+fn a_bad_topology_is_refused_with_its_line() {
+    let desk = desk();
+    for (from, to, message) in [
+        (TOPOLOGY, "# nothing", "t.txt:1: the file is empty"),
+        ("4 1 3", "My fabric\n4 1 3", "t.txt:1: expected `nodes switches links`"),
+        ("4 1 3", "4 1 4", "t.txt:1: the count is 4, but 3 links follow"),
+        (
+            "4 1 3",
+            "4 1 2",
+            "t.txt:1: the count is 2, but 3 links follow; the first one too many is on line 5",
+        ),
+        ("4 1 3", "4 2 3", "t.txt:1: the count of switches is 2, but 1 are listed"),
+        ("4 1 3", "4000000000 1 3", "t.txt:1: the count of nodes takes a whole number from 2 to 20480"),
+        ("4 1 3", "20000 1 3", "t.txt:1: there are more than 16384 hosts"),
+        ("\n0\n", "\n0 0\n", "t.txt:2: switch 0 is listed twice"),
+        ("0 2 ", "0 4 ", "t.txt:4: node 4 does not exist"),
+        ("0 2 ", "2 2 ", "t.txt:4: the link has node 2 at both ends"),
+        ("25Gbps", "25", "t.txt:4: expected a rate"),
+        ("25Gbps", "800Gbps", "t.txt:4: a host's link takes 1Mbps to 400Gbps"),
+        ("1000ns", "1000nm", "t.txt:4: expected a time"),
+        ("0.000000", "2", "t.txt:4: the error rate takes a number from 0 to 1"),
+        (" 0.000000", "", "t.txt:4: expected `node node rate delay error_rate`"),
+        ("0 2 ", "3 2 ", "f.txt:2: host 2 has no route to host 1"),
+    ] {
+        desk.write("t.txt", TOPOLOGY.replace(from, to));
+        desk.refuses(RUN, message);
+    }
+    desk.refuses(
+        "run --topology t.txt --set traffic.pattern=all-to-all",
+        "t.txt:1: host 1 has no route to host 2",
+    );
+    desk.refuses("run --topology missing.txt", "--topology: cannot read missing.txt");
+}
+
+#[test]
+fn a_bad_flow_is_refused_with_its_line() {
+    let desk = desk();
+    for (from, to, message) in [
+        ("2 \n", "3\n", "f.txt:1: the count is 3, but 2 flows follow"),
+        ("2 \n", "1\n", "f.txt:1: the count is 1, but 2 flows follow"),
+        ("2 \n", "", "f.txt:1: expected `count`"),
+        ("2 \n", "2000001\n", "f.txt:1: the count of flows takes a whole number from 1 to 2000000"),
+        ("3 1 3", "3 9 3", "f.txt:3: node 9 does not exist"),
+        ("3 1 3", "3 0 3", "f.txt:3: node 0 is a switch"),
+        ("3 1 3", "3 3 3", "f.txt:3: the flow has host 3 at both ends"),
+        ("3 1 3", "3 1 8", "f.txt:3: the priority takes"),
+        ("5000", "0", "f.txt:3: the size in bytes takes"),
+        ("2.000001", "nan", "f.txt:2: the start in seconds takes a number from 0 to 1000"),
+        ("2.000001", "2,000001", "f.txt:2: expected `src dst priority dport bytes start_seconds`"),
+    ] {
+        desk.write("f.txt", FLOWS.replace(from, to));
+        desk.refuses(RUN, message);
+    }
+}
+
+#[test]
+fn a_bad_distribution_is_refused_with_its_line() {
+    let desk = Desk::new();
+    for (text, message) in [
+        ("0 0\n100 50\n50 100", "s.txt:3: a size or a percentage is less"),
+        ("0 0\n100 0.5\n500 1\n", "s.txt:3: the distribution ends at 1 percent"),
+        ("bytes percent\n0 0", "s.txt:1: the size takes a number"),
+    ] {
+        desk.write("s.txt", text);
+        desk.refuses("run --set traffic.cdf=s.txt", message);
+    }
+}
+
+#[test]
+fn a_deadlock_fails_the_command_but_keeps_its_results() {
+    let desk = Desk::new();
+    let links =
+        (0..5).map(|n| format!("{n} {0} 10Gbps 1us 0\n{0} {1} 10Gbps 1us 0\n", n + 5, (n + 1) % 5 + 5));
+    desk.write("t.txt", format!("10 5 10\n5 6 7 8 9\n{}", links.collect::<String>()));
+    let flows = (0..5).map(|n| format!("{n} {} 3 100 100000000 0\n", (n + 2) % 5));
+    desk.write("f.txt", format!("5\n{}", flows.collect::<String>()));
+    desk.refuses(
+        &format!("{RUN} --cc none --set switch.buffer=200KB"),
+        "each of the switches 5, 6, 7, 8, 9 waits",
+    );
+    assert_eq!(desk.summary("out")["ending"], "deadlock");
+    assert!(desk.read("out/report.html").contains("5 of 5 flows did not finish"));
+}

@@ -1,0 +1,70 @@
+//! `--profile hpcc-ns3` against the results of the HPCC simulator.
+
+use crate::desk::Desk;
+use rnic_cc_sim::capture::shared;
+use std::fs;
+
+#[test]
+fn every_dcqcn_case_agrees() {
+    let Some(directory) = shared::path("ns3") else { return };
+    let mut references = shared::rows(&directory.join("summary.csv")).unwrap();
+    references.retain(|row| row["algorithm"] == "dcqcn");
+    assert!(references.len() >= 5);
+    for reference in references {
+        let (desk, case) = (Desk::new(), &reference["case"]);
+        for name in ["topology.txt", "flows.txt"] {
+            desk.write(name, fs::read(directory.join("cases").join(case).join(name)).unwrap());
+        }
+        desk.run("run --profile hpcc-ns3 --topology topology.txt --flows flows.txt");
+        let summary = desk.summary("out");
+        for (key, tolerance) in [
+            ("flows", 0.0),
+            ("data_packets", 0.0),
+            ("mean_fct_us", 0.1),
+            ("mean_slowdown", 0.1),
+            ("last_fct_us", 0.2),
+            ("peak_queue_bytes", 0.2),
+        ] {
+            let (ours, theirs) = (summary[key].as_f64().unwrap(), reference[key].parse::<f64>().unwrap());
+            assert!((ours / theirs - 1.0).abs() <= tolerance, "{case}: {key} is {ours}, not {theirs}");
+        }
+        assert_eq!((&summary["finished"], &summary["drops"]), (&summary["flows"], &0.into()));
+    }
+}
+
+/// A flow's time depends on which others share its path, and early on no mark has been drawn yet.
+#[test]
+fn the_first_flows_of_the_fat_tree_take_the_same_time_each() {
+    let Some(case) = shared::path("ns3/cases/fattree_k4_websearch_50") else { return };
+    let desk = Desk::new();
+    for name in ["topology.txt", "flows.txt"] {
+        desk.write(name, fs::read(case.join(name)).unwrap());
+    }
+    desk.run("run --profile hpcc-ns3 --topology topology.txt --flows flows.txt --set duration=300us");
+    let (flows, mut compared) = (desk.rows("out/flows.csv"), 0);
+    for line in fs::read_to_string(case.join("dcqcn.fct.txt")).unwrap().lines() {
+        let numbers: Vec<u64> = line.split(' ').skip(4).map(|field| field.parse().unwrap()).collect();
+        let (bytes, start_ns, theirs_ns) = (numbers[0], numbers[1], numbers[2]);
+        if start_ns + theirs_ns < 2_000_250_000 {
+            let flow = flows.iter().find(|flow| flow["bytes"] == bytes.to_string()).unwrap();
+            let ours_ns: f64 = flow["fct_ns"].parse().unwrap();
+            assert!((ours_ns / theirs_ns as f64 - 1.0).abs() < 0.1, "{flow:?}, not {theirs_ns}");
+            compared += 1;
+        }
+    }
+    assert!(compared >= 5);
+}
+
+#[test]
+fn the_built_in_web_search_sizes_are_the_published_ones() {
+    let Some(workloads) = shared::path("ns3/workloads") else { return };
+    let desk = Desk::new();
+    let line = "run fat-tree --set duration=1us";
+    desk.run(&format!("{line} --out built-in"));
+    for entry in fs::read_dir(workloads).unwrap().map(Result::unwrap) {
+        desk.write("sizes.txt", fs::read(entry.path()).unwrap());
+        desk.run(&format!("{line} --set traffic.cdf=sizes.txt"));
+        let same = desk.read("out/flows.csv") == desk.read("built-in/flows.csv");
+        assert_eq!(same, entry.file_name() == "WebSearch_distribution.txt");
+    }
+}

@@ -1,0 +1,110 @@
+//! `rnic-cc sweep`.
+
+use crate::desk::Desk;
+use std::fs;
+
+const SWEEP: &str =
+    "sweep --set ecn.pmax=9% --set traffic.bytes=600KB --set traffic.senders=5,2 --cc dcqcn,none --seeds 3";
+
+fn results(desk: &Desk, dir: &str) -> [String; 2] {
+    ["results.csv", "report.html"].map(|name| desk.read(&format!("{dir}/{name}")))
+}
+
+#[test]
+fn each_row_is_the_run_of_its_settings_and_the_report_has_their_spread() {
+    let desk = Desk::new();
+    desk.run(&format!("{SWEEP} --out sweep"));
+    let rows = desk.rows("sweep/results.csv");
+    assert_eq!(rows.len(), 12);
+    for row in &rows {
+        let (senders, cc, seed) = (&row["traffic.senders"], &row["cc"], &row["seed"]);
+        desk.run(&format!("run --set ecn.pmax=9% --set traffic.bytes=600KB --set traffic.senders={senders} --cc {cc} --seed {seed}"));
+        assert_eq!(row["mean_fct_us"], desk.summary("out")["mean_fct_us"].to_string());
+    }
+    let slowdowns = rows[..3].iter().map(|row| row["mean_slowdown"].parse::<f64>().unwrap());
+    let (least, most) = (slowdowns.clone().fold(f64::MAX, f64::min), slowdowns.clone().fold(0.0, f64::max));
+    let cell = format!("<td>{:.2} ({least:.2} to {most:.2})</td>", slowdowns.sum::<f64>() / 3.0);
+    assert!(desk.read("sweep/report.html").contains(&cell), "{cell}");
+}
+
+#[test]
+fn shards_merge_into_the_same_files_however_they_are_counted_or_kept() {
+    let desk = Desk::new();
+    desk.run(&format!("{SWEEP} --jobs 1 --out whole"));
+    for shard in 1..=5 {
+        desk.refuses(
+            "sweep --merge --out shared",
+            if shard == 1 { "plan.json" } else { "of 12 runs are missing" },
+        );
+        desk.run(&format!("{SWEEP} --shard {shard}/5 --out shared"));
+    }
+    desk.run("sweep --merge --out shared");
+    desk.run(&format!("{SWEEP} --shard 0/2 --out first"));
+    desk.run(&format!("{SWEEP} --shard 1/2 --out second"));
+    desk.run("sweep --merge first second --out joined");
+    assert!(
+        results(&desk, "shared") == results(&desk, "whole")
+            && results(&desk, "joined") == results(&desk, "whole")
+    );
+    desk.run(&format!("{SWEEP} --seed 7 --shard 1/2 --out second"));
+    desk.refuses("sweep --merge first second", "hold different sweeps");
+}
+
+#[test]
+fn an_interrupted_sweep_does_only_what_is_missing() {
+    let desk = Desk::new();
+    desk.run(SWEEP);
+    let before = results(&desk, "out/sweep");
+    let runs: Vec<_> =
+        fs::read_dir(desk.0.path().join("out/sweep/runs")).unwrap().map(|run| run.unwrap().path()).collect();
+    fs::remove_file(&runs[0]).unwrap();
+    fs::write(&runs[1], "{\"version\":").unwrap();
+    let said = String::from_utf8(desk.run(SWEEP).stderr).unwrap();
+    assert!(said.contains("10 of 12 runs are done already"), "{said}");
+    assert!(results(&desk, "out/sweep") == before);
+    fs::write(&runs[2], fs::read_to_string(&runs[2]).unwrap().replace("model", "kept")).unwrap();
+    desk.run(SWEEP);
+    assert!(desk.read("out/sweep/results.csv").contains("kept"));
+}
+
+#[test]
+fn a_changed_input_file_is_run_again_and_its_name_stays_text() {
+    let desk = Desk::new();
+    let sweep = "sweep --flows =a<b>,plain --set seed=4,9";
+    desk.write("plain", "1\n0 1 3 100 1000 0");
+    for packets in [1, 2] {
+        desk.write("=a<b>", format!("1\n0 1 3 100 {} 0", packets * 4_096));
+        desk.run(sweep);
+        let row = &desk.rows("out/sweep/results.csv")[2];
+        assert_eq!(
+            [&row["traffic.file"], &row["seed"], &row["data_packets"]],
+            ["./=a<b>", "9", &packets.to_string()]
+        );
+    }
+    let page = desk.read("out/sweep/report.html");
+    assert!(page.contains("=a&lt;b&gt;") && !page.contains("a<b>"));
+}
+
+#[test]
+fn unfinished_flows_are_reported() {
+    let desk = Desk::new();
+    let said =
+        String::from_utf8(desk.run("sweep --set duration=1ms,1s --set traffic.bytes=1MB").stderr).unwrap();
+    let warning = "3 of 6 runs ran out of time, and 12 flows did not finish";
+    assert!(said.contains(warning) && desk.read("out/sweep/report.html").contains(warning), "{said}");
+}
+
+#[test]
+fn a_bad_grid_is_refused_before_anything_runs() {
+    let desk = Desk::new();
+    for (flags, message) in [
+        ("--set link.rate=1Gbps,2", "--set link.rate=1Gbps,2: link.rate: expected a rate"),
+        ("--set ecn.kmin=1KB,1MB", "with ecn.kmin=1MB: ecn.kmin = 1MB"),
+        ("--cc none,none", "listed twice"),
+        ("--cc none,dcqcn --set cc=none", "cc is set twice"),
+        ("--seeds 100001", "the most is 100000"),
+    ] {
+        desk.refuses(&format!("sweep {flags}"), message);
+    }
+    assert!(!desk.0.path().join("out").exists());
+}
