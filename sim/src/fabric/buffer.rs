@@ -103,13 +103,19 @@ impl Buffers {
         free_bytes * self.inlets[port].alpha / 1_024
     }
 
-    /// The packet is bound for a queue of `egress` that holds `queued_bytes`.
+    /// The packet came from `port`, and is bound for a queue of `egress` that holds `queued_bytes`.
     #[inline]
-    pub fn admit(&mut self, packet: &Packet, egress: usize, queued_bytes: u64) -> Result<Admission> {
+    pub fn admit(
+        &mut self,
+        packet: &Packet,
+        port: usize,
+        egress: usize,
+        queued_bytes: u64,
+    ) -> Result<Admission> {
         if !self.counts(packet) {
             return Ok(Admission::Kept);
         }
-        let (port, bytes) = (packet.port as usize, u64::from(packet.wire_bytes));
+        let bytes = u64::from(packet.wire_bytes);
         let Inlet { node, headroom_bytes, .. } = self.inlets[port];
         let free_bytes = self.free_bytes[node];
         if !self.pfc {
@@ -136,14 +142,10 @@ impl Buffers {
         Ok(if after.pausing == before.pausing { Admission::Kept } else { Admission::KeptAndPause })
     }
 
-    /// Returns whether the port on which the packet came is to be resumed.
+    /// For a packet that counts. Returns whether `port`, from which it came, is to be resumed.
     #[inline]
-    pub fn release(&mut self, packet: &Packet) -> bool {
-        if !self.counts(packet) {
-            return false;
-        }
-        let (port, bytes) = (packet.port as usize, u64::from(packet.wire_bytes));
-        let node = self.inlets[port].node;
+    pub fn release(&mut self, packet: &Packet, port: usize) -> bool {
+        let (node, bytes) = (self.inlets[port].node, u64::from(packet.wire_bytes));
         if !self.pfc {
             self.free_bytes[node] += bytes;
             return false;

@@ -6,7 +6,7 @@ use rnic_cc::ports::Cause;
 use std::cmp::Reverse;
 
 /// On reaching this many samples, every other one is dropped and the interval doubles.
-const MOST_SAMPLES: usize = 2_048;
+const MOST_SAMPLES: usize = 1_024;
 const FIRST_INTERVAL_NS: u64 = 125;
 /// The largest flows, up to this many, are sampled.
 const MOST_SAMPLED_FLOWS: usize = 64;

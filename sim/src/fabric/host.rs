@@ -110,8 +110,8 @@ impl<N: Nic> Fabric<'_, N> {
         let step = flow.plan.first_step + u32::from(flow.plan.hops);
         let port = self.scenario.paths[step as usize];
         let class = if with_data { flow.class } else { CONTROL };
-        let sequence = flow.receiver.expected;
-        let packet = Packet { sequence, flow: index as u32, step, port, wire_bytes, kind, class };
+        let sequence = flow.receiver.expected as u32;
+        let packet = Packet { sequence, flow: index as u32, step, wire_bytes, kind, class };
         let port = port as usize;
         self.ledger.enter(wire_bytes);
         if self.ports[port].is_clear(self.now_ps, CONTROL) {

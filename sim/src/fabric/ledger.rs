@@ -72,8 +72,7 @@ mod tests {
 
     #[test]
     fn a_lost_packet_is_found_out() {
-        let packet =
-            Packet { sequence: 0, flow: 0, step: 0, port: 0, wire_bytes: 100, kind: Kind::Data, class: 1 };
+        let packet = Packet { sequence: 0, flow: 0, step: 0, wire_bytes: 100, kind: Kind::Data, class: 1 };
         let mut ledger = Ledger::default();
         (0..3).for_each(|_| ledger.enter(100));
         ledger.leave(100);

@@ -245,12 +245,7 @@ impl<'a, N: Nic> Fabric<'a, N> {
     }
 
     fn switch_ports(&self) -> impl Iterator<Item = &Port> {
-        let network = &self.scenario.network;
-        self.ports
-            .iter()
-            .zip(&network.wires)
-            .filter(|(_, wire)| network.is_switch[wire.from])
-            .map(|(port, _)| port)
+        self.ports.iter().filter(|port| port.from_switch)
     }
 
     fn sample(&mut self) -> Result<()> {

@@ -2,12 +2,16 @@
 
 /// The queue that goes first and is never paused. Each priority in use has a class after it.
 pub const CONTROL: u8 = 0;
+/// The step of a packet on its last link.
+pub const LAST: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Data,
     Marked,
     Ack,
+    /// An ACK of no use to its sender, as nothing can be lost and more is to come. It only takes up links.
+    IdleAck,
     Nak,
     /// An ACK that stands for a CNP as well.
     AckAndCnp,
@@ -20,13 +24,11 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Packet {
-    /// The number of a data packet, or that of the next one expected.
-    pub sequence: u64,
+    /// The low bits of a data packet's number, or of that of the next one expected.
+    pub sequence: u32,
     pub flow: u32,
-    /// Its place in the scenario's `paths`.
+    /// The place in the scenario's `paths` of the port that sends it next, or that it pauses or resumes.
     pub step: u32,
-    /// The port that sent it last.
-    pub port: u32,
     pub wire_bytes: u16,
     pub kind: Kind,
     /// The queue that it takes in switches, or that it pauses or resumes.
@@ -34,11 +36,34 @@ pub struct Packet {
 }
 
 impl Packet {
+    /// The whole sequence number, which is within 2³¹ of `near`.
+    pub fn number(&self, near: u64) -> u64 {
+        near.wrapping_add_signed((self.sequence.wrapping_sub(near as u32) as i32).into())
+    }
+
+    /// The port from which a packet in a switch came.
+    pub fn ingress(&self, paths: &[u32]) -> usize {
+        paths[self.step as usize - 1] as usize
+    }
+
     pub fn is_data(&self) -> bool {
         matches!(self.kind, Kind::Data | Kind::Marked)
     }
 
     pub fn is_pfc(&self) -> bool {
         matches!(self.kind, Kind::Pause | Kind::Resume)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_recovered_on_either_side_of_a_wrap() {
+        let packet =
+            |sequence| Packet { sequence, flow: 0, step: 0, wire_bytes: 0, kind: Kind::Data, class: 1 };
+        assert_eq!(packet(2).number((1 << 32) - 5), (1 << 32) + 2);
+        assert_eq!(packet(u32::MAX).number((1 << 32) + 5), (1 << 32) - 1);
     }
 }

@@ -29,6 +29,7 @@ pub struct Port {
     pub free_ps: u64,
     /// The port will look at its queues without being told again.
     pub roused: bool,
+    pub from_switch: bool,
     pub to_switch: bool,
     whole_ns: bool,
     /// The class that sent last.
@@ -56,6 +57,7 @@ impl Port {
         let mut port = Self {
             free_ps: 0,
             roused: false,
+            from_switch: scenario.network.is_switch[wire.from],
             to_switch: scenario.network.is_switch[wire.to],
             whole_ns: scenario.whole_ns,
             turn: 0,
@@ -165,15 +167,8 @@ mod tests {
         let mut scenario = Scenario::new(&Settings::default()).unwrap();
         scenario.priorities = vec![0, 1, 2];
         let mut port = Port::new(&scenario.network.wires[0], &scenario, &mut EventQueue::new());
-        let packet = |sequence, kind: Kind| Packet {
-            sequence,
-            flow: 0,
-            step: 0,
-            port: 0,
-            wire_bytes: 1,
-            kind,
-            class: 0,
-        };
+        let packet =
+            |sequence, kind: Kind| Packet { sequence, flow: 0, step: 0, wire_bytes: 1, kind, class: 0 };
         for (sequence, class) in [(0, 1), (1, 1), (2, 2), (3, 3), (4, 3), (5, CONTROL)] {
             port.enqueue(class, packet(sequence, Data));
         }

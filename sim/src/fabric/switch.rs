@@ -2,7 +2,7 @@
 
 use super::buffer::Admission;
 use super::events::{Event, Lane};
-use super::packet::{CONTROL, Kind, Packet};
+use super::packet::{CONTROL, Kind, LAST, Packet};
 use super::{Fabric, marker};
 use crate::nic::Nic;
 use crate::scenario::PAUSE_FRAME_BYTES;
@@ -22,7 +22,13 @@ impl<N: Nic> Fabric<'_, N> {
         if port.link.loss > 0.0 && !packet.is_pfc() && self.losses.chance(port.link.loss) {
             return self.discard(packet);
         }
-        let arrival = Event::Arrive(Packet { port: index as u32, ..packet });
+        let step = match packet.kind {
+            Kind::Pause | Kind::Resume => packet.step,
+            _ if port.to_switch => packet.step + 1,
+            Kind::IdleAck => return self.ledger.leave(packet.wire_bytes),
+            _ => LAST,
+        };
+        let arrival = Event::Arrive(Packet { step, ..packet });
         self.events.push(timing.arrival, port.free_ps + port.delay_ps(), arrival);
     }
 
@@ -62,9 +68,9 @@ impl<N: Nic> Fabric<'_, N> {
         {
             packet.kind = Kind::Marked;
         }
-        let at_switch = self.ports[index ^ 1].to_switch;
+        let buffered = port.from_switch && self.buffers.counts(&packet);
         self.send(index, packet);
-        if at_switch && self.buffers.release(&packet) {
+        if buffered && self.buffers.release(&packet, packet.ingress(&self.scenario.paths)) {
             self.send_pfc(Kind::Resume, &packet);
         }
         Ok(())
@@ -75,10 +81,10 @@ impl<N: Nic> Fabric<'_, N> {
         if packet.is_pfc() {
             self.obey_pfc(packet);
             Ok(())
-        } else if self.ports[packet.port as usize].to_switch {
-            self.forward(Packet { step: packet.step + 1, ..packet })
-        } else {
+        } else if packet.step == LAST {
             self.receive(packet)
+        } else {
+            self.forward(packet)
         }
     }
 
@@ -90,7 +96,9 @@ impl<N: Nic> Fabric<'_, N> {
             self.send(index, packet);
             return Ok(());
         }
-        let admission = self.buffers.admit(&packet, index, port.queues[usize::from(packet.class)].bytes)?;
+        let (ingress, queue) =
+            (packet.ingress(&self.scenario.paths), &port.queues[usize::from(packet.class)]);
+        let admission = self.buffers.admit(&packet, ingress, index, queue.bytes)?;
         if admission == Admission::Dropped {
             self.discard(packet);
             return Ok(());
@@ -107,15 +115,16 @@ impl<N: Nic> Fabric<'_, N> {
 
     /// Back along the link on which `cause` came.
     fn send_pfc(&mut self, kind: Kind, cause: &Packet) {
-        let index = cause.port as usize ^ 1;
+        let index = cause.ingress(&self.scenario.paths) ^ 1;
         self.ledger.enter(PAUSE_FRAME_BYTES);
-        self.ports[index].enqueue_pfc(Packet { kind, wire_bytes: PAUSE_FRAME_BYTES, ..*cause });
+        let frame = Packet { kind, step: cause.step - 1, wire_bytes: PAUSE_FRAME_BYTES, ..*cause };
+        self.ports[index].enqueue_pfc(frame);
         self.rouse(index);
     }
 
     fn obey_pfc(&mut self, frame: Packet) {
         debug_assert_ne!(frame.class, CONTROL);
-        let (index, paused) = (frame.port as usize ^ 1, frame.kind == Kind::Pause);
+        let (index, paused) = (self.scenario.paths[frame.step as usize] as usize, frame.kind == Kind::Pause);
         self.ledger.leave(frame.wire_bytes);
         self.ports[index].queues[usize::from(frame.class)].paused_since_ps = paused.then_some(self.now_ps);
         self.totals.pauses.count(self.now_ps, paused);

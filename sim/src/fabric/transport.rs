@@ -35,15 +35,8 @@ impl<N: Nic> Fabric<'_, N> {
         if flow.can_send() && !std::mem::replace(&mut flow.sender.has_turn, true) {
             let (step, class) = (flow.plan.first_step, flow.class);
             let port = self.scenario.paths[step as usize];
-            let turn = Packet {
-                sequence: 0,
-                flow: index as u32,
-                step,
-                port,
-                wire_bytes: 0,
-                kind: Kind::Turn,
-                class,
-            };
+            let turn =
+                Packet { sequence: 0, flow: index as u32, step, wire_bytes: 0, kind: Kind::Turn, class };
             self.ports[port as usize].enqueue(class, turn);
             self.rouse(port as usize);
         }
@@ -69,7 +62,14 @@ impl<N: Nic> Fabric<'_, N> {
         self.ledger.enter(wire_bytes);
         self.send(
             port,
-            Packet { sequence, flow: index as u32, step, port: 0, wire_bytes, kind: Kind::Data, class },
+            Packet {
+                sequence: sequence as u32,
+                flow: index as u32,
+                step,
+                wire_bytes,
+                kind: Kind::Data,
+                class,
+            },
         );
         if self.lossy {
             self.start_timer(index);
@@ -116,13 +116,14 @@ impl<N: Nic> Fabric<'_, N> {
     #[inline]
     fn accept(&mut self, index: usize, packet: Packet) {
         let (flow, acks) = (&mut self.flows[index], self.scenario.acks);
-        if packet.sequence > flow.receiver.expected {
+        let number = packet.number(flow.receiver.expected);
+        if number > flow.receiver.expected {
             if !std::mem::replace(&mut flow.receiver.nak_sent, true) {
                 self.reply(index, Kind::Nak, acks.wire_bytes, acks.with_data);
             }
             return;
         }
-        let in_order = packet.sequence == flow.receiver.expected;
+        let in_order = number == flow.receiver.expected;
         if in_order {
             let payload_bytes = u64::from(packet.wire_bytes - self.scenario.overhead_bytes);
             flow.receiver.expected += 1;
@@ -132,8 +133,12 @@ impl<N: Nic> Fabric<'_, N> {
             self.progress_ps = self.now_ps;
         }
         let ends_message = in_order && flow.ends_message(flow.receiver.expected);
-        if flow.is_acked_at(packet.sequence + 1, acks.every) {
-            let kind = if std::mem::take(&mut flow.receiver.cnp_waits) { Kind::AckAndCnp } else { Kind::Ack };
+        if flow.is_acked_at(number + 1, acks.every) {
+            let kind = match std::mem::take(&mut flow.receiver.cnp_waits) {
+                true => Kind::AckAndCnp,
+                false if self.lossy || ends_message => Kind::Ack,
+                false => Kind::IdleAck,
+            };
             self.reply(index, kind, acks.wire_bytes, acks.with_data);
         }
         if ends_message {
@@ -158,8 +163,9 @@ impl<N: Nic> Fabric<'_, N> {
     fn acknowledged(&mut self, index: usize, ack: Packet) -> Result<()> {
         let flow = &mut self.flows[index];
         let sender = &mut flow.sender;
-        if ack.sequence > sender.acked {
-            sender.acked = ack.sequence;
+        let number = ack.number(sender.next);
+        if number > sender.acked {
+            sender.acked = number;
             sender.next = sender.next.max(sender.acked);
             sender.waits_since_ps = self.now_ps;
             sender.timeouts = 0;

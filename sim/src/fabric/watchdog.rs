@@ -53,7 +53,7 @@ pub fn deadlock(scenario: &Scenario, ports: &[Port], buffers: &Buffers, since_ps
     let mut waits: BTreeMap<Channel, BTreeMap<Channel, u64>> = BTreeMap::new();
     for &channel in &stuck {
         for packet in queue(channel).packets.iter().filter(|packet| buffers.counts(packet)) {
-            let held = waits.entry((packet.port as usize, packet.class)).or_default();
+            let held = waits.entry((packet.ingress(&scenario.paths), packet.class)).or_default();
             *held.entry(channel).or_default() += u64::from(packet.wire_bytes);
         }
     }

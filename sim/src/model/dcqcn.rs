@@ -133,6 +133,7 @@ impl<N: Number> Dcqcn<N> {
     }
 
     /// One pass: at most one cut or increase, and then `bytes` are counted.
+    #[inline]
     pub fn step(&self, context: &mut Context<N>, cnp: bool, bytes: u32) -> Step {
         let threshold = self.parameters.increase_bytes.get() as u32;
         let recovering = context.running && context.rate < whole(self.parameters.line_rate_kbps.get());
@@ -182,6 +183,7 @@ impl<N: Number> Dcqcn<N> {
     }
 
     /// A CNP has arrived, or a cut is pending.
+    #[inline(never)]
     fn congested(&self, context: &mut Context<N>, cnp: bool) -> Cause {
         let delay_ns = self.parameters.cut_delay_ns.get() as u32;
         let cuts = context.gate_ns.is_none() && (context.cut_pending || delay_ns == 0);
@@ -237,6 +239,7 @@ impl<N: Number> Dcqcn<N> {
         context.alpha_phase = self.phase().wrapping_add(rest_of_period as u32);
     }
 
+    #[inline(never)]
     fn timer_expired(&self, context: &mut Context<N>, recovering: bool) -> Cause {
         let at_rest = !recovering && context.alpha.is_zero();
         // Storing alpha from time to time keeps its age from wrapping.

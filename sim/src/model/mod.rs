@@ -17,3 +17,8 @@ pub fn reached(now_ns: u32, deadline_ns: u32) -> bool {
 pub fn unwrap_deadline(now_ns: u64, deadline_ns: u32) -> u64 {
     now_ns + (deadline_ns.wrapping_sub(now_ns as u32) as i32).max(0) as u64
 }
+
+#[inline]
+fn earlier(a_ns: Option<u64>, b_ns: Option<u64>) -> Option<u64> {
+    Some(a_ns.unwrap_or(u64::MAX).min(b_ns.unwrap_or(u64::MAX))).filter(|&at_ns| at_ns != u64::MAX)
+}

@@ -4,7 +4,7 @@ use super::dcqcn::{ALPHA_BITS, Context, Dcqcn};
 use super::notifier::Notifier;
 use super::number::{Fixed, Number};
 use super::pacer::Pacer;
-use super::unwrap_deadline;
+use super::{earlier, unwrap_deadline};
 use crate::nic::{Connection, Effect, MarkCounts, Nic, Output, RateChange, sort_outputs};
 use crate::timers::Timers;
 use anyhow::{Result, anyhow, ensure};
@@ -26,6 +26,7 @@ pub struct ModelNic {
     credit_ns: u32,
     dcqcn: Dcqcn<Fixed>,
     notifier: Notifier,
+    notifier_due_ns: Option<u64>,
     rows: Vec<Row>,
     wakes: Timers,
     outputs: Vec<Output>,
@@ -46,6 +47,7 @@ impl ModelNic {
             credit_ns: parameters.pacer_credit_ns.get() as u32,
             dcqcn,
             notifier: Notifier::new(parameters, build.qps()),
+            notifier_due_ns: None,
             rows: vec![free; build.qps()],
             wakes: Timers::default(),
             outputs: Vec::new(),
@@ -73,6 +75,7 @@ impl ModelNic {
         self.find(qp, |row| row.state == QpState::Active && row.takes_part)
     }
 
+    #[inline]
     fn emit(&mut self, index: usize, effect: Effect) {
         self.outputs.push(Output { at_ns: self.now_ns, qp: self.rows[index].qp, effect });
     }
@@ -88,6 +91,7 @@ impl ModelNic {
         self.emit(index, Effect::Rate(change));
     }
 
+    #[inline]
     fn visit(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
         let now_ns = self.now_ns as u32;
         let row = &mut self.rows[index];
@@ -108,20 +112,27 @@ impl ModelNic {
         self.schedule(index);
     }
 
+    #[inline]
     fn schedule(&mut self, index: usize) {
         let row = &self.rows[index];
-        let deadlines = [row.context.due_ns(), row.pacer.due_ns()].into_iter().flatten();
-        let wake_ns = deadlines.map(|due_ns| unwrap_deadline(self.now_ns, due_ns)).min();
-        self.wakes.set(index, wake_ns);
+        let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
+        self.wakes
+            .set(index, earlier(row.context.due_ns().map(unwrapped), row.pacer.due_ns().map(unwrapped)));
     }
 
     fn run_notifier(&mut self) {
         self.notifier.run(self.now_ns);
-        for index in std::mem::take(&mut self.notifier.issued) {
-            self.emit(index, Effect::Cnp(Vec::new()));
+        self.notifier_due_ns = self.notifier.due_ns();
+        for index in self.notifier.issued.drain(..) {
+            self.outputs.push(Output {
+                at_ns: self.now_ns,
+                qp: self.rows[index].qp,
+                effect: Effect::Cnp(Vec::new()),
+            });
         }
     }
 
+    #[inline]
     fn set_time(&mut self, now_ns: u64) {
         self.now_ns = self.now_ns.max(now_ns);
         self.dcqcn.set_time(self.now_ns as u32);
@@ -141,10 +152,13 @@ impl ModelNic {
 }
 
 impl Nic for ModelNic {
+    #[inline]
     fn advance(&mut self, now_ns: u64) -> Result<()> {
         while let Some(wake_ns) = self.next_wake_ns().filter(|&wake_ns| wake_ns <= now_ns) {
             self.set_time(wake_ns);
-            self.run_notifier();
+            if self.notifier_due_ns == Some(wake_ns) {
+                self.run_notifier();
+            }
             while let Some((_, index)) = self.wakes.first().filter(|(due_ns, _)| *due_ns <= wake_ns) {
                 self.visit(index, false, None);
             }
@@ -153,8 +167,9 @@ impl Nic for ModelNic {
         Ok(())
     }
 
+    #[inline]
     fn next_wake_ns(&mut self) -> Option<u64> {
-        [self.wakes.first().map(|wake| wake.0), self.notifier.due_ns()].into_iter().flatten().min()
+        earlier(self.wakes.first().map(|wake| wake.0), self.notifier_due_ns)
     }
 
     fn start(&mut self, connection: &Connection) -> Result<()> {
@@ -182,6 +197,7 @@ impl Nic for ModelNic {
         self.stop(qp, QpState::Free)
     }
 
+    #[inline]
     fn sent(&mut self, qp: u32, bytes: u16) -> Result<()> {
         if let Some(index) = self.find(qp, |row| row.state == QpState::Active) {
             self.visit(index, false, Some(bytes.into()));
@@ -204,9 +220,15 @@ impl Nic for ModelNic {
         Ok(())
     }
 
+    #[inline]
     fn drain(&mut self, outputs: &mut Vec<Output>) {
-        sort_outputs(&mut self.outputs);
-        outputs.append(&mut self.outputs);
+        match self.outputs.len() {
+            0 | 1 => outputs.extend(self.outputs.pop()),
+            _ => {
+                sort_outputs(&mut self.outputs);
+                outputs.append(&mut self.outputs);
+            }
+        }
     }
 
     fn mark_counts(&mut self) -> Result<MarkCounts> {

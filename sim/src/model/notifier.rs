@@ -85,7 +85,7 @@ impl Notifier {
     }
 
     pub fn due_ns(&self) -> Option<u64> {
-        [self.gate_ns, self.window_end_ns()].into_iter().flatten().min()
+        super::earlier(self.gate_ns, self.window_end_ns())
     }
 
     /// Does what is due: service first, then the ends of windows.

@@ -18,8 +18,8 @@ pub struct Pacer {
 /// The rate is rounded up to a mantissa of 9 to 12 bits, so the time is short by at most 0.4%
 /// and a QP at line rate is never held back.
 fn duration(bytes: u32, rate_kbps: u32) -> u64 {
-    let shift = [1, 5, 9, 13].into_iter().find(|shift| rate_kbps >> shift < 4096).unwrap_or(17);
-    let reciprocal = 64_000_000 / (u64::from(rate_kbps >> shift).max(255) + 1);
+    let shift = 1 + 4 * [13, 17, 21, 25].map(|bits| u32::from(rate_kbps >> bits != 0)).iter().sum::<u32>();
+    let reciprocal = u64::from(64_000_000 / ((rate_kbps >> shift).max(255) + 1));
     ((u64::from(bytes) * reciprocal) << 5 >> shift).min((DEBT_LIMIT_NS << FRACTION_BITS) - 1)
 }
 
@@ -38,6 +38,7 @@ impl Pacer {
         self.waiting.then(|| self.release_ns())
     }
 
+    #[inline]
     pub fn charge(&mut self, now_ns: u32, bytes: u32, rate_kbps: u32, credit_ns: u32) {
         let age_ns = now_ns.wrapping_sub(self.release_ns());
         let in_debt = self.waiting && (age_ns as i32) < 0;

@@ -117,7 +117,7 @@ fn full_pair(width: usize, parameters: Parameters, seed: u64) -> Result<Pair<imp
 
 #[test]
 fn both_tops_equal_the_model_under_each_profile() -> Result<()> {
-    for (&profile, width) in Profile::ALL.iter().zip(WIDTHS) {
+    for (&profile, width) in Profile::ALL.iter().zip(WIDTHS.into_iter().cycle()) {
         // With no service interval, the order of CNPs that fall due together is not defined.
         let mut parameters = profile.parameters();
         parameters.set(CNP_INTERVAL_NS, 1)?;

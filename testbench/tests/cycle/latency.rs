@@ -27,3 +27,17 @@ fn cnp_and_new_rate_follow_their_frames_within_24_clocks() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn the_core_is_busy_without_a_gap_from_a_frame_to_its_effect() -> Result<()> {
+    let to = connection(1);
+    for frame in [marked, cnp] {
+        let mut bench = full_bench(512, &[], std::slice::from_ref(&to))?;
+        bench.settle()?;
+        bench.receive(frame(&to));
+        bench.run_until("become busy", |bench| bench.outputs.activity.busy)?;
+        bench.run_until("come to rest", |bench| !bench.outputs.activity.busy)?;
+        assert_eq!(bench.ports.cnps.len() + bench.changes(to.qp, Cause::Cut).len(), 1);
+    }
+    Ok(())
+}

@@ -4,6 +4,7 @@ use crate::support::*;
 use anyhow::Result;
 use rnic_cc::ports::{Cause, Operation, QpState, Trace};
 use rnic_cc::registers::*;
+use rnic_cc_testbench::bench::EventBench;
 
 /// The stored fields of a context.
 fn context(report: Trace) -> [u64; 6] {
@@ -158,5 +159,33 @@ fn core_reset_clears_dirty_rams_and_all_work_under_way() -> Result<()> {
         bench.audit()?;
         assert_eq!(answered(&bench), Vec::from_iter(0..QPS));
     }
+    Ok(())
+}
+
+/// With fewer than 64 rows, the sweep goes round more than once.
+#[test]
+fn each_core_reset_frees_every_row_and_window_of_a_build_that_is_swept_once() -> Result<()> {
+    for qps in [64, 128] {
+        let mut bench = EventBench::new(build(qps, 64), paper(&[]))?;
+        for _ in 0..3 {
+            bench.start(0..qps)?;
+            (0..qps).for_each(|qp| bench.mark(qp));
+            assert_eq!(bench.audit()?.marks_answered, u64::from(qps));
+            bench.reset_core()?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn only_sent_bytes_show_in_the_byte_counter_and_the_trace() -> Result<()> {
+    let mut bench = event_bench(&[], [5])?;
+    bench.cnp(5);
+    bench.settle()?;
+    bench.sent(5, 1_000);
+    bench.skip(120_000)?;
+    let report = bench.order(Operation::Read, 5)?;
+    assert_eq!((report.timer_stage.get(), report.byte_count.get()), (2, 1_000));
+    assert_eq!(bench.passes.iter().map(|pass| pass.what.bytes.get()).sum::<u64>(), 1_000);
     Ok(())
 }
