@@ -36,6 +36,7 @@ codes! {
     }
 
     /// What the CNP engine does when marks come faster than it can answer them.
+    #[non_exhaustive]
     pub enum Overload {
         /// A mark that finds the queue full goes unanswered.
         Drop,
@@ -45,6 +46,9 @@ codes! {
         Coarsen,
         /// As `Drop`, but much-marked flows and high classes go first and are never dropped.
         Prefer,
+        /// As `Defer`, but under a service rate each QP gets a run of CNPs, window after window, before it
+        /// takes turns with the rest.
+        Focus,
     }
 
     /// What the parser made of a frame. Those after `Ignored` are the causes of a drop,

@@ -25,6 +25,8 @@ fn measure(directory: &Path, command: &mut Command) -> Result<Cost> {
     command.current_dir(directory).stdout(Stdio::null());
     let mut costs = Vec::new();
     while costs.iter().map(|cost: &Cost| cost.cpu_seconds).sum::<f64>() < LEAST_SECONDS {
+        // Replacing a file makes some file systems flush it.
+        let _ = fs::remove_dir_all(directory.join("out"));
         let used = command.spawn()?.wait4()?;
         ensure!(used.status.success(), "{command:?} failed");
         let cpu_seconds = (used.rusage.utime + used.rusage.stime).as_secs_f64();

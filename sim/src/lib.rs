@@ -31,6 +31,7 @@ mod replay;
 mod report;
 mod scenario;
 mod simulate;
+mod study;
 mod sweep;
 mod timers;
 mod units;

@@ -95,18 +95,52 @@ pub trait Nic {
     /// A CNP arrived for the QP. `frame` is what the peer's [`Effect::Cnp`] held.
     fn notified(&mut self, qp: u32, frame: &[u8]) -> Result<()>;
 
-    /// Appends the outputs since the last call, in the order of [`sort_outputs`].
-    fn drain(&mut self, outputs: &mut Vec<Output>);
+    /// Takes one output, in the order of [`Outputs`]. Take them all before the next input.
+    fn next_output(&mut self) -> Option<Output>;
+
+    fn drain(&mut self, outputs: &mut Vec<Output>) {
+        outputs.extend(std::iter::from_fn(|| self.next_output()));
+    }
 
     fn mark_counts(&mut self) -> Result<MarkCounts>;
 }
 
-/// Puts outputs in the order that all levels agree on. Hardware visits the QPs that fall due
+/// Gives outputs back in the order that all levels agree on. Hardware visits the QPs that fall due
 /// at one instant in any order, but serves CNPs in a defined one.
-pub fn sort_outputs(outputs: &mut [Output]) {
-    outputs.sort_by_key(|output| match output.effect {
-        Effect::Rate(_) => (output.at_ns, 0, output.qp),
-        Effect::Permit => (output.at_ns, 1, output.qp),
-        Effect::Cnp(_) => (output.at_ns, 2, 0),
-    });
+#[derive(Default)]
+pub struct Outputs {
+    list: Vec<Output>,
+    /// The next one is the last.
+    ordered: bool,
+}
+
+impl Outputs {
+    #[inline]
+    pub fn push(&mut self, output: Output) {
+        self.ordered = self.list.is_empty();
+        self.list.push(output);
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<Output> {
+        if !self.ordered {
+            self.order();
+        }
+        self.list.pop()
+    }
+
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    #[inline(never)]
+    fn order(&mut self) {
+        self.list.sort_by_key(|output| match output.effect {
+            Effect::Rate(_) => (output.at_ns, 0, output.qp),
+            Effect::Permit => (output.at_ns, 1, output.qp),
+            Effect::Cnp(_) => (output.at_ns, 2, 0),
+        });
+        self.list.reverse();
+        self.ordered = true;
+    }
 }

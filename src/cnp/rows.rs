@@ -45,8 +45,9 @@ record! {
         in_preferred: bool,
         /// Open windows of the row's former owners. They end before the present owner's.
         stale_windows: U<2>,
-        /// Marks still needed to be preferred; and whether that is none, or at most one.
-        marks_to_prefer: U<4>,
+        /// Under `focus`, the times that the QP may still go first. Otherwise, marks until it is preferred.
+        countdown: U<4>,
+        /// The countdown is at 0; and it is at 1 or 0.
         hot: bool,
         warm: bool,
     }
@@ -78,13 +79,19 @@ logic_block! {
         decide: DFF<Task>,
         decided: DFF<Decision>,
         prefers: DFF<bool>,
-        one_mark_is_enough: DFF<bool>,
+        focuses: DFF<bool>,
+        count: DFF<U<4>>,
+        count_is_one: DFF<bool>,
         policy: Signal<Local, Overload>,
         old: Signal<Local, Row>,
         new: Signal<Local, Row>,
         marks: Signal<Local, bool>,
         reopens: Signal<Local, bool>,
+        /// Worth a place in the preferred queue even if it has one in the other.
+        favoured: Signal<Local, bool>,
         preferred: Signal<Local, bool>,
+        restarts: Signal<Local, bool>,
+        counts: Signal<Local, bool>,
         outcome: Signal<Local, Decision>,
     }
 }
@@ -92,11 +99,18 @@ logic_block! {
 impl Logic for Rows {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, fetch, compare, decide, decided, prefers, one_mark_is_enough);
+        dff_setup!(self, clock, fetch, compare, decide, decided, prefers, focuses, count, count_is_one);
         clock!(self, clock, directory, states);
         self.policy.next = self.parameters.val().cnp_overload.into();
         self.prefers.d.next = self.policy.val() == Overload::Prefer;
-        self.one_mark_is_enough.d.next = self.parameters.val().prefer_marks == 1;
+        // Without a service rate no QP waits long enough for its sender to undo a cut.
+        self.focuses.d.next =
+            self.policy.val() == Overload::Focus && self.parameters.val().cnp_interval_ns.any();
+        self.count.d.next = self.parameters.val().prefer_marks;
+        if self.focuses.q.val() {
+            self.count.d.next = self.parameters.val().focus_windows;
+        }
+        self.count_is_one.d.next = self.count.q.val() == 1;
         self.directory.new_owner.next = self.new_owner.val();
         self.directory.qp.next = self.task.val().qp;
         self.states.access.next.valid = self.task.val().valid;
@@ -109,14 +123,16 @@ impl Logic for Rows {
         self.marks.next =
             self.decide.q.val().mark && self.directory.owner.val().valid && self.old.val().takes_part;
         self.reopens.next = self.decide.q.val().window_end && !self.old.val().stale_windows.any();
-        self.preferred.next = self.prefers.q.val()
+        self.favoured.next = self.prefers.q.val()
             && (self.old.val().high_class
                 || self.old.val().hot
                 || (self.old.val().warm && self.decide.q.val().mark));
+        self.preferred.next = self.favoured.val()
+            || (self.focuses.q.val() && self.decide.q.val().window_end && !self.old.val().hot);
         self.requesting.next = ((self.marks.val() && !self.old.val().in_window)
             || (self.reopens.val() && self.old.val().wanted))
             && !self.old.val().in_preferred
-            && (self.preferred.val() || !self.old.val().in_normal);
+            && (self.favoured.val() || !self.old.val().in_normal);
         self.joining.next =
             self.requesting.val() && !self.idle.val() && !self.preferred.val() && !self.full.val();
 
@@ -151,14 +167,20 @@ impl Logic for Rows {
             self.outcome.val().joins_normal || (self.old.val().in_normal && !self.decide.q.val().normal_turn);
         self.new.next.in_preferred = self.outcome.val().joins_preferred
             || (self.old.val().in_preferred && !self.decide.q.val().preferred_turn);
-        if self.outcome.val().served || self.decide.q.val().start {
-            self.new.next.marks_to_prefer = self.parameters.val().prefer_marks;
+        self.restarts.next = self.outcome.val().served || self.decide.q.val().start;
+        self.counts.next = self.marks.val();
+        if self.focuses.q.val() {
+            self.restarts.next = (self.requesting.val() && self.idle.val()) || self.decide.q.val().start;
+            self.counts.next = self.decide.q.val().preferred_turn;
+        }
+        if self.restarts.val() {
+            self.new.next.countdown = self.count.q.val();
             self.new.next.hot = false;
-            self.new.next.warm = self.one_mark_is_enough.q.val();
-        } else if self.marks.val() {
-            self.new.next.marks_to_prefer = self.old.val().marks_to_prefer - 1;
+            self.new.next.warm = self.count_is_one.q.val();
+        } else if self.counts.val() {
+            self.new.next.countdown = self.old.val().countdown - 1;
             self.new.next.hot = self.old.val().warm;
-            self.new.next.warm = self.old.val().warm || self.old.val().marks_to_prefer == 2;
+            self.new.next.warm = self.old.val().warm || self.old.val().countdown == 2;
         }
         if self.decide.q.val().window_end && self.old.val().stale_windows.any() {
             self.new.next.stale_windows = self.old.val().stale_windows - 1;

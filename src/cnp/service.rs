@@ -119,7 +119,7 @@ impl Logic for Service {
         self.backlogged.d.next = self.backlog.val().any() || self.preferred_places.level.val().any();
         self.depth_less_one.d.next = self.parameters.val().cnp_queue_depth - 1;
         self.policy.next = self.parameters.val().cnp_overload.into();
-        self.bounded.d.next = self.policy.val() != Overload::Defer;
+        self.bounded.d.next = self.policy.val() != Overload::Defer && self.policy.val() != Overload::Focus;
         self.is_full.d.next = self.bounded.q.val()
             && (self.backlog.val() > self.depth_less_one.q.val()
                 || (self.joining.val() && self.backlog.val() == self.depth_less_one.q.val()));

@@ -63,14 +63,16 @@ settings! {
         0x0C0 cnp_window_ns: 24 = 50_000, 0..=16_000_000;
         /// Time per CNP, over all QPs. The window divided by n gives an n-flow NIC; 0 is as fast as the port. Any other value gives at most one CNP in 10 clocks.
         0x0C4 cnp_interval_ns: 24 = 0, 0..=16_000_000;
-        /// Overload policy: 0 drop, 1 defer, 2 coarsen, 3 prefer.
-        0x0C8 cnp_overload: 2 = 1, 0..=3;
+        /// Overload policy: 0 drop, 1 defer, 2 coarsen, 3 prefer, 4 focus.
+        0x0C8 cnp_overload: 3 = 4, 0..=4;
         /// QPs that may wait for service under drop, coarsen and prefer.
         0x0CC cnp_queue_depth: 15 = 64, 1..=16_384;
         /// Under prefer, a QP goes first once it has this many marks since its last CNP.
         0x0D0 prefer_marks: 4 = 4, 1..=15;
         /// Under prefer, a QP goes first if its DSCP was at least this when it started. 64 is none.
         0x0D4 prefer_dscp: 7 = 64, 0..=64;
+        /// Under focus, how often a QP may go first when its window ends. A CNP that did not have to wait restores the count.
+        0x0D8 focus_windows: 4 = 8, 1..=15;
     }
 }
 

@@ -6,7 +6,8 @@ module engine (
     input clock, mark_valid, mark_qp, notify_done,
     input new_owner_valid, new_owner_qp, order_valid, order_qp, order_start
 );
-    localparam DEFER = 1;
+    // `defer`, or `focus`, which is the same without a service rate.
+    (* anyconst *) wire focus;
 
     `SWEEP
     (* anyconst *) wire row;
@@ -16,7 +17,7 @@ module engine (
 
     rnic_cc_events_engine dut (
 `ifdef DEFER
-        .parameters_cnp_overload(DEFER[1:0]), .parameters_cnp_interval_ns(24'd0), .now_ns(32'd0),
+        .parameters_cnp_overload(focus ? 3'd4 : 3'd1), .parameters_cnp_interval_ns(24'd0), .now_ns(32'd0),
 `endif
         .clock, .sweep_valid(sweeping), .sweep_qp({21'd0, swept}), .closed(sweeping),
         .new_owner_valid, .new_owner_qp({23'd0, new_owner_qp}),
@@ -109,20 +110,20 @@ module rnic_cc_events_engine_rows_states (
     input changed_takes_part, changed_high_class, changed_wanted, changed_in_window,
     input changed_in_normal, changed_in_preferred, changed_hot, changed_warm,
     input [1:0] changed_stale_windows,
-    input [3:0] changed_marks_to_prefer,
+    input [3:0] changed_countdown,
     output current_takes_part, current_high_class, current_wanted, current_in_window,
     output current_in_normal, current_in_preferred, current_hot, current_warm,
     output [1:0] current_stale_windows,
-    output [3:0] current_marks_to_prefer
+    output [3:0] current_countdown
 );
     row_model #(.WIDTH(14)) rows (
         .clock, .valid(access_valid), .row(access_qp[0]),
         .changed({changed_takes_part, changed_high_class, changed_wanted, changed_in_window,
                   changed_in_normal, changed_in_preferred, changed_hot, changed_warm,
-                  changed_stale_windows, changed_marks_to_prefer}),
+                  changed_stale_windows, changed_countdown}),
         .current({current_takes_part, current_high_class, current_wanted, current_in_window,
                   current_in_normal, current_in_preferred, current_hot, current_warm,
-                  current_stale_windows, current_marks_to_prefer})
+                  current_stale_windows, current_countdown})
     );
 endmodule
 

@@ -89,7 +89,7 @@ def port(width: int, most_frames: int, most_beats: int) -> Job:
 
 # Whether a mark's QPN owns its row, and the engine's other choices that safety must not depend on.
 OWNS = "u_rows.directory_owner_valid"
-CHOICES = (OWNS, "service_idle", "service_full", "u_rows.preferred")
+CHOICES = (OWNS, "service_idle", "service_full", "u_rows.favoured")
 TURNS = ("service_turn_valid", "service_turn_qp", "service_turn_preferred", "service_goes_first")
 
 JOBS = (

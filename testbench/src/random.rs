@@ -54,10 +54,11 @@ pub fn parameters(rng: &mut impl Rng) -> Parameters {
         (PACER_CREDIT_NS, zero_or(rng, 100, 50_000)),
         (CNP_WINDOW_NS, spread(rng, 500, 50_000)),
         (CNP_INTERVAL_NS, spread(rng, 100, 10_000)),
-        (CNP_OVERLOAD, rng.random_range(0..=3)),
+        (CNP_OVERLOAD, rng.random_range(0..=4)),
         (CNP_QUEUE_DEPTH, spread(rng, 1, 12)),
         (PREFER_MARKS, spread(rng, 1, 15)),
         (PREFER_DSCP, rng.random_range(32..=64)),
+        (FOCUS_WINDOWS, spread(rng, 1, 15)),
     ] {
         parameters.set(register, value).expect("the value is in the register's range");
     }

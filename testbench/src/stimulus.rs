@@ -160,7 +160,7 @@ pub fn exercise_full(bench: &mut FullBench, seed: u64, clocks: u64) -> Result<()
             }
             let register =
                 pick(rng, &[CNP_OVERLOAD, CNP_QUEUE_DEPTH, CNP_HOP_LIMIT, CNP_SOURCE_PORT, CNP_IP_ID]);
-            bench.write(register, rng.random_range(1..=3))?;
+            bench.write(register, rng.random_range(1..=4))?;
             ensure!(!bench.try_write(ALPHA_GAIN.offset, 0)?, "a write out of range was taken");
             for index in table.agenda(rng) {
                 let (operation, connection, valid) = table.command(rng, index);

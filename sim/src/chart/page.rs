@@ -25,7 +25,15 @@ pub fn document(title: &str, subtitle: &str, warnings: &[String], body: &str) ->
 }
 
 pub fn section(title: &str, caption: &str) -> String {
-    format!("<h2>{}</h2>\n<p>{}</p>\n", text(title), text(caption))
+    format!("<h2>{}</h2>\n{}", text(title), paragraph(caption))
+}
+
+pub fn paragraph(words: &str) -> String {
+    format!("<p>{}</p>\n", text(words))
+}
+
+pub fn picture(svg: &str) -> String {
+    format!("<div class=\"wide\">{svg}</div>\n")
 }
 
 /// Each figure's name, its value and a remark.

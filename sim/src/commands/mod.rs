@@ -4,6 +4,7 @@ mod export;
 mod replay;
 mod run;
 mod source;
+mod study;
 mod sweep;
 mod synth;
 
@@ -36,6 +37,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Sweep(sweep::Args),
+    Study(study::Args),
     Replay(replay::Args),
     Export(export::Args),
     Synth(synth::Args),
@@ -56,6 +58,7 @@ fn dispatch(cli: Cli) -> Result<()> {
         None => run::demo(cli.demo),
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Sweep(args)) => sweep::run(args),
+        Some(Command::Study(args)) => study::run(args),
         Some(Command::Replay(args)) => replay::run(args),
         Some(Command::Export(args)) => export::run(args),
         Some(Command::Synth(args)) => synth::run(args),

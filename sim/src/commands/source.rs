@@ -27,14 +27,19 @@ pub struct Source {
     seed: Option<String>,
 }
 
+/// Those of the `--set` flags.
+pub fn entries(pairs: &[String]) -> Result<Vec<Entry>> {
+    let entry = |pair: &String| {
+        let (key, text) =
+            pair.split_once('=').with_context(|| format!("--set {pair}: expected KEY=VALUE"))?;
+        Ok(Entry::new(key.trim(), text, format!("--set {pair}")))
+    };
+    pairs.iter().map(entry).collect()
+}
+
 impl Source {
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        for pair in &self.set {
-            let (key, text) =
-                pair.split_once('=').with_context(|| format!("--set {pair}: expected KEY=VALUE"))?;
-            entries.push(Entry::new(key.trim(), text, format!("--set {pair}")));
-        }
+        let mut entries = entries(&self.set)?;
         let flags = [
             ("--cc", "cc", &self.cc),
             ("--profile", "profile", &self.profile),

@@ -133,8 +133,8 @@ impl Nic for EventDriver {
         self.offer(qp, |inputs| &mut inputs.cnp, |outputs| outputs.cnp_ready)
     }
 
-    fn drain(&mut self, outputs: &mut Vec<Output>) {
-        self.stepper.drain(outputs);
+    fn next_output(&mut self) -> Option<Output> {
+        self.stepper.effects.pop()
     }
 
     fn mark_counts(&mut self) -> Result<MarkCounts> {

@@ -273,8 +273,8 @@ impl Nic for FullDriver {
         }
     }
 
-    fn drain(&mut self, outputs: &mut Vec<Output>) {
-        self.stepper.drain(outputs);
+    fn next_output(&mut self) -> Option<Output> {
+        self.stepper.effects.pop()
     }
 
     fn mark_counts(&mut self) -> Result<MarkCounts> {

@@ -2,7 +2,7 @@
 
 use super::pins::{AnyDevice, CoreInputs, CoreOutputs};
 use crate::model::unwrap_deadline;
-use crate::nic::{Effect, Output, RateChange, sort_outputs};
+use crate::nic::{Effect, Output, Outputs, RateChange};
 use crate::wave::{Probe, Waves};
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use rnic_cc::Build;
@@ -43,7 +43,7 @@ pub struct Stepper<P: Ports> {
     shown_ns: u64,
     wake_of_row: Vec<Option<u64>>,
     wakes: BTreeSet<(u64, usize)>,
-    effects: Vec<Output>,
+    pub effects: Outputs,
     probe: Option<Probe>,
 }
 
@@ -67,7 +67,7 @@ impl<P: Ports> Stepper<P> {
             shown_ns: 0,
             wake_of_row: vec![None; build.qps()],
             wakes: BTreeSet::new(),
-            effects: Vec::new(),
+            effects: Outputs::default(),
             probe: None,
         };
         stepper.tick()?;
@@ -137,9 +137,9 @@ impl<P: Ports> Stepper<P> {
             if self.clocks - heard > patience || self.clocks - first > MOST_CLOCKS {
                 bail!("the core did not {what} in {} clocks, at {} ns", self.clocks - first, self.shown_ns);
             }
-            let effects = self.effects.len();
+            let effects = self.effects.count();
             self.tick()?;
-            if self.effects.len() != effects {
+            if self.effects.count() != effects {
                 heard = self.clocks;
             }
         }
@@ -197,11 +197,6 @@ impl<P: Ports> Stepper<P> {
         self.transfer("take a report of sent bytes", |outputs| outputs.status().sent_ready)?;
         self.inputs.sent().valid = false;
         self.finish()
-    }
-
-    pub fn drain(&mut self, outputs: &mut Vec<Output>) {
-        sort_outputs(&mut self.effects);
-        outputs.append(&mut self.effects);
     }
 }
 

@@ -47,18 +47,29 @@ impl<N: Nic> Fabric<'_, N> {
         nic.advance(self.now_ps / PS_PER_NS)?;
         input(nic)?;
         self.serve(core);
+        self.schedule_wake(core);
         Ok(())
     }
 
+    /// Most wake-ups end in a packet, which moves the next one again.
+    pub(super) fn wake(&mut self, core: usize) -> Result<()> {
+        self.hosts[core].nic.advance(self.now_ps / PS_PER_NS)?;
+        self.serve(core);
+        self.use_free_ports()?;
+        self.schedule_wake(core);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn schedule_wake(&mut self, core: usize) {
+        self.events.set_wake(core, self.hosts[core].nic.next_wake_ns());
+    }
+
+    #[inline(always)]
     fn serve(&mut self, core: usize) {
-        let mut outputs = std::mem::take(&mut self.outputs);
-        let nic = &mut self.hosts[core].nic;
-        nic.drain(&mut outputs);
-        self.events.set_wake(core, nic.next_wake_ns());
-        for output in outputs.drain(..) {
+        while let Some(output) = self.hosts[core].nic.next_output() {
             self.act_on(core, output);
         }
-        self.outputs = outputs;
     }
 
     #[inline]

@@ -21,7 +21,7 @@ mod watchdog;
 mod window;
 
 use crate::model::ModelNic;
-use crate::nic::{MarkCounts, Nic, Output};
+use crate::nic::{MarkCounts, Nic};
 use crate::random::{Purpose, Random};
 use crate::scenario::Scenario;
 use anyhow::{Result, ensure};
@@ -78,14 +78,13 @@ pub struct Fabric<'a, N> {
     now_ps: u64,
     events: EventQueue,
     ports: Vec<Port>,
-    /// Ports that are free, and look at their queues once the present event is dealt with.
-    free_ports: Vec<u32>,
+    /// Ports that are free, and send once the present event is dealt with: for this flow, or from their queues.
+    free_ports: Vec<(u32, Option<u32>)>,
     buffers: Buffers,
     marking: Random,
     losses: Random,
     /// Those that have flows.
     hosts: Vec<Host<N>>,
-    outputs: Vec<Output>,
     flows: Vec<Flow>,
     /// Flows that have yet to start, the next one last.
     unstarted: Vec<u32>,
@@ -137,7 +136,6 @@ impl<'a, N: Nic> Fabric<'a, N> {
             marking: Random::new(scenario.seed, Purpose::Marking),
             losses: Random::new(scenario.seed, Purpose::Loss),
             hosts,
-            outputs: Vec::new(),
             unstarted,
             finished: 0,
             progress_ps: 0,
@@ -172,8 +170,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
             self.now_ps = self.now_ps.max(at_ps);
             match event {
                 Event::Arrive(packet) => self.arrive(packet)?,
-                Event::Free(port) => self.free_ports.push(port),
-                Event::Wake(core) => self.with_core(core as usize, |_| Ok(()))?,
+                Event::Free(port) => self.transmit(port as usize)?,
+                Event::Wake(core) => self.wake(core as usize)?,
                 Event::Start => self.start_flows()?,
                 Event::Timeout(flow) => self.time_out(flow as usize),
                 Event::Checkpoint => self.checkpoint(),
@@ -190,8 +188,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
                     }
                 }
             }
-            while let Some(port) = self.free_ports.pop() {
-                self.transmit(port as usize)?;
+            if !self.free_ports.is_empty() {
+                self.use_free_ports()?;
             }
         }
         self.conclude(Ending::Finished)

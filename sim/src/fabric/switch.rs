@@ -47,14 +47,23 @@ impl<N: Nic> Fabric<'_, N> {
             return;
         }
         if port.free_ps <= self.now_ps {
-            self.free_ports.push(index as u32);
+            self.free_ports.push((index as u32, None));
         } else {
             self.events.push(Lane::ANY, port.free_ps, Event::Free(index as u32));
         }
     }
 
+    pub(super) fn use_free_ports(&mut self) -> Result<()> {
+        while let Some((port, flow)) = self.free_ports.pop() {
+            match flow {
+                Some(flow) => self.take_turn(port as usize, flow as usize)?,
+                None => self.transmit(port as usize)?,
+            }
+        }
+        Ok(())
+    }
+
     /// Sends the next packet of a port that is free.
-    #[inline]
     pub(super) fn transmit(&mut self, index: usize) -> Result<()> {
         let port = &mut self.ports[index];
         port.roused = false;

@@ -35,6 +35,10 @@ impl<N: Nic> Fabric<'_, N> {
         if flow.can_send() && !std::mem::replace(&mut flow.sender.has_turn, true) {
             let (step, class) = (flow.plan.first_step, flow.class);
             let port = self.scenario.paths[step as usize];
+            if self.ports[port as usize].is_clear(self.now_ps, class) {
+                self.ports[port as usize].roused = true;
+                return self.free_ports.push((port, Some(index as u32)));
+            }
             let turn =
                 Packet { sequence: 0, flow: index as u32, step, wire_bytes: 0, kind: Kind::Turn, class };
             self.ports[port as usize].enqueue(class, turn);
@@ -45,6 +49,7 @@ impl<N: Nic> Fabric<'_, N> {
     pub(super) fn take_turn(&mut self, port: usize, index: usize) -> Result<()> {
         let flow = &mut self.flows[index];
         flow.sender.has_turn = false;
+        self.ports[port].roused = false;
         if !flow.can_send() {
             self.rouse(port);
             return Ok(());

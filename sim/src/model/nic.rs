@@ -5,7 +5,7 @@ use super::notifier::Notifier;
 use super::number::{Fixed, Number};
 use super::pacer::Pacer;
 use super::{earlier, unwrap_deadline};
-use crate::nic::{Connection, Effect, MarkCounts, Nic, Output, RateChange, sort_outputs};
+use crate::nic::{Connection, Effect, MarkCounts, Nic, Output, Outputs, RateChange};
 use crate::timers::Timers;
 use anyhow::{Result, anyhow, ensure};
 use rnic_cc::Build;
@@ -29,7 +29,7 @@ pub struct ModelNic {
     notifier_due_ns: Option<u64>,
     rows: Vec<Row>,
     wakes: Timers,
-    outputs: Vec<Output>,
+    outputs: Outputs,
 }
 
 impl ModelNic {
@@ -50,7 +50,7 @@ impl ModelNic {
             notifier_due_ns: None,
             rows: vec![free; build.qps()],
             wakes: Timers::default(),
-            outputs: Vec::new(),
+            outputs: Outputs::default(),
         }
     }
 
@@ -221,14 +221,8 @@ impl Nic for ModelNic {
     }
 
     #[inline]
-    fn drain(&mut self, outputs: &mut Vec<Output>) {
-        match self.outputs.len() {
-            0 | 1 => outputs.extend(self.outputs.pop()),
-            _ => {
-                sort_outputs(&mut self.outputs);
-                outputs.append(&mut self.outputs);
-            }
-        }
+    fn next_output(&mut self) -> Option<Output> {
+        self.outputs.pop()
     }
 
     fn mark_counts(&mut self) -> Result<MarkCounts> {

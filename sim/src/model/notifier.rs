@@ -18,7 +18,8 @@ struct Row {
     /// The row has a place in that queue. A place outlives the mark that took it.
     queued: [bool; 2],
     stale_windows: u8,
-    marks_to_prefer: u8,
+    /// Under `focus`, the times that the row may still go first. Otherwise, marks until it is preferred.
+    countdown: u8,
     high_class: bool,
 }
 
@@ -55,7 +56,7 @@ impl Notifier {
     }
 
     pub fn start(&mut self, row: usize, traffic_class: u8) {
-        self.rows[row].marks_to_prefer = self.parameters.prefer_marks.get() as u8;
+        self.restart_countdown(row);
         self.rows[row].high_class = u64::from(traffic_class >> 2) >= self.parameters.prefer_dscp.get();
     }
 
@@ -72,6 +73,7 @@ impl Notifier {
     }
 
     pub fn mark(&mut self, now_ns: u64, row: usize) {
+        let counts = !self.focuses();
         let state = &mut self.rows[row];
         self.counts.accepted += 1;
         if state.wanted {
@@ -80,8 +82,8 @@ impl Notifier {
             self.counts.waiting += 1;
         }
         state.wanted = true;
-        state.marks_to_prefer = state.marks_to_prefer.saturating_sub(1);
-        self.request(now_ns, row);
+        state.countdown = state.countdown.saturating_sub(counts.into());
+        self.request(now_ns, row, false);
     }
 
     pub fn due_ns(&self) -> Option<u64> {
@@ -106,6 +108,16 @@ impl Notifier {
         self.parameters.cnp_overload.into()
     }
 
+    /// Without a service rate no QP waits long enough for its sender to undo a cut.
+    fn focuses(&self) -> bool {
+        self.policy() == Overload::Focus && self.parameters.cnp_interval_ns.any()
+    }
+
+    fn restart_countdown(&mut self, row: usize) {
+        let count = if self.focuses() { self.parameters.focus_windows } else { self.parameters.prefer_marks };
+        self.rows[row].countdown = count.get() as u8;
+    }
+
     fn backlogged(&self) -> bool {
         self.queues.iter().any(|queue| !queue.is_empty())
     }
@@ -117,12 +129,16 @@ impl Notifier {
 
     fn take_turn(&mut self, now_ns: u64) {
         let queue = if self.queues[PREFERRED].is_empty() { NORMAL } else { PREFERRED };
-        let doublings = self.doublings();
+        let (doublings, focuses) = (self.doublings(), self.focuses());
         let Some(row) = self.queues[queue].pop_front() else { return };
         let state = &mut self.rows[row];
         state.queued[queue] = false;
+        state.countdown = state.countdown.saturating_sub((focuses && queue == PREFERRED).into());
         if state.wanted && !state.in_window {
             self.serve(now_ns, row, doublings);
+            if !focuses {
+                self.restart_countdown(row);
+            }
         }
     }
 
@@ -142,22 +158,24 @@ impl Notifier {
             state.stale_windows -= 1;
         } else {
             state.in_window = false;
-            self.request(now_ns, row);
+            self.request(now_ns, row, true);
         }
     }
 
     /// Serves, queues or drops the row's mark, unless it has to wait for its window.
-    fn request(&mut self, now_ns: u64, row: usize) {
+    fn request(&mut self, now_ns: u64, row: usize, window_ends: bool) {
         let state = self.rows[row];
-        let preferred = self.policy() == Overload::Prefer && (state.high_class || state.marks_to_prefer == 0);
+        let preferred = self.policy() == Overload::Prefer && (state.high_class || state.countdown == 0);
         let has_place = state.queued[PREFERRED] || (state.queued[NORMAL] && !preferred);
         if !state.wanted || state.in_window || has_place {
             return;
         }
-        let full = self.policy() != Overload::Defer
+        let preferred = preferred || (self.focuses() && window_ends && state.countdown > 0);
+        let full = !matches!(self.policy(), Overload::Defer | Overload::Focus)
             && self.queues[NORMAL].len() as u64 >= self.parameters.cnp_queue_depth.get();
         if !self.backlogged() && self.gate_ns.is_none() {
             self.serve(now_ns, row, 0);
+            self.restart_countdown(row);
         } else if full && !preferred {
             self.drop_mark(row);
         } else {
@@ -171,7 +189,6 @@ impl Notifier {
         let state = &mut self.rows[row];
         state.wanted = false;
         state.in_window = true;
-        state.marks_to_prefer = self.parameters.prefer_marks.get() as u8;
         self.windows.push_back((row, now_ns, doublings));
         self.gate_ns = Some(now_ns + self.parameters.cnp_interval_ns.get());
         self.counts.waiting -= 1;

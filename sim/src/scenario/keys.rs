@@ -76,10 +76,13 @@ pub const KEYS: &[Key] = &[
     setting("cnp.window", Nanoseconds, reg::CNP_WINDOW_NS),
     number("cnp.capacity", Count, 1, MILLION, "unlimited").zero_is("unlimited"),
     setting("cnp.interval", Nanoseconds, reg::CNP_INTERVAL_NS).preset("0"),
-    choice("cnp.overload", &["drop", "defer", "coarsen", "prefer"]).sets(reg::CNP_OVERLOAD).preset("defer"),
+    choice("cnp.overload", &["drop", "defer", "coarsen", "prefer", "focus"])
+        .sets(reg::CNP_OVERLOAD)
+        .preset("focus"),
     setting("cnp.queue_depth", Count, reg::CNP_QUEUE_DEPTH).preset("64"),
     setting("cnp.prefer_marks", Count, reg::PREFER_MARKS).preset("4"),
     setting("cnp.prefer_dscp", Count, reg::PREFER_DSCP).preset("64"),
+    setting("cnp.focus_windows", Count, reg::FOCUS_WINDOWS).preset("8"),
     choice("cnp.carrier", &["packet", "ack"]).in_ns3("ack"),
     choice("cnp.priority", PRIORITY),
     number("cnp.loss", Parts(MILLION), 0, MILLION, "0"),
@@ -105,7 +108,7 @@ mod tests {
 
     #[test]
     fn the_manual_gives_every_key_with_its_range() {
-        let manual = include_str!("../../../docs/simulator.md");
+        let manual = include_str!("../../../docs/scenarios.md");
         for key in KEYS {
             let row = format!("| `{}` | {} |", key.name, key.range());
             assert!(manual.contains(&row), "missing: {row}");

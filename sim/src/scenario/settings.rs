@@ -93,7 +93,11 @@ impl Settings {
 
     /// Whether the key has the profile's value because nothing set it.
     pub(super) fn follows_profile(&self, key: &Key) -> bool {
-        (key.default.is_none() || key.ns3.is_some()) && !self.origins.contains_key(key.name)
+        (key.default.is_none() || key.ns3.is_some()) && !self.is_set(key.name)
+    }
+
+    pub fn is_set(&self, name: &str) -> bool {
+        self.origins.contains_key(name)
     }
 
     /// In the key's least unit. Panics if `name` is no key.
@@ -127,7 +131,7 @@ impl Settings {
     }
 
     /// A key with its value and its origin.
-    pub(super) fn cite(&self, name: &str) -> String {
+    pub fn cite(&self, name: &str) -> String {
         let origin = self.origins.get(name).map_or("by default", String::as_str);
         format!("{name} = {} ({origin})", self.text(name))
     }

@@ -41,6 +41,12 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// `keys` are those that will vary.
+    pub fn empty(keys: Vec<String>) -> Self {
+        let plan = Plan { version: PLAN_VERSION, keys, scenario: String::new(), runs: Vec::new() };
+        Self { plan, points: Vec::new(), jobs: Vec::new() }
+    }
+
     /// Every combination of the values that `entries` list, the last key changing fastest. Each runs with
     /// `seeds` seeds from its own on, unless the seeds are listed too.
     pub fn new(base: &Settings, entries: &[Entry], seeds: Option<u64>, nic: NicKind) -> Result<Self> {
@@ -68,8 +74,7 @@ impl Grid {
             combinations = combinations.into_iter().flat_map(longer).collect();
         }
         let keys = axes.iter().map(|axis| axis.key.clone()).filter(|key| key != "seed").collect();
-        let plan = Plan { version: PLAN_VERSION, keys, scenario: String::new(), runs: Vec::new() };
-        let mut grid = Self { plan, points: Vec::new(), jobs: Vec::new() };
+        let mut grid = Self::empty(keys);
         for varying in combinations {
             let mut settings = base.clone();
             let entries: Vec<_> = fixed.iter().copied().chain(&varying).cloned().collect();
@@ -82,6 +87,10 @@ impl Grid {
 
     /// Fails at once if the point is no valid scenario.
     pub fn add(&mut self, settings: Settings, values: Vec<String>, seeds: u64, nic: NicKind) -> Result<()> {
+        ensure!(
+            seeds.saturating_add(self.jobs.len() as u64) <= MOST_RUNS,
+            "there are more than {MOST_RUNS} runs"
+        );
         let context = || format!("with {}", self.plan.describe(&values));
         let checked = Scenario::new(&settings).and_then(|scenario| nic.check(&scenario));
         if values.is_empty() {

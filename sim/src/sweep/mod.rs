@@ -10,7 +10,7 @@ use crate::report::Summary;
 use crate::simulate::simulate;
 use anyhow::{Context, Result, ensure};
 pub use grid::Grid;
-pub use overview::overview;
+pub use overview::{overview, table};
 use rayon::prelude::*;
 pub use results::{Metric, Point, Publication, Results};
 use std::num::NonZeroUsize;
@@ -20,7 +20,7 @@ use store::Store;
 /// The flags that `sweep` and `study` share.
 #[derive(clap::Args)]
 pub struct Batch {
-    /// Seeds for each setting, from the scenario's on [default: 3]
+    /// Seeds for each setting, from the scenario's on [default: 3 for a sweep, 5 for a study]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub seeds: Option<u64>,
     /// Do only one in N of the runs. I goes from 1 to N, or from 0 to N - 1

@@ -95,5 +95,5 @@ fn figure(results: &Results, points: &[Point], metric: Metric) -> String {
     } else {
         String::new()
     };
-    chart.figure(&(metric.name[..1].to_uppercase() + &metric.name[1..]), &caption, &legend)
+    chart.figure(&metric.title(), &caption, &legend)
 }

@@ -41,6 +41,10 @@ pub struct Publication {
 }
 
 impl Metric {
+    pub fn title(self) -> String {
+        self.name[..1].to_uppercase() + &self.name[1..]
+    }
+
     pub fn unit(self) -> Unit {
         match self.key.rsplit('_').next() {
             Some("us") => Unit::Nanoseconds,

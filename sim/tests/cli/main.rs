@@ -6,6 +6,7 @@ mod hpcc_files;
 mod ns3;
 mod replay;
 mod run;
+mod study;
 mod sweep;
 mod traffic;
 mod verilator;

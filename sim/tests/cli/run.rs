@@ -163,7 +163,7 @@ fn bad_flags_are_refused_and_earlier_results_stay() {
         ("--set switch.headroom=5KB", "would lose packets"),
         ("--cc reno", "cc takes dcqcn or none"),
         ("--set duration=99999999999999999999s", "takes 1us to 1000s"),
-        ("--set cnp.overload=panic", "takes drop or defer or coarsen or prefer"),
+        ("--set cnp.overload=panic", "takes drop or defer or coarsen or prefer or focus"),
         ("--set dcqcn.min_rate=20Gbps", "is above link.rate = 10Gbps"),
         ("--set cnp.window=0 --set cnp.capacity=10", "less than 1ns a CNP"),
         ("--nic model --vcd", "--vcd needs --nic rtl"),

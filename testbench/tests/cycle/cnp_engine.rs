@@ -113,7 +113,15 @@ fn drop_leaves_marks_beyond_the_queue_unanswered() -> Result<()> {
 
 #[test]
 fn defer_answers_every_flow_in_turn_however_loud_the_others() -> Result<()> {
-    let mut nic = receiver(16, &[(CNP_INTERVAL_NS, 1_000), (CNP_WINDOW_NS, 2_000), (CNP_QUEUE_DEPTH, 1)])?;
+    let mut nic = receiver(
+        16,
+        &[
+            (CNP_OVERLOAD, Overload::Defer as u64),
+            (CNP_INTERVAL_NS, 1_000),
+            (CNP_WINDOW_NS, 2_000),
+            (CNP_QUEUE_DEPTH, 1),
+        ],
+    )?;
     mark(&mut nic, 0..16)?;
     for now_ns in (0..48_000).step_by(500) {
         nic.advance(now_ns)?;
@@ -156,6 +164,31 @@ fn prefer_serves_much_marked_flows_and_high_classes_first() -> Result<()> {
 }
 
 #[test]
+fn focus_gives_each_flow_one_run_and_another_only_after_the_backlog_has_cleared() -> Result<()> {
+    for windows in [1, 2, 5] {
+        // There is time for one CNP in a window, and focus is the policy after a reset.
+        let changes =
+            [(CNP_INTERVAL_NS, 1_000), (CNP_WINDOW_NS, 900), (CNP_QUEUE_DEPTH, 1), (FOCUS_WINDOWS, windows)];
+        let mut nic = receiver(3, &changes)?;
+        let mut incast = |start_ns: u64| -> Result<Vec<u32>> {
+            for now_ns in (start_ns..start_ns + 30_000).step_by(250) {
+                nic.advance(now_ns)?;
+                mark(&mut nic, 0..3)?;
+            }
+            Ok(cnps_until(&mut nic, start_ns + 90_000)?.iter().take(24).map(|cnp| cnp.1).collect())
+        };
+        let run = |qp| std::iter::repeat_n(qp, 1 + windows as usize);
+        let in_turn = |first: [u32; 3]| first.into_iter().cycle();
+        let expected: Vec<_> = (0..3).flat_map(run).chain(in_turn([0, 1, 2])).take(24).collect();
+        assert_eq!(incast(0)?, expected);
+        // Only the first flow is answered without a wait.
+        let expected: Vec<_> = run(0).chain(in_turn([1, 2, 0])).take(24).collect();
+        assert_eq!(incast(100_000)?, expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn every_mark_is_answered_merged_waiting_or_dropped() -> Result<()> {
     for &policy in Overload::ALL {
         let changes = [
@@ -175,7 +208,11 @@ fn every_mark_is_answered_merged_waiting_or_dropped() -> Result<()> {
         (0..100).try_for_each(|_| bench.skip(100))?;
         let tallies = bench.audit()?;
         assert_eq!((tallies.marks_accepted, bench.outputs.marks_waiting.get()), (1_600, 0));
-        assert_eq!(tallies.marks_dropped == 0, policy == Overload::Defer, "{policy:?}");
+        assert_eq!(
+            tallies.marks_dropped == 0,
+            matches!(policy, Overload::Defer | Overload::Focus),
+            "{policy:?}"
+        );
     }
     Ok(())
 }

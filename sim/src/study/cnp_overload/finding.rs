@@ -1,0 +1,117 @@
+//! What the runs say.
+
+use super::{
+    CAPACITIES, JAIN_INDEX, METRICS, PAUSE_TIME, POLICIES, Points, RTL_POINT, UNLIMITED, plots, unlimited,
+    values,
+};
+use crate::chart::page;
+use crate::console;
+use crate::sweep::{self, Metric, Point, Publication, Results};
+use anyhow::{Result, bail, ensure};
+
+/// Flows and capacity.
+const FIVE_TIMES: [(u64, &str); 3] = [(50, "10"), (100, "20"), (1_024, "200")];
+const TOLERANCE: f64 = 0.1;
+
+pub fn publication(results: &Results) -> Result<Publication> {
+    let points = Points::new(results);
+    let seeds = points.find(unlimited(FIVE_TIMES[0].0))?.runs.len();
+    let subtitle =
+        format!("Each figure is the mean over {seeds} seeds; a dash means that a run did not have it");
+    let (table, mut verdicts) = (table(&points)?, verdicts(&points)?);
+    verdicts.push(rtl_check(&points)?);
+    let mut body = page::section("At five times overload", "") + &page::table(&table);
+    body.extend(verdicts.iter().map(|verdict| page::paragraph(verdict)));
+    let mut files = Vec::new();
+    for capacity in CAPACITIES {
+        let picture = plots::panels(&points, capacity)?;
+        let caption = "Bars go from the least to the most. A line hides those before it where they agree.";
+        body += &page::section(&format!("{capacity} CNPs in a window"), caption);
+        body += &page::picture(&picture);
+        files.push((format!("capacity-{capacity}.svg"), picture));
+    }
+    body += &page::section("Every setting", "");
+    body += &page::table(&sweep::table(results, &points.0, &METRICS));
+    body += &page::listing("Scenario of the run on the RTL", &results.plan.scenario);
+    files.push(("report.html".into(), page::document("CNP overload", &subtitle, &results.warnings(), &body)));
+    let (table, verdicts) = (console::table(&table), verdicts.join("\n"));
+    Ok(Publication { text: format!("At five times overload. {subtitle}.\n\n{table}\n\n{verdicts}"), files })
+}
+
+fn mean(point: &Point, metric: Metric) -> Option<f64> {
+    point.spread(metric).map(|spread| spread.mean)
+}
+
+fn table(points: &Points) -> Result<Vec<Vec<String>>> {
+    let heading = ["flows", "capacity", "policy"].into_iter().chain(METRICS.map(|metric| metric.name));
+    let mut rows = vec![heading.map(String::from).collect()];
+    for (flows, capacity) in FIVE_TIMES {
+        for values in
+            [unlimited(flows)].into_iter().chain(POLICIES.map(|policy| values(flows, capacity, policy)))
+        {
+            let policy = if values[1] == UNLIMITED { "" } else { &values[2] };
+            let names = [&values[0], &values[1], policy].map(String::from);
+            let point = points.find(values)?;
+            let cells =
+                METRICS.map(|metric| mean(point, metric).map_or("-".into(), |mean| metric.show(mean)));
+            rows.push(names.into_iter().chain(cells).collect());
+        }
+    }
+    Ok(rows)
+}
+
+/// Whether a figure is no more than the tolerance worse than with unlimited capacity.
+fn holds(metric: Metric, figure: Option<f64>, unlimited: Option<f64>) -> bool {
+    match (figure, unlimited) {
+        (_, None) => true,
+        (None, Some(_)) => false,
+        (Some(figure), Some(best)) if metric.key == JAIN_INDEX.key => figure >= best * (1.0 - TOLERANCE),
+        (Some(figure), Some(best)) => figure <= best * (1.0 + TOLERANCE),
+    }
+}
+
+fn verdicts(points: &Points) -> Result<Vec<String>> {
+    let (mut verdicts, mut pauses) = (Vec::new(), Vec::new());
+    for policy in POLICIES {
+        let pair = |&(flows, capacity): &(u64, &str)| {
+            Ok((points.find(values(flows, capacity, policy))?, points.find(unlimited(flows))?))
+        };
+        let pairs = FIVE_TIMES.iter().map(pair).collect::<Result<Vec<_>>>()?;
+        let held = METRICS.into_iter().filter(|&metric| {
+            pairs.iter().all(|(point, best)| holds(metric, mean(point, metric), mean(best, metric)))
+        });
+        let held = held.map(|metric| metric.name).collect::<Vec<_>>().join(", ");
+        let held = if held.is_empty() { "nothing" } else { &held };
+        verdicts.push(format!("{policy} stays within 10% of unlimited capacity on: {held}."));
+        pauses.push((pairs.iter().filter_map(|(point, _)| mean(point, PAUSE_TIME)).sum::<f64>(), policy));
+    }
+    let least = pauses.iter().map(|&(pause, _)| pause).fold(f64::MAX, f64::min);
+    let winners: Vec<_> =
+        pauses.iter().filter(|&&(pause, _)| pause == least).map(|&(_, policy)| policy).collect();
+    verdicts.push(format!("Least pause time over the three: {}.", winners.join(", ")));
+    Ok(verdicts)
+}
+
+fn rtl_check(points: &Points) -> Result<String> {
+    let runs = points.0.iter().filter(|point| point.values == RTL_POINT).map(|point| point.runs[0]);
+    let [rtl, model] = runs.collect::<Vec<_>>()[..] else { bail!("the run on the RTL is missing") };
+    for (key, figure) in rtl.iter().filter(|(key, _)| *key != "nic") {
+        ensure!(model.get(key) == Some(figure), "the RTL and the model disagree on {key}");
+    }
+    let [flows, capacity, policy, bytes] = RTL_POINT;
+    Ok(format!(
+        "The RTL gives the model's figures for {flows} flows of {bytes}, capacity {capacity} and {policy}."
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_holds_unless_it_is_a_tenth_worse_or_alone_in_being_missing() {
+        assert!(holds(PAUSE_TIME, Some(109.0), Some(100.0)) && !holds(PAUSE_TIME, Some(111.0), Some(100.0)));
+        assert!(holds(JAIN_INDEX, Some(0.91), Some(1.0)) && !holds(JAIN_INDEX, Some(0.89), Some(1.0)));
+        assert!(holds(PAUSE_TIME, None, None) && !holds(PAUSE_TIME, None, Some(1.0)));
+    }
+}

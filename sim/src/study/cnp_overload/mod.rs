@@ -1,0 +1,89 @@
+//! Incasts against receivers that can send only so many CNPs: the runs.
+
+mod finding;
+mod plots;
+
+use crate::scenario::{Entry, Settings};
+use crate::simulate::NicKind;
+use crate::sweep::{Grid, Metric, Point, Results};
+use anyhow::{Context, Result, ensure};
+pub use finding::publication;
+use std::path::Path;
+
+const KEYS: [&str; 4] = ["traffic.senders", "cnp.capacity", "cnp.overload", "traffic.bytes"];
+/// The DCQCN paper's links. `focus` was tuned on lower seeds.
+const SETTINGS: [(&str, &str); 3] = [("link.rate", "40Gbps"), ("packet.payload", "1024B"), ("seed", "101")];
+const FLOWS: [u64; 8] = [8, 16, 32, 50, 100, 200, 512, 1_024];
+/// What the flows of an incast send together.
+const INCAST_BYTES: u64 = 400_000_000;
+/// CNPs in a window. The last is the 64-bit core's at 156.25 MHz.
+const CAPACITIES: [&str; 4] = ["10", "20", "200", "781"];
+const UNLIMITED: &str = "unlimited";
+const POLICIES: [&str; 5] = ["drop", "defer", "coarsen", "prefer", "focus"];
+/// Five times overload, but short enough for the RTL.
+const RTL_POINT: [&str; 4] = ["50", "10", "focus", "300KB"];
+
+const TIME_TO_FAIR: Metric = Metric { key: "time_to_fair_us", name: "time to fair" };
+const JAIN_INDEX: Metric = Metric { key: "jain_index", name: "Jain's index" };
+const CNP_WAIT: Metric = Metric { key: "longest_cnp_wait_us", name: "CNP wait" };
+const PAUSE_TIME: Metric = Metric { key: "pause_time_us", name: "pause time" };
+const METRICS: [Metric; 6] = [
+    TIME_TO_FAIR,
+    JAIN_INDEX,
+    CNP_WAIT,
+    Metric { key: "peak_queue_bytes", name: "peak queue" },
+    PAUSE_TIME,
+    Metric { key: "last_fct_us", name: "last completion" },
+];
+
+fn values(flows: u64, capacity: &str, policy: &str) -> [String; 4] {
+    [flows.to_string(), capacity.into(), policy.into(), format!("{}B", INCAST_BYTES / flows)]
+}
+
+/// With unlimited capacity, the policy changes nothing.
+fn unlimited(flows: u64) -> [String; 4] {
+    values(flows, UNLIMITED, "defer")
+}
+
+pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
+    let entry = |key: &str, text: &str| Entry::new(key, text, "the study");
+    let mut base = Settings::default();
+    base.layer(&SETTINGS.map(|(key, text)| entry(key, text)), Path::new(""))?;
+    base.layer(changes, Path::new(""))?;
+    for key in KEYS.into_iter().chain(["traffic.pattern"]) {
+        ensure!(!base.is_set(key), "{}: the study sets this key itself", base.cite(key));
+    }
+    let mut grid = Grid::empty(KEYS.map(String::from).into());
+    let mut add = |values: [String; 4], seeds, nic| {
+        let entries: Vec<_> = KEYS.iter().zip(&values).map(|(key, text)| entry(key, text)).collect();
+        let mut settings = base.clone();
+        settings.layer(&entries, Path::new(""))?;
+        grid.add(settings, values.into(), seeds, nic)
+    };
+    // The longest run goes first.
+    for nic in [NicKind::Rtl, NicKind::Model] {
+        add(RTL_POINT.map(String::from), 1, nic)?;
+    }
+    for flows in FLOWS {
+        add(unlimited(flows), seeds, NicKind::Model)?;
+        for capacity in CAPACITIES {
+            POLICIES
+                .iter()
+                .try_for_each(|policy| add(values(flows, capacity, policy), seeds, NicKind::Model))?;
+        }
+    }
+    Ok(grid)
+}
+
+/// The points of a finished study.
+struct Points<'a>(Vec<Point<'a>>);
+
+impl<'a> Points<'a> {
+    fn new(results: &'a Results) -> Self {
+        Self(results.points())
+    }
+
+    fn find(&self, values: [String; 4]) -> Result<&Point<'a>> {
+        self.0.iter().find(|point| point.values == values).context("these runs are not those of this study")
+    }
+}
