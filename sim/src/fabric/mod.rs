@@ -164,7 +164,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
             if at_ps > limit_ps {
                 self.events.push(Lane::ANY, at_ps, event);
                 self.now_ps = limit_ps;
-                return self.conclude(Ending::OutOfTime);
+                let ending = self.deadlock(limit_ps).unwrap_or(Ending::OutOfTime);
+                return self.conclude(ending);
             }
             // A core may ask to be woken in the nanosecond that has begun.
             self.now_ps = self.now_ps.max(at_ps);
@@ -267,12 +268,18 @@ impl<'a, N: Nic> Fabric<'a, N> {
         Ok(())
     }
 
+    fn deadlock(&self, since_ps: u64) -> Option<Ending> {
+        let search = || watchdog::deadlock(self.scenario, &self.ports, &self.buffers, since_ps);
+        (self.totals.pauses.ports > 0).then(search)?.map(Ending::Deadlock)
+    }
+
     fn watch(&mut self) -> Option<Ending> {
         let watched_ps = std::mem::replace(&mut self.watched_ps, self.now_ps);
-        if self.totals.pauses.ports > 0
-            && let Some(ring) = watchdog::deadlock(self.scenario, &self.ports, &self.buffers, watched_ps)
-        {
-            return Some(Ending::Deadlock(ring));
+        if let Some(ending) = self.deadlock(watched_ps) {
+            return Some(ending);
+        }
+        if self.active_flows() == 0 && self.next_start_ps().is_none() {
+            return Some(Ending::OutOfTime);
         }
         // A ring waits, without stalling, for a member that has yet to start.
         let waits = self.flows[0].plan.feeds.is_some() && !self.unstarted.is_empty();

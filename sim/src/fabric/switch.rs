@@ -25,7 +25,10 @@ impl<N: Nic> Fabric<'_, N> {
         let step = match packet.kind {
             Kind::Pause | Kind::Resume => packet.step,
             _ if port.to_switch => packet.step + 1,
-            Kind::IdleAck => return self.ledger.leave(packet.wire_bytes),
+            Kind::IdleAck => {
+                self.progress_ps = self.now_ps;
+                return self.ledger.leave(packet.wire_bytes);
+            }
             _ => LAST,
         };
         let arrival = Event::Arrive(Packet { step, ..packet });

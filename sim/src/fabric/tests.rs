@@ -233,8 +233,29 @@ fn a_ring_of_pauses_is_a_deadlock_even_while_other_flows_go_on() {
     let run =
         |traffic| simulate_with("cc=none switch.buffer=200KB", &[&topology(7, 5, &links), &flows(traffic)]);
     assert_eq!(run(&traffic).ending, Ending::Deadlock(vec![7, 8, 9, 10, 11]));
+    // The run ends before the watchdog has looked twice.
+    let files = [&topology(7, 5, &links)[..], &flows(&traffic[..5])];
+    let found_ns = run(&traffic[..5]).end_ps / PS_PER_NS;
+    let keys = format!("cc=none switch.buffer=200KB duration={}ns", found_ns - 1);
+    assert!(matches!(simulate_with(&keys, &files).ending, Ending::Deadlock(_)));
     let broken_ring = run(&traffic[1..5]);
     assert!(broken_ring.ending == Ending::Finished && broken_ring.totals.pfc_pauses > 0);
+}
+
+#[test]
+fn a_backlog_of_acks_is_no_stall() {
+    // The ACKs take ten times as long as the data.
+    let keys =
+        "cc=none traffic.senders=1 traffic.bytes=1MB packet.payload=100 packet.overhead=0 ack.bytes=1KB";
+    let outcome = simulate(keys);
+    assert!(outcome.ending == Ending::Finished && outcome.end_ps > 10_000 * US, "{:?}", outcome.ending);
+}
+
+#[test]
+fn a_flow_beyond_the_duration_neither_draws_the_run_out_nor_thins_its_samples() {
+    let outcome = simulate_with("", &[&topology(2, 0, &[(0, 1)]), "2\n0 1 3 1 9160 0\n0 1 3 1 9160 20\n"]);
+    assert_eq!((outcome.history.interval_ns(), &outcome.ending), (125, &Ending::OutOfTime));
+    assert!(outcome.end_ps < 20 * US);
 }
 
 #[test]

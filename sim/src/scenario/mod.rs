@@ -1,6 +1,7 @@
 //! What to simulate: the keys that users set, and the checked values that the fabric takes.
 
 mod file;
+mod idle;
 mod key;
 mod keys;
 mod settings;
@@ -90,6 +91,8 @@ impl Scenario {
         let priorities = Vec::from_iter(flows.iter().map(|flow| flow.priority).collect::<BTreeSet<_>>());
         let unlinked = network.hosts().find(|&host| network.ports[host].is_empty());
         let warning = unlinked.zip(topology::heading_place(settings));
+        let warning =
+            warning.map(|(host, place)| format!("{place}: host {host} has no link, and so no route"));
         Ok(Self {
             seed: settings.get("seed"),
             origin_ns: flows.iter().map(|flow| flow.start_ns).min().unwrap_or(0),
@@ -110,9 +113,7 @@ impl Scenario {
                 with_data: settings.text("cnp.priority") == "data",
                 loss: settings.get("cnp.loss") as f64 / MILLION as f64,
             },
-            warnings: Vec::from_iter(
-                warning.map(|(host, place)| format!("{place}: host {host} has no link, and so no route")),
-            ),
+            warnings: warning.into_iter().chain(idle::warnings(settings)).collect(),
             parameters: parameters(settings, &network)?,
             line_rate_follows_link: settings.given("dcqcn.line_rate").is_none(),
             network,
@@ -143,20 +144,15 @@ impl Scenario {
         counts.into_iter().enumerate().filter(|&(_, flows)| flows > 0).collect()
     }
 
-    /// The run lasts at least until the last flow starts, and until the busiest link has carried its payload.
+    /// Unless it deadlocks, the run lasts until the busiest link has carried its payload.
     pub fn least_duration_ns(&self) -> u64 {
         let mut busy_ns = vec![0.0; self.network.wires.len()];
-        for flow in &self.flows {
+        for flow in self.flows.iter().filter(|flow| flow.start_ns - self.origin_ns <= self.duration_ns) {
             for port in self.path(flow).0.iter().map(|&port| port as usize) {
                 busy_ns[port] += flow.bytes as f64 * 8e6 / self.network.wires[port].link.rate_kbps as f64;
             }
         }
-        let starts_ns = self.flows.iter().map(|flow| flow.start_ns - self.origin_ns);
-        starts_ns
-            .chain(busy_ns.into_iter().map(|busy_ns| busy_ns as u64))
-            .max()
-            .unwrap_or(0)
-            .min(self.duration_ns)
+        (busy_ns.into_iter().fold(0.0, f64::max) as u64).min(self.duration_ns)
     }
 
     /// Whether data or ACKs can be lost.

@@ -93,11 +93,12 @@ impl Settings {
 
     /// Whether the key has the profile's value because nothing set it.
     pub(super) fn follows_profile(&self, key: &Key) -> bool {
-        (key.default.is_none() || key.ns3.is_some()) && !self.is_set(key.name)
+        (key.default.is_none() || key.ns3.is_some()) && self.origin(key.name).is_none()
     }
 
-    pub fn is_set(&self, name: &str) -> bool {
-        self.origins.contains_key(name)
+    /// `None` if nothing set the key.
+    pub fn origin(&self, name: &str) -> Option<&str> {
+        self.origins.get(name).map(String::as_str)
     }
 
     /// In the key's least unit. Panics if `name` is no key.
@@ -132,7 +133,13 @@ impl Settings {
 
     /// A key with its value and its origin.
     pub fn cite(&self, name: &str) -> String {
-        let origin = self.origins.get(name).map_or("by default", String::as_str);
+        let origin = match self.origin(name) {
+            Some(origin) => origin.to_owned(),
+            None if Key::find(name).is_ok_and(|key| key.default.is_none()) => {
+                format!("profile {}", self.text("profile"))
+            }
+            None => "by default".to_owned(),
+        };
         format!("{name} = {} ({origin})", self.text(name))
     }
 }

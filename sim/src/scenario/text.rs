@@ -102,7 +102,8 @@ impl<'a> Line<'a> {
         let found = count + 1 + lines.filter(has_numbers).count();
         let number = extra.number;
         Err(self.error(format_args!(
-            "the count is {count}, but {found} {things} follow; the first one too many is on line {number}"
+            "the count is {count}, but {found} {things} follow; the first one too many is on line {number}. \
+             Raise the count, or delete the lines that are not to be used"
         )))
     }
 }

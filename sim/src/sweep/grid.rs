@@ -5,7 +5,7 @@ use crate::simulate::NicKind;
 use anyhow::{Context, Result, ensure};
 use crc::{CRC_64_XZ, Crc};
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 pub const PLAN_VERSION: u32 = 1;
@@ -35,6 +35,7 @@ pub struct Run {
 
 pub struct Grid {
     pub plan: Plan,
+    pub warnings: BTreeSet<String>,
     points: Vec<Settings>,
     /// The point and the core of each run.
     jobs: Vec<(usize, NicKind)>,
@@ -44,7 +45,7 @@ impl Grid {
     /// `keys` are those that will vary.
     pub fn empty(keys: Vec<String>) -> Self {
         let plan = Plan { version: PLAN_VERSION, keys, scenario: String::new(), runs: Vec::new() };
-        Self { plan, points: Vec::new(), jobs: Vec::new() }
+        Self { plan, warnings: BTreeSet::new(), points: Vec::new(), jobs: Vec::new() }
     }
 
     /// Every combination of the values that `entries` list, the last key changing fastest. Each runs with
@@ -92,12 +93,10 @@ impl Grid {
             "there are more than {MOST_RUNS} runs"
         );
         let context = || format!("with {}", self.plan.describe(&values));
-        let checked = Scenario::new(&settings).and_then(|scenario| nic.check(&scenario));
-        if values.is_empty() {
-            checked?
-        } else {
-            checked.with_context(context)?
-        }
+        let checked =
+            Scenario::new(&settings).and_then(|scenario| nic.check(&scenario).map(|()| scenario.warnings));
+        let warnings = if values.is_empty() { checked? } else { checked.with_context(context)? };
+        self.warnings.extend(warnings);
         let scenario = settings.to_toml();
         let mut checksum = CHECKSUM.digest();
         let copies = settings.copies().map(|(_, text)| text);

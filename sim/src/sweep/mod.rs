@@ -49,6 +49,7 @@ impl Batch {
             return merge(if shards.is_empty() { &own } else { shards }).map(Some);
         }
         let (grid, store) = (grid()?, Store(out));
+        grid.warnings.iter().for_each(console::warn);
         store.write_plan(&grid.plan)?;
         let (shard, shards) = self.shard.unwrap_or((0, 1));
         let runs = &grid.plan.runs;

@@ -95,6 +95,13 @@ fn unfinished_flows_are_reported() {
 }
 
 #[test]
+fn an_axis_without_effect_is_named_once() {
+    let output = Desk::new().run("sweep --set topology.k=4,8 --set traffic.bytes=1KB");
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(said, "warning: topology.k has no effect with topology.kind = star\n");
+}
+
+#[test]
 fn a_bad_grid_is_refused_before_anything_runs() {
     let desk = Desk::new();
     for (flags, message) in [

@@ -18,6 +18,8 @@ const FLOWS: [u64; 8] = [8, 16, 32, 50, 100, 200, 512, 1_024];
 const INCAST_BYTES: u64 = 400_000_000;
 /// CNPs in a window. The last is the 64-bit core's at 156.25 MHz.
 const CAPACITIES: [&str; 4] = ["10", "20", "200", "781"];
+/// Follows the capacity, so that a bounded queue holds a window's work.
+const QUEUE_DEPTH: &str = "cnp.queue_depth";
 const UNLIMITED: &str = "unlimited";
 const POLICIES: [&str; 5] = ["drop", "defer", "coarsen", "prefer", "focus"];
 /// Five times overload, but short enough for the RTL.
@@ -50,12 +52,13 @@ pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
     let mut base = Settings::default();
     base.layer(&SETTINGS.map(|(key, text)| entry(key, text)), Path::new(""))?;
     base.layer(changes, Path::new(""))?;
-    for key in KEYS.into_iter().chain(["traffic.pattern"]) {
-        ensure!(!base.is_set(key), "{}: the study sets this key itself", base.cite(key));
+    for key in KEYS.into_iter().chain(["traffic.pattern", QUEUE_DEPTH]) {
+        ensure!(base.origin(key).is_none(), "{}: the study sets this key itself", base.cite(key));
     }
     let mut grid = Grid::empty(KEYS.map(String::from).into());
     let mut add = |values: [String; 4], seeds, nic| {
-        let entries: Vec<_> = KEYS.iter().zip(&values).map(|(key, text)| entry(key, text)).collect();
+        let mut entries: Vec<_> = KEYS.iter().zip(&values).map(|(key, text)| entry(key, text)).collect();
+        entries.extend((values[1] != UNLIMITED).then(|| entry(QUEUE_DEPTH, &values[1])));
         let mut settings = base.clone();
         settings.layer(&entries, Path::new(""))?;
         grid.add(settings, values.into(), seeds, nic)
