@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-/// The QP count and bus width of a core.
+/// The QP count, the bus width and the context store of a core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Build {
     qps: usize,
     width: usize,
+    cache: Option<usize>,
+    forgets: bool,
 }
 
 /// Sizes that no core can be built with.
@@ -15,13 +17,18 @@ pub struct Build {
 pub enum BuildError {
     Qps(usize),
     Width(usize),
+    Cache(usize),
+    CachedQps { qps: usize, entries: usize },
 }
 
 impl Build {
     pub const LEAST_QPS: usize = 2;
     pub const MOST_QPS: usize = 16_384;
+    pub const MOST_CACHED_QPS: usize = 1 << 20;
+    pub const LEAST_CACHE: usize = 8;
+    pub const MOST_CACHE: usize = 4_096;
 
-    /// `qps` is a power of two within the limits, and `width` is 64 or 512 bits.
+    /// A row on the chip for every QP. `qps` is a power of two within the limits, and `width` is 64 or 512 bits.
     pub fn new(qps: usize, width: usize) -> Result<Self, BuildError> {
         if !qps.is_power_of_two() || !(Self::LEAST_QPS..=Self::MOST_QPS).contains(&qps) {
             return Err(BuildError::Qps(qps));
@@ -29,7 +36,29 @@ impl Build {
         if width != 64 && width != 512 {
             return Err(BuildError::Width(width));
         }
-        Ok(Self { qps, width })
+        Ok(Self { qps, width, cache: None, forgets: false })
+    }
+
+    /// A cache of `entries` rows, in front of external memory for the QPNs below `qps`.
+    pub fn cached(qps: usize, width: usize, entries: usize) -> Result<Self, BuildError> {
+        if !entries.is_power_of_two() || !(Self::LEAST_CACHE..=Self::MOST_CACHE).contains(&entries) {
+            return Err(BuildError::Cache(entries));
+        }
+        if !qps.is_power_of_two() || qps <= entries || qps > Self::MOST_CACHED_QPS {
+            return Err(BuildError::CachedQps { qps, entries });
+        }
+        Ok(Self { qps, cache: Some(entries), ..Self::new(entries, width)? })
+    }
+
+    /// The same cache with no memory behind it, so that an evicted QP restarts at line rate. Only the event
+    /// core can be built so.
+    pub fn cached_without_memory(qps: usize, entries: usize) -> Result<Self, BuildError> {
+        Ok(Self { forgets: true, ..Self::cached(qps, 64, entries)? })
+    }
+
+    /// For a block that only needs a number of rows.
+    pub(crate) fn with_rows(self, rows: usize) -> Self {
+        Self { qps: rows, cache: None, forgets: false, ..self }
     }
 
     pub fn qps(self) -> usize {
@@ -40,20 +69,40 @@ impl Build {
         self.width
     }
 
-    /// How many low bits of a QPN select its row.
+    /// The entries of the cache, if there is one.
+    pub fn cache(self) -> Option<usize> {
+        self.cache
+    }
+
+    /// Whether there is a cache with no memory behind it.
+    pub fn forgets(self) -> bool {
+        self.forgets
+    }
+
+    /// The contexts on the chip.
+    pub fn rows(self) -> usize {
+        self.cache.unwrap_or(self.qps)
+    }
+
+    /// The bits of a row's number. Without a cache, they are the low bits of its QPN.
     pub fn row_bits(self) -> usize {
-        self.qps.ilog2() as usize
+        self.rows().ilog2() as usize
     }
 
     /// The bus width in 64-bit lanes.
     pub fn lanes(self) -> usize {
         self.width / 64
     }
+
+    /// 1 or 0: the length of the vectors that hold what only a cached core has.
+    pub(crate) fn caches(self) -> usize {
+        self.cache.is_some().into()
+    }
 }
 
 impl Default for Build {
     fn default() -> Self {
-        Self { qps: 1024, width: 64 }
+        Self { qps: 1024, width: 64, cache: None, forgets: false }
     }
 }
 
@@ -62,11 +111,24 @@ impl fmt::Display for BuildError {
         match self {
             Self::Qps(qps) => write!(
                 f,
-                "cannot build {qps} QPs: the count must be a power of two from {} to {}",
+                "cannot build {qps} QPs: the count must be a power of two from {} to {}, or to {} with a cache",
                 Build::LEAST_QPS,
-                Build::MOST_QPS
+                Build::MOST_QPS,
+                Build::MOST_CACHED_QPS
             ),
             Self::Width(width) => write!(f, "cannot build a {width}-bit bus: the width must be 64 or 512"),
+            Self::Cache(entries) => write!(
+                f,
+                "cannot build a cache of {entries} entries: the count must be a power of two from {} to {}",
+                Build::LEAST_CACHE,
+                Build::MOST_CACHE
+            ),
+            Self::CachedQps { qps, entries } => write!(
+                f,
+                "cannot build {qps} QPs behind a cache of {entries}: the count must be a power of two from {} to {}",
+                2 * entries,
+                Build::MOST_CACHED_QPS
+            ),
         }
     }
 }

@@ -1,12 +1,17 @@
 //! The top for a NIC that parses and builds packets itself.
 
 use crate::Build;
+use crate::cache::types::{FromFrames, ToFrames};
+use crate::cache::{Cache, Chores, ChoresTaken};
 use crate::cnp::CnpEngine;
 use crate::common::Sweep;
 use crate::hdl::*;
 use crate::life_cycle::LifeCycle;
-use crate::ports::{Activity, Command, Event, RateUpdate, Response, Sent, Tally, Trace};
-use crate::registers::Parameters;
+use crate::ports::{
+    Activity, AxiRequest, AxiResponse, CacheStatus, Command, Event, Operation, QpState, RateUpdate, Response,
+    Sent, Tally, Trace,
+};
+use crate::registers::{CacheSettings, Parameters};
 use crate::update::UpdatePipeline;
 
 logic_block! {
@@ -14,7 +19,7 @@ logic_block! {
     ///
     /// Every output is a register. A port with a `ready` transfers when both it and `valid` are
     /// high; the other events are pulses.
-    pub struct EventCore(build: Build) {
+    pub struct EventCore(build: Build, framed: bool) as with_frames {
         pub clk: Signal<In, Clock>,
         pub rst: Signal<In, bool>,
         /// Never goes back, and may wrap.
@@ -43,19 +48,42 @@ logic_block! {
         pub marks_waiting: Signal<Out, U<15>>,
         pub trace: Signal<Out, Trace>,
         pub activity: Signal<Out, Activity>,
+        /// Each of these vectors has one port if the build has a cache.
+        pub cfg_in: Vec<Signal<In, CacheSettings>> = several(build.caches()),
+        pub m_axi_out: Vec<Signal<Out, AxiRequest>> = several(build.caches()),
+        pub m_axi_in: Vec<Signal<In, AxiResponse>> = several(build.caches()),
+        pub cache: Vec<Signal<Out, CacheStatus>> = several(build.caches()),
+        pub(crate) from_frames: Vec<Signal<In, FromFrames>> = several(build.caches() * usize::from(framed)),
+        pub(crate) to_frames: Vec<Signal<Out, ToFrames>> = several(build.caches() * usize::from(framed)),
         sweep: Sweep = Sweep::new(build),
         life_cycle: LifeCycle = LifeCycle::new(),
         engine: CnpEngine = CnpEngine::new(build),
         pipeline: UpdatePipeline = UpdatePipeline::new(build),
         ready: DFF<bool>,
         active: DFF<Activity>,
+        contexts: Vec<Cache> = (0..build.caches()).map(|_| Cache::new(build, framed)).collect(),
+        no_frames: DFF<FromFrames>,
+        /// Of the command under way.
+        pins: DFF<bool>,
+        starts: DFF<bool>,
+        taken: Signal<Local, ChoresTaken>,
+        settings: Signal<Local, CacheSettings>,
+        chores: Signal<Local, Chores>,
+        forgets: Constant<bool> = Constant::new(build.forgets()),
+        beyond: Constant<U<24>> = constant((1 << 24) - build.qps()),
+    }
+}
+
+impl EventCore {
+    pub fn new(build: Build) -> Self {
+        Self::with_frames(build, false)
     }
 }
 
 impl Logic for EventCore {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, ready, active);
+        dff_setup!(self, clk, ready, active, no_frames, pins, starts);
         clock!(self, clk, sweep, life_cycle, engine, pipeline);
         self.sweep.rst.next = self.rst.val();
         self.ready.d.next = !self.rst.val()
@@ -115,5 +143,72 @@ impl Logic for EventCore {
         self.active.d.next.busy =
             self.engine.activity.val().busy || self.pipeline.busy.val() || self.life_cycle.busy.val();
         self.activity.next = self.active.q.val();
+
+        // A cache takes all that names a QP, and passes it on with the QP's row.
+        for i in 0..self.contexts.len() {
+            self.contexts[i].clock.next = self.clk.val();
+            self.contexts[i].rst.next = self.rst.val();
+            self.contexts[i].sweep.next = self.sweep.row.val();
+            self.contexts[i].closed.next = !self.ready.q.val();
+            self.contexts[i].settings.next = self.cfg_in[i].val();
+            self.contexts[i].overload.next = self.cfg.val().cnp_overload;
+            self.contexts[i].now_ns.next = self.now_ns.val();
+            self.contexts[i].response.next = self.m_axi_in[i].val();
+            self.contexts[i].from_frames.next = self.no_frames.q.val();
+            self.m_axi_out[i].next = self.contexts[i].request.val();
+            self.cache[i].next = self.contexts[i].status.val();
+            self.active.d.next.busy = self.engine.activity.val().busy
+                || self.pipeline.busy.val()
+                || self.life_cycle.busy.val()
+                || self.contexts[i].busy.val();
+
+            self.contexts[i].sent.next = self.sent.val();
+            self.contexts[i].cnp.next = self.cnp.val();
+            self.contexts[i].mark.next = self.mark.val();
+            self.sent_ready.next = self.contexts[i].sent_ready.val();
+            self.cnp_ready.next = self.contexts[i].cnp_ready.val();
+            self.mark_ready.next = self.contexts[i].mark_ready.val();
+            self.pipeline.sent.next.valid = false;
+            self.pipeline.cnp.next.valid = false;
+            self.pipeline.order.next.valid = false;
+            self.engine.mark.next.valid = false;
+            self.engine.order.next.valid = false;
+            self.pipeline.from_cache[i].next = self.contexts[i].to_update.val();
+            self.contexts[i].from_update.next = self.pipeline.to_cache.val();
+            self.engine.feed[i].next = self.contexts[i].feed.val();
+            self.contexts[i].row_left.next = self.engine.row_left.val();
+
+            self.chores.next.update_order = self.life_cycle.update_order.val();
+            self.chores.next.engine_order = self.life_cycle.engine_order.val();
+            self.chores.next.pinned = self.pins.q.val();
+            self.chores.next.task = self.engine.chore_out.val();
+            self.chores.next.peer = 0.into();
+            self.chores.next.wake.valid = false;
+            self.chores.next.wake.qp = 0.into();
+            self.contexts[i].chores.next = self.chores.val();
+            self.taken.next = self.contexts[i].chores_taken.val();
+            self.life_cycle.update_ready.next = self.taken.val().order;
+            self.life_cycle.engine_ready.next = self.taken.val().order;
+            self.engine.chore_taken[i].next = self.taken.val().task;
+
+            // A read of a QP that owns no row is refused.
+            if (self.command.val().qp & self.beyond.val()).any() {
+                self.life_cycle.command.next.operation = Operation::Read;
+            }
+            self.settings.next = self.cfg_in[i].val();
+            if self.life_cycle.command_ready.val() {
+                self.pins.d.next =
+                    self.command.val().traffic_class.get_bits::<7>(2) >= self.settings.val().cache_pin_dscp;
+                self.starts.d.next = self.command.val().operation == Operation::Start;
+            }
+            // Without memory every QP comes in active, so none may refuse a start.
+            if self.forgets.val() && self.starts.q.val() && !self.pipeline.trace.val().fresh {
+                self.life_cycle.trace.next.state = QpState::Free;
+            }
+        }
+        for i in 0..self.from_frames.len() {
+            self.contexts[i].from_frames.next = self.from_frames[i].val();
+            self.to_frames[i].next = self.contexts[i].to_frames.val();
+        }
     }
 }

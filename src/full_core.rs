@@ -1,17 +1,21 @@
 //! The top that sits on a NIC's Ethernet streams.
 
 use crate::builder::{Builder, Composer, most_outstanding};
+use crate::cache::frames::{FrameSide, STAGING_ROWS};
+use crate::cache::types::ToFrames;
 use crate::common::Sweep;
 use crate::hdl::*;
 use crate::intake::Intake;
 use crate::parser::Parser;
 use crate::peer_table::PeerTable;
 use crate::ports::{
-    Activity, AxiLiteRequest, AxiLiteResponse, Event, Parsed, RateUpdate, Sent, StreamControl, TapControl,
-    Trace,
+    Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Event, Parsed,
+    RateUpdate, Response, Sent, StreamControl, TapControl, Trace,
 };
 use crate::qp_setup::QpSetup;
-use crate::registers::{Counters, ParameterBank, ReadBack, RegisterPort, SetupBank};
+use crate::registers::{
+    CACHE_COUNTERS, COUNTERS, CacheBank, Counters, ParameterBank, ReadBack, RegisterPort, SetupBank,
+};
 use crate::{Build, EventCore};
 
 logic_block! {
@@ -41,26 +45,35 @@ logic_block! {
         pub parsed: Signal<Out, Parsed>,
         pub trace: Signal<Out, Trace>,
         pub activity: Signal<Out, Activity>,
+        /// Each of these vectors has one port if the build has a cache.
+        pub m_axi_out: Vec<Signal<Out, AxiRequest>> = several(build.caches()),
+        pub m_axi_in: Vec<Signal<In, AxiResponse>> = several(build.caches()),
+        pub cache: Vec<Signal<Out, CacheStatus>> = several(build.caches()),
         sweep: Sweep = Sweep::new(build),
         registers: RegisterPort = RegisterPort::new(build),
         parameters: ParameterBank,
         setup: SetupBank,
         read_back: ReadBack = ReadBack::new(),
-        counters: Counters = Counters::new(),
-        qp_setup: QpSetup = QpSetup::new(),
+        counters: Counters = Counters::new(COUNTERS.len() + build.caches() * CACHE_COUNTERS.len()),
+        qp_setup: QpSetup = QpSetup::new(build),
         parser: Parser = Parser::new(build),
-        peers: PeerTable = PeerTable::new(build),
+        peers: PeerTable = PeerTable::new(build.with_rows(build.rows())),
         marks: Intake = Intake::new(),
         cnps: Intake = Intake::new(),
-        events: EventCore = EventCore::new(build),
+        events: EventCore = EventCore::with_frames(build, true),
         composer: Composer = Composer::new(),
-        builder: Builder = Builder::new(build),
+        builder: Builder = Builder::new(if build.cache().is_some() { build.with_rows(STAGING_ROWS) } else { build }),
         ready: DFF<bool>,
         handing_over: DFF<U<3>>,
         active: DFF<Activity>,
+        from_cache: Signal<Local, ToFrames>,
+        status: Signal<Local, CacheStatus>,
+        stored: Signal<Local, Response>,
         verdict: Signal<Local, U<4>>,
         pulses: Signal<Local, U<32>>,
         outstanding: Constant<U<5>> = constant(most_outstanding(build)),
+        cache_settings: Vec<CacheBank> = several(build.caches()),
+        frames: Vec<FrameSide> = (0..build.caches()).map(|_| FrameSide::new(build)).collect(),
     }
 }
 
@@ -164,6 +177,22 @@ impl Logic for FullCore {
         self.pulses.next = (self.pulses.val().get_bits::<10>(0) << self.verdict.val()).get_bits::<32>(0)
             | (self.marks.refused.val().get_bits::<32>(0) << 10)
             | (self.cnps.refused.val().get_bits::<32>(0) << 18);
+        for i in 0..self.frames.len() {
+            self.from_cache.next = self.events.to_frames[i].val();
+            self.pulses.next = self.pulses.val()
+                | (self.from_cache.val().mark_refused.get_bits::<32>(0) << 10)
+                | (self.from_cache.val().cnp_refused.get_bits::<32>(0) << 18);
+            self.status.next = self.events.cache[i].val();
+            self.pulses.next = self
+                .pulses
+                .val()
+                .replace_bit(25, self.status.val().hit)
+                .replace_bit(26, self.status.val().miss.valid)
+                .replace_bit(27, self.status.val().evicted.valid)
+                .replace_bit(28, self.status.val().mark_shed)
+                .replace_bit(29, self.status.val().memory_error)
+                .replace_bit(30, self.status.val().lost.valid);
+        }
         self.counters.clear.next = self.sweep.row.val().valid;
         self.counters.pulses.next = self
             .pulses
@@ -188,5 +217,42 @@ impl Logic for FullCore {
             || self.cnps.offered.val().valid
             || self.handing_over.q.val().any();
         self.activity.next = self.active.q.val();
+
+        // A cache checks the peers in place of the peer table, and the CNPs go by way of memory.
+        for i in 0..self.frames.len() {
+            self.cache_settings[i].clock.next = self.clk.val();
+            self.cache_settings[i].write.next = self.registers.write.val();
+            self.events.cfg_in[i].next = self.cache_settings[i].values.val();
+            self.events.m_axi_in[i].next = self.m_axi_in[i].val();
+            self.m_axi_out[i].next = self.events.m_axi_out[i].val();
+            self.cache[i].next = self.events.cache[i].val();
+            self.marks.known.next = true;
+            self.marks.admitted.next = true;
+            self.cnps.known.next = true;
+            self.cnps.admitted.next = true;
+
+            self.frames[i].clock.next = self.clk.val();
+            self.frames[i].clear.next = self.sweep.row.val().valid;
+            self.frames[i].setup.next = self.setup.values.val();
+            self.frames[i].sender.next = self.parser.sender.val();
+            self.frames[i].marked.next = self.parser.marked.val().valid;
+            self.frames[i].mark_ready.next = self.events.mark_ready.val();
+            self.frames[i].notified.next = self.parser.notified.val().valid;
+            self.frames[i].cnp_ready.next = self.events.cnp_ready.val();
+            self.frames[i].composed_word.next = self.composer.word.val();
+            self.frames[i].composed_length.next = self.composer.last_halfword.val();
+            self.frames[i].composed.next = self.composer.done.val();
+            self.frames[i].notify.next = self.events.notify.val();
+            self.frames[i].sent.next = self.builder.done.val();
+            self.frames[i].from_cache.next = self.events.to_frames[i].val();
+            self.events.from_frames[i].next = self.frames[i].to_cache.val();
+            self.events.notify_done.next = self.frames[i].notify_done.val();
+            self.stored.next = self.frames[i].stored.val();
+            self.qp_setup.composed.next = self.stored.val().valid && !self.stored.val().refused;
+            self.qp_setup.unstored[i].next = self.stored.val().valid && self.stored.val().refused;
+            self.builder.word.next = self.frames[i].word.val();
+            self.builder.last_halfword.next = self.frames[i].last_halfword.val();
+            self.builder.request.next = self.frames[i].request.val();
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod builder;
+mod cache;
 mod cnp;
 #[doc(hidden)]
 pub mod common;
@@ -27,6 +28,8 @@ pub mod registers;
 mod update;
 
 pub use build::{Build, BuildError};
+#[doc(hidden)]
+pub use cache::timing;
 pub use event_core::EventCore;
 pub use full_core::FullCore;
 pub use profile::Profile;

@@ -51,6 +51,16 @@ codes! {
         Focus,
     }
 
+    /// Which way of a full set the cache gives up.
+    #[non_exhaustive]
+    pub enum Eviction {
+        /// The least recently used.
+        Lru,
+        /// The least often used, and among equals the least recently.
+        Lfu,
+        Random,
+    }
+
     /// What the parser made of a frame. Those after `Ignored` are the causes of a drop,
     /// and the first that applies is given.
     pub enum Verdict {
@@ -167,6 +177,24 @@ record! {
         service: Due,
     }
 
+    /// Pulses of a cached core.
+    pub struct CacheStatus {
+        /// An access found its QP. Those that wait behind a miss of their QP count as neither.
+        hit: bool,
+        miss: Event,
+        /// With `miss`: nothing asked for the QP, but its deadline has come.
+        woken: bool,
+        /// A mark missed while misses were piling up, under a policy that drops.
+        mark_shed: bool,
+        evicted: Event,
+        /// With `evicted`: when the QP will be fetched again, if nothing asks for it sooner.
+        due: Due,
+        /// Memory failed for this QP's line, so the QP is now free.
+        lost: Event,
+        /// A burst got SLVERR or DECERR.
+        memory_error: bool,
+    }
+
     /// The parser's result for one frame.
     pub struct Parsed {
         valid: bool,
@@ -186,6 +214,43 @@ record! {
     pub struct StreamControl {
         tvalid: bool,
         tlast: bool,
+    }
+
+    pub struct AxiRequest {
+        awid: U<2>,
+        awaddr: U<64>,
+        awlen: U<8>,
+        awsize: U<3>,
+        awburst: U<2>,
+        awcache: U<4>,
+        awvalid: bool,
+        wdata: U<64>,
+        wstrb: U<8>,
+        wlast: bool,
+        wvalid: bool,
+        bready: bool,
+        arid: U<2>,
+        araddr: U<64>,
+        arlen: U<8>,
+        arsize: U<3>,
+        arburst: U<2>,
+        arcache: U<4>,
+        arvalid: bool,
+        rready: bool,
+    }
+
+    pub struct AxiResponse {
+        awready: bool,
+        wready: bool,
+        bid: U<2>,
+        bresp: U<2>,
+        bvalid: bool,
+        arready: bool,
+        rid: U<2>,
+        rdata: U<64>,
+        rresp: U<2>,
+        rlast: bool,
+        rvalid: bool,
     }
 
     pub struct AxiLiteRequest {

@@ -1,5 +1,6 @@
 //! Carries out a write to `QP_COMMAND` in the event core, the peer table and the builder.
 
+use crate::Build;
 use crate::hdl::*;
 use crate::ports::{Command, Operation, QpState, Response};
 use crate::registers::Setup;
@@ -16,7 +17,7 @@ codes! {
 
 logic_block! {
     /// Runs one command at a time: about 210 clocks for a start, and at most 50 for the others.
-    pub struct QpSetup() {
+    pub struct QpSetup(build: Build) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         /// Holds still from `go` to `result`.
@@ -30,6 +31,8 @@ logic_block! {
         pub row_state: Signal<In, QpState>,
         pub compose: Signal<Out, bool>,
         pub composed: Signal<In, bool>,
+        /// With a cache, in place of `composed`: the CNP could not be stored.
+        pub unstored: Vec<Signal<In, bool>> = several(build.caches()),
         pub write_peer: Signal<Out, bool>,
         pub peer_live: Signal<Out, bool>,
         step: DFF<Step>,
@@ -99,6 +102,13 @@ impl Logic for QpSetup {
                     self.answer.d.next = self.response.val();
                     self.step.d.next = Step::Idle;
                 }
+            }
+        }
+        for i in 0..self.unstored.len() {
+            if self.unstored[i].val() {
+                self.answer.d.next.valid = true;
+                self.answer.d.next.refused = true;
+                self.step.d.next = Step::Idle;
             }
         }
         if self.clear.val() {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use rnic_cc::ports::Cause;
+use rnic_cc::registers::CacheSettings;
 use std::net::IpAddr;
 
 /// One end of a reliable connection.
@@ -49,6 +50,10 @@ pub enum Effect {
     Permit,
     /// A CNP for the QP's peer. Levels that build frames give the frame; it is empty otherwise.
     Cnp(Vec<u8>),
+    /// The QP was brought into the cache: for an access, or because its deadline had come.
+    Miss {
+        woken: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,6 +72,12 @@ pub struct MarkCounts {
     pub merged: u64,
     pub waiting: u64,
     pub dropped: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CacheCounts {
+    pub hits: u64,
+    pub misses: u64,
 }
 
 /// A congestion-control core whose clock is much faster than time: each call runs to its end
@@ -102,6 +113,11 @@ pub trait Nic {
         outputs.extend(std::iter::from_fn(|| self.next_output()));
     }
 
+    /// For a build with a cache.
+    fn configure_cache(&mut self, settings: CacheSettings) -> Result<()>;
+
+    fn cache_counts(&self) -> CacheCounts;
+
     fn mark_counts(&mut self) -> Result<MarkCounts>;
 }
 
@@ -136,9 +152,10 @@ impl Outputs {
     #[inline(never)]
     fn order(&mut self) {
         self.list.sort_by_key(|output| match output.effect {
-            Effect::Rate(_) => (output.at_ns, 0, output.qp),
-            Effect::Permit => (output.at_ns, 1, output.qp),
-            Effect::Cnp(_) => (output.at_ns, 2, 0),
+            Effect::Miss { .. } => (output.at_ns, 0, output.qp),
+            Effect::Rate(_) => (output.at_ns, 1, output.qp),
+            Effect::Permit => (output.at_ns, 2, output.qp),
+            Effect::Cnp(_) => (output.at_ns, 3, 0),
         });
         self.list.reverse();
         self.ordered = true;

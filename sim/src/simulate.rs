@@ -1,6 +1,6 @@
 //! Runs a scenario with one of the three kinds of core.
 
-use crate::driver::{FullDriver, Level};
+use crate::driver::{EventDriver, FullDriver, Level};
 use crate::fabric::{Fabric, Outcome};
 use crate::scenario::Scenario;
 use crate::wave::Waves;
@@ -49,16 +49,24 @@ pub fn simulate(
         NicKind::Verilator => Level::Verilator,
     };
     let first = scenario.flows[0];
+    let names =
+        |host| [(first.src, "sender0"), (first.dst, "receiver")].into_iter().find(|end| end.0 == host);
+    let probe = |host| waves.zip(names(host).map(|end| end.1));
+    if scenario.cache.is_some() {
+        // The event core, as only that can be without memory.
+        let fabric = Fabric::new(scenario, |host, build| {
+            let mut driver = EventDriver::new(level, build, scenario.parameters(host))?;
+            probe(host).into_iter().for_each(|(waves, name)| driver.record(waves, name));
+            Ok(driver)
+        });
+        return fabric?.run(progress);
+    }
     let fabric = Fabric::new(scenario, |host, build| {
         // Each size takes a compilation, and spare rows change no result.
         let shared = level == Level::Verilator && build.qps() <= Build::default().qps();
         let build = if shared { Build::new(Build::default().qps(), build.width())? } else { build };
         let mut driver = FullDriver::new(level, build, scenario.parameters(host))?;
-        match waves {
-            Some(waves) if host == first.src => driver.record(waves, "sender0"),
-            Some(waves) if host == first.dst => driver.record(waves, "receiver"),
-            _ => {}
-        }
+        probe(host).into_iter().for_each(|(waves, name)| driver.record(waves, name));
         Ok(driver)
     });
     fabric?.run(progress)

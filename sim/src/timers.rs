@@ -1,6 +1,6 @@
 //! Numbered timers, of which the earliest is always at hand.
 
-const SLOT_BITS: u32 = 16;
+const SLOT_BITS: u32 = 20;
 const NEVER: u64 = u64::MAX;
 
 /// Holds one time for each slot, so a timer that moves leaves nothing stale behind.
@@ -19,7 +19,7 @@ impl Default for Timers {
 }
 
 impl Timers {
-    /// Sets or cancels a timer. Slots are below 2¹⁶, and times below 2⁴⁸ ns, which is three days.
+    /// Sets or cancels a timer. Slots are below 2²⁰, and times below 2⁴⁴ ns, which is over four hours.
     #[inline]
     pub fn set(&mut self, slot: usize, at_ns: Option<u64>) {
         if slot >= self.tree.len() / 2 {
@@ -41,7 +41,7 @@ impl Timers {
     #[inline]
     pub fn first(&self) -> Option<(u64, usize)> {
         let entry = self.tree[1];
-        (entry != NEVER).then_some((entry >> SLOT_BITS, usize::from(entry as u16)))
+        (entry != NEVER).then_some((entry >> SLOT_BITS, entry as usize % (1 << SLOT_BITS)))
     }
 
     #[cold]

@@ -80,7 +80,7 @@ logic_block! {
         valid: Signal<Local, bool>,
         last: Signal<Local, bool>,
         narrow: Constant<bool> = Constant::new(build.lanes() == 1),
-        row_mask: Constant<U<24>> = constant(build.qps() - 1),
+        row_mask: Constant<U<24>> = constant(build.rows() - 1),
         _narrow_tails: usize = if build.lanes() == 1 { tail_banks(build).len() } else { 0 },
         _wide_tails: usize = if build.lanes() == 1 { 0 } else { tail_banks(build).len() },
     }

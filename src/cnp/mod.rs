@@ -10,7 +10,8 @@ use crate::hdl::*;
 use crate::ports::{Activity, Event};
 use crate::registers::Parameters;
 use crate::update::Order;
-use rows::{Decision, Rows, Task};
+use rows::{Decision, Rows};
+pub use rows::{Feed, Row, RowLeft, Task};
 use service::Service;
 use windows::Windows;
 
@@ -36,6 +37,13 @@ logic_block! {
         pub decision: Signal<Out, Decision>,
         pub marks_waiting: Signal<Out, U<15>>,
         pub activity: Signal<Out, Activity>,
+        /// With a cache, turns and ends of windows go out to it, and come back with the marks and orders.
+        pub chore_out: Signal<Out, Task>,
+        pub chore_taken: Vec<Signal<In, bool>> = several(build.caches()),
+        pub feed: Vec<Signal<In, Feed>> = several(build.caches()),
+        pub row_left: Signal<Out, RowLeft>,
+        turns_away: Vec<Level> = (0..build.caches()).map(|_| Level::new(5)).collect(),
+        fed: Signal<Local, Feed>,
         rows: Rows = Rows::new(build),
         service: Service = Service::new(build),
         windows: Windows = Windows::new(build),
@@ -45,7 +53,7 @@ logic_block! {
         marked: DFF<Event>,
         chore: DFF<Task>,
         granted: DFF<Task>,
-        waiting: Level = Level::new(build.row_bits() + 1),
+        waiting: Level = Level::new(if build.cache().is_some() { 15 } else { build.row_bits() + 1 }),
         /// From a slot to the time at which its queue or window shows the result.
         working: Linger = Linger::new(12),
         takes_turn: Signal<Local, bool>,
@@ -159,5 +167,30 @@ impl Logic for CnpEngine {
             || self.service.busy.val();
         self.activity.next.window = self.windows.due.val();
         self.activity.next.service = self.service.due.val();
+
+        self.chore_out.next = self.chore.q.val();
+        self.chore_out.next.valid = self.chore.q.val().valid && !self.chore.q.val().clear;
+        self.row_left.next = self.rows.left.val();
+        for i in 0..self.feed.len() {
+            if self.chore_out.val().valid && !self.sweep.val().valid {
+                self.chore.d.next.valid = !self.chore_taken[i].val();
+            }
+            self.fed.next = self.feed[i].val();
+            if self.granted.q.val().clear {
+                self.fed.next.task = self.granted.q.val();
+                self.fed.next.row = self.granted.q.val().qp;
+            }
+            self.rows.task.next = self.fed.val().task;
+            self.rows.feed[i].next = self.fed.val();
+            self.rows.crowded[i].next = self.service.crowded.val();
+            self.turns_away[i].clock.next = self.clock.val();
+            self.turns_away[i].clear.next = self.sweep.val().valid;
+            self.turns_away[i].up.next = !self.chore.q.val().valid && self.takes_turn.val();
+            self.turns_away[i].down.next =
+                self.rows.decision.val().normal_turn || self.rows.decision.val().preferred_turn;
+            self.service.turn_waits.next = self.turns_away[i].level.val().any();
+            self.working.pulse.next =
+                self.fed.val().task.valid || self.chore.q.val().valid || self.done.q.val();
+        }
     }
 }

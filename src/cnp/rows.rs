@@ -1,5 +1,5 @@
 use crate::Build;
-use crate::common::{Directory, ForwardedRam};
+use crate::common::{Delay, Directory, ForwardedRam};
 use crate::hdl::*;
 use crate::ports::{Event, Overload};
 use crate::registers::Parameters;
@@ -18,6 +18,23 @@ record! {
         high_class: bool,
         stop: bool,
         clear: bool,
+        /// With a cache: the row changes hands; or the QPN is past the last.
+        swap: bool,
+        stray: bool,
+    }
+
+    /// With a cache, every task comes this way, with the row that its QP has.
+    pub struct Feed {
+        task: Task,
+        row: U<24>,
+        /// For a swap.
+        arriving: Row,
+    }
+
+    /// What a swap displaced.
+    pub struct RowLeft {
+        valid: bool,
+        row: Row,
     }
 
     pub struct Decision {
@@ -34,7 +51,7 @@ record! {
         preferred_turn: bool,
     }
 
-    struct Row {
+    pub struct Row {
         takes_part: bool,
         high_class: bool,
         /// A mark waits for its CNP.
@@ -72,6 +89,13 @@ logic_block! {
         /// Likewise: it joins the normal queue.
         pub joining: Signal<Out, bool>,
         pub decision: Signal<Out, Decision>,
+        /// With a cache: of `task`; and the preferred queue takes no more.
+        pub feed: Vec<Signal<In, Feed>> = several(build.caches()),
+        pub crowded: Vec<Signal<In, bool>> = several(build.caches()),
+        pub left: Signal<Out, RowLeft>,
+        arriving: Vec<Delay<Row>> = (0..build.caches()).map(|_| Delay::new(3)).collect(),
+        displaced: DFF<RowLeft>,
+        forgets: Constant<bool> = Constant::new(build.forgets()),
         directory: Directory = Directory::new(build),
         states: ForwardedRam<Row> = ForwardedRam::new(build),
         fetch: DFF<Task>,
@@ -83,6 +107,7 @@ logic_block! {
         count: DFF<U<4>>,
         count_is_one: DFF<bool>,
         policy: Signal<Local, Overload>,
+        fed: Signal<Local, Feed>,
         old: Signal<Local, Row>,
         new: Signal<Local, Row>,
         marks: Signal<Local, bool>,
@@ -99,7 +124,19 @@ logic_block! {
 impl Logic for Rows {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, fetch, compare, decide, decided, prefers, focuses, count, count_is_one);
+        dff_setup!(
+            self,
+            clock,
+            fetch,
+            compare,
+            decide,
+            decided,
+            prefers,
+            focuses,
+            count,
+            count_is_one,
+            displaced
+        );
         clock!(self, clock, directory, states);
         self.policy.next = self.parameters.val().cnp_overload.into();
         self.prefers.d.next = self.policy.val() == Overload::Prefer;
@@ -122,6 +159,16 @@ impl Logic for Rows {
         self.old.next = self.states.current.val();
         self.marks.next =
             self.decide.q.val().mark && self.directory.owner.val().valid && self.old.val().takes_part;
+        for i in 0..self.feed.len() {
+            self.fed.next = self.feed[i].val();
+            self.states.access.next.qp = self.fed.val().row;
+            self.marks.next =
+                self.decide.q.val().mark && !self.decide.q.val().stray && self.old.val().takes_part;
+            if self.crowded[i].val() {
+                self.prefers.d.next = false;
+                self.focuses.d.next = false;
+            }
+        }
         self.reopens.next = self.decide.q.val().window_end && !self.old.val().stale_windows.any();
         self.favoured.next = self.prefers.q.val()
             && (self.old.val().high_class
@@ -152,6 +199,11 @@ impl Logic for Rows {
                 && self.old.val().wanted
                 && !self.old.val().in_window);
         self.decided.d.next = self.outcome.val();
+        for _cache in 0..self.feed.len() {
+            self.decided.d.next.qp = self.decide.q.val().qp;
+            self.decided.d.next.dropped = self.outcome.val().dropped
+                || (self.forgets.val() && self.decide.q.val().swap && self.old.val().wanted);
+        }
         if self.clear.val() {
             self.decided.d.next.served = false;
         }
@@ -195,6 +247,16 @@ impl Logic for Rows {
             if self.old.val().in_window && !self.old.val().stale_windows.all() {
                 self.new.next.in_window = false;
                 self.new.next.stale_windows = self.old.val().stale_windows + 1;
+            }
+        }
+        self.displaced.d.next.valid = self.decide.q.val().swap;
+        self.displaced.d.next.row = self.old.val();
+        self.left.next = self.displaced.q.val();
+        for i in 0..self.feed.len() {
+            self.arriving[i].clock.next = self.clock.val();
+            self.arriving[i].early.next = self.fed.val().arriving;
+            if self.decide.q.val().swap {
+                self.new.next = self.arriving[i].late.val();
             }
         }
         if self.decide.q.val().clear {

@@ -5,10 +5,15 @@ use crate::hdl::*;
 use crate::ports::{Due, Event, Overload};
 use crate::registers::Parameters;
 
+/// Without a cache a queue has a place for every row. With one, more QPs can ask than fit.
+pub fn queue_bits(build: Build) -> usize {
+    if build.cache().is_some() { (build.row_bits() + 1).max(6) } else { build.row_bits() }
+}
+
 logic_block! {
     /// The two queues of QPs that wait for a CNP, and the rate at which they get their turns.
     ///
-    /// Each queue has room for every row. A turn comes at most every other clock, and only while
+    /// A turn comes at most every other clock, and only while
     /// fewer than `limit` CNPs are on their way out.
     pub struct Service(build: Build) {
         pub clock: Signal<In, Clock>,
@@ -35,13 +40,15 @@ logic_block! {
         pub doublings: Signal<Out, U<2>>,
         pub due: Signal<Out, Due>,
         pub busy: Signal<Out, bool>,
-        normal: Fifo<U<24>> = Fifo::new(build.row_bits()),
-        preferred: Fifo<U<24>> = Fifo::new(build.row_bits()),
+        /// With a cache: the preferred queue takes no more.
+        pub crowded: Signal<Out, bool>,
+        normal: Fifo<U<24>> = Fifo::new(queue_bits(build)),
+        preferred: Fifo<U<24>> = Fifo::new(queue_bits(build)),
         pop_normal: DFF<bool>,
         pop_preferred: DFF<bool>,
         /// Places in each queue, counted until the decision on their turn.
-        normal_places: Level = Level::new(build.row_bits() + 1),
-        preferred_places: Level = Level::new(build.row_bits() + 1),
+        normal_places: Level = Level::new(queue_bits(build) + 1),
+        preferred_places: Level = Level::new(queue_bits(build) + 1),
         backlogged: DFF<bool>,
         depth_less_one: DFF<U<15>>,
         bounded: DFF<bool>,
@@ -64,6 +71,9 @@ logic_block! {
         had_turn: Signal<Local, bool>,
         may_turn: Signal<Local, bool>,
         row_mask: Constant<U<24>> = constant(build.qps() - 1),
+        /// Leaves room for the decisions that are under way.
+        most_places: Vec<Constant<U<16>>> =
+            (0..build.caches()).map(|_| constant((1 << queue_bits(build)) - 8)).collect(),
     }
 }
 
@@ -124,6 +134,14 @@ impl Logic for Service {
             && (self.backlog.val() > self.depth_less_one.q.val()
                 || (self.joining.val() && self.backlog.val() == self.depth_less_one.q.val()));
         self.full.next = self.is_full.q.val();
+        self.crowded.next = false;
+        for i in 0..self.most_places.len() {
+            self.crowded.next =
+                (self.preferred_places.level.val() & self.most_places[i].val()) == self.most_places[i].val();
+            if (self.normal_places.level.val() & self.most_places[i].val()) == self.most_places[i].val() {
+                self.is_full.d.next = true;
+            }
+        }
 
         self.passed.d.next = 0.into();
         if self.policy.val() == Overload::Coarsen {

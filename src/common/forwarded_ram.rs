@@ -28,7 +28,7 @@ logic_block! {
         landed: DFF<T>,
         other: Signal<Local, Event>,
         same: Signal<Local, U<4>>,
-        row_mask: Constant<U<24>> = constant(build.qps() - 1),
+        row_mask: Constant<U<24>> = constant(build.rows() - 1),
     }
 }
 

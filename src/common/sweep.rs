@@ -1,4 +1,5 @@
 use crate::Build;
+use crate::cache::geometry::swept_rows;
 use crate::hdl::*;
 use crate::ports::Event;
 
@@ -14,7 +15,7 @@ logic_block! {
         pub rst: Signal<In, bool>,
         pub row: Signal<Out, Event>,
         state: DFF<Event>,
-        last: Constant<U<24>> = constant(build.qps().max(LEAST_CLOCKS) - 1),
+        last: Constant<U<24>> = constant(swept_rows(build).max(LEAST_CLOCKS) - 1),
     }
 }
 

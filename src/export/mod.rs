@@ -46,9 +46,14 @@ impl Top {
 
     #[doc(hidden)]
     pub fn describe(self, build: Build) -> String {
+        let cache = match build.cache() {
+            Some(entries) if build.forgets() => format!(", a cache of {entries} without memory"),
+            Some(entries) => format!(", a cache of {entries}"),
+            None => String::new(),
+        };
         match self {
-            Self::Full => format!("full core, {} QPs, {}-bit bus", build.qps(), build.width()),
-            Self::Event => format!("event core, {} QPs", build.qps()),
+            Self::Full => format!("full core, {} QPs{cache}, {}-bit bus", build.qps(), build.width()),
+            Self::Event => format!("event core, {} QPs{cache}", build.qps()),
         }
     }
 }
@@ -56,7 +61,7 @@ impl Top {
 /// One self-contained file. The top module is `name`, and the names of the others start with it.
 ///
 /// # Panics
-/// If [`check_name`] refuses the name.
+/// If [`check_name`] refuses the name, or a full core is to have a cache without memory.
 pub fn verilog(build: Build, top: Top, name: &str) -> String {
     check_name(name).unwrap_or_else(|error| panic!("{error}"));
     bundle::Core { build, top, name }.banner("//") + "\n" + &print(&top.netlist(build), name)

@@ -1,4 +1,3 @@
-use super::COUNTERS;
 use crate::hdl::*;
 
 record! {
@@ -13,14 +12,14 @@ logic_block! {
     ///
     /// Only the low 6 bits of each are in logic. A rotation carries them into RAM, and shows each
     /// total once in 32 clocks.
-    pub struct Counters() {
+    pub struct Counters(count: usize) {
         pub clock: Signal<In, Clock>,
         /// Must last for 40 clocks.
         pub clear: Signal<In, bool>,
         pub pulses: Signal<In, U<32>>,
         pub shown: Signal<Out, Count>,
         registered: DFF<U<32>>,
-        low: Vec<DFF<U<6>>> = several(COUNTERS.len()),
+        low: Vec<DFF<U<6>>> = several(count),
         totals: Ram<U<32>> = Ram::new(5),
         number: DFF<U<5>>,
         asked: DFF<U<5>>,
@@ -30,7 +29,7 @@ logic_block! {
         carry: DFF<bool>,
         summed: DFF<Count>,
         picked: Signal<Local, U<6>>,
-        numbers: Vec<Constant<U<5>>> = (0..COUNTERS.len()).map(constant).collect(),
+        numbers: Vec<Constant<U<5>>> = (0..count).map(constant).collect(),
     }
 }
 

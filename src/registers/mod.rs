@@ -6,6 +6,7 @@ mod port;
 mod read_back;
 mod table;
 
+use crate::Build;
 use crate::hdl::{U, record};
 pub(crate) use counters::Counters;
 pub(crate) use port::RegisterPort;
@@ -43,9 +44,29 @@ pub struct Refusal {
     pub value: u64,
 }
 
-/// Every register, by rising offset.
+/// The registers that every full core has, by rising offset.
 pub fn all() -> impl Iterator<Item = Register> {
-    [IDENTITY, PARAMETERS, SETUP, READ_BACK, COUNTERS].into_iter().flatten().copied()
+    of(Build::default())
+}
+
+/// The registers of the full core of this build, by rising offset.
+pub fn of(build: Build) -> impl Iterator<Item = Register> {
+    let cached = |registers| if build.cache().is_some() { registers } else { &[][..] };
+    let settings = [PARAMETERS, SETUP, cached(CACHE_SETTINGS)];
+    let groups = [IDENTITY, cached(CACHE_IDENTITY)].into_iter().chain(settings);
+    groups.chain([READ_BACK, COUNTERS, cached(CACHE_COUNTERS)]).flatten().copied()
+}
+
+/// The value of a register that never changes.
+pub(crate) fn fixed_value(build: Build, register: Register) -> Option<u32> {
+    match register {
+        ID => Some(ID_VALUE),
+        VERSION => Some(VERSION_VALUE),
+        BUILD_QPS => Some(build.qps() as u32),
+        BUILD_WIDTH => Some(build.width() as u32),
+        BUILD_CACHE => Some(build.rows() as u32),
+        _ => None,
+    }
 }
 
 impl Register {

@@ -1,7 +1,5 @@
 use super::counters::Count;
-use super::{
-    BUILD_QPS, BUILD_WIDTH, COUNTERS, ID, ID_VALUE, QP_COMMAND, READ_BACK, VERSION, VERSION_VALUE, Write,
-};
+use super::{COUNTERS, QP_COMMAND, READ_BACK, Write, fixed_value};
 use crate::Build;
 use crate::hdl::*;
 use crate::ports::{AxiLiteRequest, AxiLiteResponse, Response};
@@ -47,22 +45,18 @@ record! {
 }
 
 fn rule(build: Build, word: u64) -> Rule {
-    let Some(register) = super::all().find(|register| u64::from(register.offset) == 4 * word) else {
+    let Some(register) = super::of(build).find(|register| u64::from(register.offset) == 4 * word) else {
         return Rule::default();
     };
-    let fixed = |value: u64| Rule { kind: Kind::Fixed, reset: value.into(), ..Rule::default() };
-    match (register, register.setting) {
+    match (fixed_value(build, register), register.setting) {
         (_, Some(setting)) => Rule {
             kind: if register == QP_COMMAND { Kind::Command } else { Kind::Setting },
             reset: u64::from(setting.reset).into(),
             least: u64::from(setting.least).into(),
             most: u64::from(setting.most).into(),
         },
-        (ID, _) => fixed(ID_VALUE.into()),
-        (VERSION, _) => fixed(VERSION_VALUE.into()),
-        (BUILD_QPS, _) => fixed(build.qps() as u64),
-        (BUILD_WIDTH, _) => fixed(build.width() as u64),
-        _ if COUNTERS.contains(&register) => Rule { kind: Kind::Counter, ..Rule::default() },
+        (Some(value), _) => Rule { kind: Kind::Fixed, reset: u64::from(value).into(), ..Rule::default() },
+        _ if register.offset >= COUNTERS[0].offset => Rule { kind: Kind::Counter, ..Rule::default() },
         _ => Rule { kind: Kind::ReadBack, ..Rule::default() },
     }
 }

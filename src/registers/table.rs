@@ -14,7 +14,7 @@ readouts! { IDENTITY {
     0x000 ID,
     /// Register map version: major in bits 31:16, minor in bits 15:0.
     0x004 VERSION,
-    /// Rows in the QP table.
+    /// Rows in the QP table. With a cache, the QPNs that the core takes.
     0x008 BUILD_QPS,
     /// Bus width in bits.
     0x00C BUILD_WIDTH,
@@ -134,6 +134,27 @@ settings! {
     }
 }
 
+readouts! { CACHE_IDENTITY {
+    /// Entries of the cache.
+    0x010 BUILD_CACHE,
+}}
+
+settings! {
+    /// The settings that only a cached core has.
+    CacheSettings, CacheBank, CACHE_SETTINGS {
+        /// Eviction policy: 0 lru, 1 lfu, 2 random.
+        0x1C0 cache_eviction: 2 = 0, 0..=2;
+        /// A QP is pinned if its DSCP was at least this when it started. 64 is none.
+        0x1C4 cache_pin_dscp: 7 = 64, 0..=64;
+        /// How far an evicted QP's timer may fall behind before the QP is fetched to catch up.
+        0x1C8 cache_slack_ns: 24 = 1_000_000, 0..=16_000_000;
+        /// Bits 31:0 of the address of the core's memory, a multiple of 256 times the QPs. Set it before the first QP starts.
+        0x1CC cache_base_low: 32 = 0, 0..=0xFFFF_FFFF;
+        /// Its bits 63:32.
+        0x1D0 cache_base_high: 32 = 0, 0..=0xFFFF_FFFF;
+    }
+}
+
 readouts! { READ_BACK {
     /// After a command: the row's state in bits 1:0 (0 free, 1 active, 2 error); bit 2 if the command was refused.
     0x200 QP_STATUS,
@@ -205,4 +226,20 @@ readouts! { COUNTERS {
     0x35C CNPS_ACCEPTED,
     /// Reports of sent bytes for a QP that is not active.
     0x360 SENT_IGNORED,
+}}
+
+// They follow on from `COUNTERS`.
+readouts! { CACHE_COUNTERS {
+    /// Accesses that found their QP in the cache.
+    0x364 CACHE_HITS,
+    /// QPs brought into the cache.
+    0x368 CACHE_MISSES,
+    /// QPs put out of it.
+    0x36C CACHE_EVICTIONS,
+    /// Marks turned away because they missed while misses were piling up, under drop, coarsen or prefer.
+    0x370 MARKS_SHED,
+    /// Bursts that memory answered with an error.
+    0x374 MEMORY_ERRORS,
+    /// QPs that became free because their line could not be read or written.
+    0x378 QPS_LOST,
 }}

@@ -54,8 +54,8 @@ logic_block! {
         wakes: SmallFifo<U<24>> = SmallFifo::new(),
         scan_hit: Signal<Local, bool>,
         express_hit: Signal<Local, bool>,
-        row_mask: Constant<U<24>> = constant(build.qps() - 1),
-        count_mask: Constant<U<16>> = constant((2 * build.qps() - 1) | 15),
+        row_mask: Constant<U<24>> = constant(build.rows() - 1),
+        count_mask: Constant<U<16>> = constant((2 * build.rows() - 1) | 15),
     }
 }
 

@@ -1,4 +1,5 @@
 use super::types::{Order, Request};
+use crate::Build;
 use crate::common::Skid;
 use crate::hdl::*;
 use crate::ports::{Event, Sent};
@@ -8,7 +9,7 @@ logic_block! {
     ///
     /// Retries go first, then CNPs. Commands and wake-ups take at most every other slot ahead
     /// of the reports of sent bytes.
-    pub struct Arbiter() {
+    pub struct Arbiter(build: Build) {
         pub clock: Signal<In, Clock>,
         pub sweep: Signal<In, Event>,
         /// Keeps the event ports closed.
@@ -26,6 +27,9 @@ logic_block! {
         pub request: Signal<Out, Request>,
         /// Something other than a wake-up waits for its slot.
         pub busy: Signal<Out, bool>,
+        /// With a cache, this stands in for the reports, and for CNPs and orders too.
+        pub stream: Vec<Signal<In, Request>> = several(build.caches()),
+        pub stream_taken: Signal<Out, bool>,
         reserved: DFF<Event>,
         cnp_open: DFF<bool>,
         urgent: DFF<Event>,
@@ -33,6 +37,7 @@ logic_block! {
         chore: DFF<Request>,
         reports: Skid<Sent> = Skid::new(),
         granted: DFF<Request>,
+        streamed: Signal<Local, Request>,
         chores: Signal<Local, bool>,
     }
 }
@@ -107,6 +112,23 @@ impl Logic for Arbiter {
             self.granted.d.next.qp = self.chore.q.val().qp;
         } else {
             self.granted.d.next.qp = self.reports.head.val().qp;
+        }
+        self.granted.d.next.swap = false;
+        self.stream_taken.next = !self.urgent.q.val().valid && !self.chore.q.val().valid;
+        for i in 0..self.stream.len() {
+            self.streamed.next = self.stream[i].val();
+            if self.stream_taken.val() {
+                self.granted.d.next = self.stream[i].val();
+                // The cache leaves anything in the fields of a request that is not valid.
+                if !self.streamed.val().valid {
+                    self.granted.d.next.cnp = false;
+                    self.granted.d.next.sent = false;
+                    self.granted.d.next.report = false;
+                    self.granted.d.next.start = false;
+                    self.granted.d.next.fail = false;
+                    self.granted.d.next.reset = false;
+                }
+            }
         }
     }
 }

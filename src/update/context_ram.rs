@@ -13,7 +13,7 @@ record! {
 }
 
 logic_block! {
-    /// The context store: a hard-allocated word per row. A read takes 2 clocks.
+    /// The context store: a word per row. A read takes 2 clocks.
     ///
     /// It needs no clearing, since every pass over a free row writes the initial context.
     pub struct ContextRam(build: Build) {
@@ -22,15 +22,20 @@ logic_block! {
         pub loaded: Signal<Out, Context>,
         pub store: Signal<In, Event>,
         pub stored: Signal<In, Context>,
+        /// With a cache: the read of a clock ago is a swap's. It gives `entering`, and the row's word goes to `left`.
+        pub swaps: Vec<Signal<In, bool>> = several(build.caches()),
+        pub entering: Vec<Signal<In, Context>> = several(build.caches()),
+        pub left: Signal<Out, Context>,
         ram: Ram<Context> = Ram::new(build.row_bits()),
         fetched: DFF<Context>,
+        displaced: DFF<Context>,
     }
 }
 
 impl Logic for ContextRam {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, fetched);
+        dff_setup!(self, clock, fetched, displaced);
         clock!(self, clock, ram);
         self.ram.write_enable.next = self.store.val().valid;
         self.ram.write_address.next = self.store.val().qp;
@@ -38,6 +43,13 @@ impl Logic for ContextRam {
         self.ram.read_enable.next = true;
         self.ram.read_address.next = self.load.val();
         self.fetched.d.next = self.ram.read_data.val();
+        for i in 0..self.swaps.len() {
+            if self.swaps[i].val() {
+                self.fetched.d.next = self.entering[i].val();
+                self.displaced.d.next = self.ram.read_data.val();
+            }
+        }
+        self.left.next = self.displaced.q.val();
         self.loaded.next = self.fetched.q.val();
     }
 }

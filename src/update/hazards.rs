@@ -36,7 +36,7 @@ logic_block! {
         retrying: DFF<bool>,
         matches: Signal<Local, U<12>>,
         blocked: Signal<Local, bool>,
-        row_mask: Constant<U<24>> = constant(build.qps() - 1),
+        row_mask: Constant<U<24>> = constant(build.rows() - 1),
     }
 }
 

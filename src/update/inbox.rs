@@ -1,4 +1,4 @@
-use super::types::{Request, Visit};
+use super::types::{Request, Standing, Visit};
 use crate::Build;
 use crate::common::{Directory, ForwardedRam};
 use crate::hdl::*;
@@ -18,6 +18,13 @@ record! {
         /// At most 13 reports come between two passes, once the QP has had its first permit.
         bytes: U<20>,
         cnps: U<13>,
+    }
+
+    pub struct Swap {
+        tried: bool,
+        done: bool,
+        /// The former owner's. It holds until the next swap.
+        standing: Standing,
     }
 
     pub struct InboxTally {
@@ -46,6 +53,9 @@ logic_block! {
         /// A row that has its first owner since the core's reset.
         pub enrol: Signal<Out, Event>,
         pub tally: Signal<Out, InboxTally>,
+        /// With a cache: the standing that a swap brings, and what came of the swap.
+        pub entering: Vec<Signal<In, Standing>> = several(build.caches()),
+        pub swap: Signal<Out, Swap>,
         directory: Directory = Directory::new(build),
         mail: ForwardedRam<Mail> = ForwardedRam::new(build),
         fetch: DFF<Request>,
@@ -58,18 +68,21 @@ logic_block! {
         taken: DFF<Visit>,
         enrols: DFF<bool>,
         counted: DFF<InboxTally>,
+        swapped: DFF<Swap>,
+        forgets: Constant<bool> = Constant::new(build.forgets()),
+        standing: Signal<Local, Standing>,
         old: Signal<Local, Mail>,
         new: Signal<Local, Mail>,
         cnp: Signal<Local, bool>,
         takes: Signal<Local, bool>,
-        row_mask: Constant<U<24>> = constant(build.qps() - 1),
+        row_mask: Constant<U<24>> = constant(build.rows() - 1),
     }
 }
 
 impl Logic for Inbox {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, fetch, compare, filter, merge, stray, stops, taken, enrols, counted);
+        dff_setup!(self, clock, fetch, compare, filter, merge, stray, stops, taken, enrols, counted, swapped);
         clock!(self, clock, directory, mail);
         self.directory.new_owner.next = self.new_owner.val();
         self.directory.qp.next = self.request.val().qp;
@@ -84,6 +97,11 @@ impl Logic for Inbox {
         // A row that never had an owner has no QPN in the directory, so the row bits come from the request.
         self.merge.d.next.qp = (self.directory.owner.val().qp & !self.row_mask.val())
             | (self.filter.q.val().qp & self.row_mask.val());
+        for _cache in 0..self.entering.len() {
+            if self.filter.q.val().swap && !self.forgets.val() {
+                self.merge.d.next.qp = self.filter.q.val().qp;
+            }
+        }
         self.merge.d.next.cnp = self.filter.q.val().cnp && self.directory.owner.val().valid;
         self.merge.d.next.sent = self.filter.q.val().sent && self.directory.owner.val().valid;
         if !(self.filter.q.val().sent && self.directory.owner.val().valid) {
@@ -156,6 +174,44 @@ impl Logic for Inbox {
         if self.merge.q.val().clear {
             self.new.next.enrolled = false;
         }
+        // A swap is a pass of the new owner. Without memory, it is the old owner's restart at line rate.
+        self.taken.d.next.swap = self.merge.q.val().swap;
+        self.swapped.d.next.tried = self.merge.q.val().swap;
+        self.takes.next = self.merge.q.val().valid
+            && !(self.old.val().sent
+                || self.old.val().cnps.any()
+                || self.old.val().report
+                || self.old.val().fresh);
+        self.swapped.d.next.done = self.takes.val();
+        for i in 0..self.entering.len() {
+            self.standing.next = self.entering[i].val();
+            if self.merge.q.val().swap {
+                self.new.next = self.old.val();
+                self.swapped.d.next.standing.active = self.old.val().active;
+                self.swapped.d.next.standing.failed = self.old.val().failed;
+                self.swapped.d.next.standing.takes_part = self.old.val().takes_part;
+                self.taken.d.next.valid = self.takes.val();
+                self.enrols.d.next = self.takes.val() && !self.old.val().enrolled;
+                if self.takes.val() {
+                    self.new.next.active = self.standing.val().active;
+                    self.new.next.failed = self.standing.val().failed;
+                    self.new.next.takes_part = self.standing.val().takes_part;
+                    self.new.next.enrolled = true;
+                }
+                self.taken.d.next.fresh = true;
+                if !self.forgets.val() {
+                    self.taken.d.next.state = QpState::Free;
+                    if self.standing.val().active {
+                        self.taken.d.next.fresh = false;
+                        self.taken.d.next.state = QpState::Active;
+                    } else if self.standing.val().failed {
+                        self.taken.d.next.fresh = false;
+                        self.taken.d.next.state = QpState::Error;
+                    }
+                }
+            }
+        }
+        self.swap.next = self.swapped.q.val();
         self.mail.changed.next = self.new.val();
 
         self.visit.next = self.taken.q.val();

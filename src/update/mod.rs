@@ -17,9 +17,11 @@ mod inbox;
 mod timebase;
 mod types;
 
-pub use types::{Order, Time, Visit};
+pub use context_ram::Context;
+pub use types::{Entering, FromCache, Left, Order, Passed, Request, Standing, Time, ToCache, Visit};
 
 use crate::Build;
+use crate::cache::geometry::Unplace;
 use crate::common::{Delay, Linger};
 use crate::dcqcn::Dcqcn;
 use crate::hdl::*;
@@ -66,7 +68,9 @@ logic_block! {
         /// The algorithm is taking in new parameters.
         pub preparing: Signal<Out, bool>,
         pub busy: Signal<Out, bool>,
-        arbiter: Arbiter = Arbiter::new(),
+        pub from_cache: Vec<Signal<In, FromCache>> = several(build.caches()),
+        pub to_cache: Signal<Out, ToCache>,
+        arbiter: Arbiter = Arbiter::new(build),
         hazards: Hazards = Hazards::new(build),
         inbox: Inbox = Inbox::new(build),
         contexts: ContextRam = ContextRam::new(build),
@@ -81,14 +85,17 @@ logic_block! {
         permitted: DFF<bool>,
         /// From a request's slot to that of its retry.
         working: Linger = Linger::new(19),
+        cached: Signal<Local, FromCache>,
         finishes: Signal<Local, bool>,
+        swapping: DFF<bool>,
+        unplace: Vec<Unplace> = (0..build.caches()).map(|_| Unplace::new(build)).collect(),
     }
 }
 
 impl Logic for UpdatePipeline {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, finished, rate_set, permitted);
+        dff_setup!(self, clock, finished, rate_set, permitted, swapping);
         clock!(self, clock, arbiter, hazards, inbox, contexts, timebase, dcqcn, pacer, alarm);
         clock!(self, clock, passing, pass_time, working);
         self.arbiter.sweep.next = self.sweep.val();
@@ -182,5 +189,31 @@ impl Logic for UpdatePipeline {
             || (self.arbiter.request.val().valid && !self.arbiter.request.val().wake)
             || self.working.high.val()
             || self.dcqcn.preparing.val();
+
+        self.swapping.d.next = self.arbiter.request.val().swap;
+        self.to_cache.next.request_taken = self.arbiter.stream_taken.val();
+        self.to_cache.next.left.valid = self.inbox.swap.val().tried;
+        self.to_cache.next.left.swapped = self.inbox.swap.val().done;
+        self.to_cache.next.left.standing = self.inbox.swap.val().standing;
+        self.to_cache.next.left.context = self.contexts.left.val();
+        self.to_cache.next.passed.valid = self.finished.q.val().visit.valid;
+        self.to_cache.next.passed.qp = self.finished.q.val().visit.qp;
+        self.to_cache.next.passed.swap = self.finished.q.val().visit.swap;
+        self.to_cache.next.passed.now_ns = self.pass_time.late.val();
+        self.to_cache.next.passed.timer = self.dcqcn.due.val();
+        self.to_cache.next.passed.again = self.dcqcn.again.val();
+        for i in 0..self.from_cache.len() {
+            self.cached.next = self.from_cache[i].val();
+            self.arbiter.stream[i].next = self.cached.val().request;
+            self.contexts.swaps[i].next = self.swapping.q.val();
+            self.contexts.entering[i].next = self.cached.val().entering.context;
+            self.inbox.entering[i].next = self.cached.val().entering.standing;
+            self.inbox.new_owner.next.valid = self.inbox.swap.val().tried && self.inbox.swap.val().done;
+            self.inbox.new_owner.next.qp = self.cached.val().entering.qp;
+            self.unplace[i].placed.next = self.finished.q.val().visit.qp;
+            self.permit.next.qp = self.unplace[i].qp.val();
+            self.rate.next.qp = self.unplace[i].qp.val();
+            self.trace.next.qp = self.unplace[i].qp.val();
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! What the blocks of the update pipeline hand to each other.
 
+use super::Context;
 use crate::hdl::*;
-use crate::ports::QpState;
+use crate::ports::{Due, QpState};
 
 record! {
     /// One step of a command, for both pipelines. Without a flag it only reads.
@@ -31,6 +32,8 @@ record! {
         takes_part: bool,
         /// The sweep after a reset.
         clear: bool,
+        /// The row changes hands, if the request leads a pass and the inbox is empty.
+        swap: bool,
     }
 
     /// The work of one pass.
@@ -44,6 +47,50 @@ record! {
         /// Meaningful with `sent`.
         bytes: U<20>,
         report: bool,
+        swap: bool,
+    }
+
+    pub struct Standing {
+        active: bool,
+        failed: bool,
+        takes_part: bool,
+    }
+
+    /// The next owner of a row. It holds still from a swap's request until `Left` answers.
+    pub struct Entering {
+        qp: U<24>,
+        standing: Standing,
+        context: Context,
+    }
+
+    /// The answer to a swap, at clock 7. The former owner's state holds until the next swap.
+    pub struct Left {
+        valid: bool,
+        swapped: bool,
+        standing: Standing,
+        context: Context,
+    }
+
+    /// The end of a pass.
+    pub struct Passed {
+        valid: bool,
+        qp: U<24>,
+        swap: bool,
+        now_ns: U<32>,
+        timer: Due,
+        again: bool,
+    }
+
+    pub struct FromCache {
+        /// All events and orders come this way, in their order.
+        request: Request,
+        entering: Entering,
+    }
+
+    pub struct ToCache {
+        request_taken: bool,
+        left: Left,
+        passed: Passed,
     }
 
     pub struct Time {

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use rnic_cc::Build;
 use rnic_cc::hdl::U;
 use rnic_cc::ports::{Cause, Due, QpState, Trace};
-use rnic_cc::registers::Parameters;
+use rnic_cc::registers::{CacheSettings, Parameters};
 use rnic_cc_sim::driver::pins::Status;
 use rnic_cc_sim::model::dcqcn::{ALPHA_BITS, Context, Dcqcn};
 use rnic_cc_sim::model::number::{Fixed, Number};
@@ -17,6 +17,8 @@ use std::collections::BTreeMap;
 
 /// Clocks between two searches for overdue work.
 const SEARCH_CLOCKS: u64 = 16;
+/// What a cache may add to the wait for a pass: scans, and a ring of misses that all catch up.
+const MISS_PATIENCE: u64 = 20_000;
 
 /// Work that was offered and has not been seen. What races a start or a stop `may` appear; the rest `must`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,10 +58,15 @@ struct Row {
     pacer: Pacer,
     byte_counter_full: bool,
     overdue_clocks: u64,
+    /// The QP is out of the cache, and has to be back by then.
+    evicted: Option<Due>,
 }
 
 impl Row {
     fn due(&self, now_ns: u32) -> bool {
+        if let Some(due) = self.evicted {
+            return due.valid && reached(now_ns, due.ns.get() as u32);
+        }
         let mut deadlines = [self.context.due_ns(), self.pacer.due_ns()].into_iter().flatten();
         self.byte_counter_full || deadlines.any(|due_ns| reached(now_ns, due_ns))
     }
@@ -68,7 +75,10 @@ impl Row {
 pub struct Checker {
     parameters: Parameters,
     dcqcn: Dcqcn<Fixed>,
-    rows: Vec<Row>,
+    build: Build,
+    /// Those that have had a pass.
+    rows: BTreeMap<usize, Row>,
+    pub slack_ns: u32,
     ledgers: BTreeMap<u32, Ledger>,
     clocks: u64,
     /// Passes so far, by `Cause`.
@@ -78,17 +88,28 @@ pub struct Checker {
 impl Checker {
     /// For a core that has just been reset.
     pub fn new(build: Build, parameters: Parameters, now_ns: u64) -> Self {
-        let dcqcn = Dcqcn::new(parameters).starting_at(now_ns as u32);
-        let free = |row| Row {
-            qp: U::from(row as u64),
+        Self {
+            parameters,
+            dcqcn: Dcqcn::new(parameters).starting_at(now_ns as u32),
+            build,
+            rows: BTreeMap::new(),
+            slack_ns: CacheSettings::at_reset().cache_slack_ns.get() as u32,
+            ledgers: BTreeMap::new(),
+            clocks: 0,
+            passes: Default::default(),
+        }
+    }
+
+    fn row(&self, index: usize) -> Row {
+        self.rows.get(&index).copied().unwrap_or_else(|| Row {
+            qp: U::from(index as u64),
             state: QpState::Free,
-            context: dcqcn.initial(),
+            context: self.dcqcn.initial(),
             pacer: Pacer::default(),
             byte_counter_full: false,
             overdue_clocks: 0,
-        };
-        let rows = (0..build.qps()).map(free).collect();
-        Self { parameters, dcqcn, rows, ledgers: BTreeMap::new(), clocks: 0, passes: Default::default() }
+            evicted: None,
+        })
     }
 
     pub fn parameters(&self) -> Parameters {
@@ -124,10 +145,10 @@ impl Checker {
         *ledger = Ledger { cnps: forgiven(ledger.cnps), bytes: forgiven(ledger.bytes), ..Ledger::default() };
     }
 
-    pub fn offered_cnp(&mut self, qp: u32) {
+    pub fn offered_cnp(&mut self, qp: u32, certain: bool) {
         let ledger = self.ledger(qp);
         if ledger.takes_part || !ledger.live {
-            ledger.cnps.add(1, ledger.live);
+            ledger.cnps.add(1, ledger.live && certain);
         }
     }
 
@@ -153,7 +174,7 @@ impl Checker {
     }
 
     pub fn work_due(&self, now_ns: u64) -> bool {
-        self.rows.iter().any(|row| row.due(now_ns as u32))
+        self.rows.values().any(|row| row.due(now_ns as u32))
     }
 
     /// The core is at rest, so nothing may still be owed.
@@ -177,10 +198,14 @@ impl Checker {
         let set = trace.valid && trace.cause != Cause::None;
         let same_rate = (rate.qp, rate.kbps) == (trace.qp, trace.rate_kbps);
         ensure!(rate.valid == set && (!set || same_rate), "{rate:?} with {trace:?}");
+        if status.cache.evicted.valid {
+            self.evicted(status.cache.evicted.qp.index(), status.cache.due)?;
+        }
         self.clocks += 1;
         if self.clocks.is_multiple_of(SEARCH_CLOCKS) {
-            let patience = 128 + 4 * self.rows.len() as u64;
-            for row in &mut self.rows {
+            let patience =
+                128 + 4 * self.build.rows() as u64 + self.build.cache().map_or(0, |_| MISS_PATIENCE);
+            for row in self.rows.values_mut() {
                 row.overdue_clocks =
                     if row.due(now_ns as u32) { row.overdue_clocks + SEARCH_CLOCKS } else { 0 };
                 ensure!(row.overdue_clocks <= patience, "QP {:?} has been due for {patience} clocks", row.qp);
@@ -189,10 +214,23 @@ impl Checker {
         Ok(())
     }
 
+    fn evicted(&mut self, index: usize, due: Due) -> Result<()> {
+        let row = self.row(index);
+        let deadlines = [row.context.fetch_ns(self.slack_ns), row.pacer.due_ns()].into_iter().flatten();
+        let expected = deadlines.reduce(|a, b| if reached(a, b) { b } else { a });
+        let shown = due.valid.then_some(due.ns.get() as u32);
+        ensure!(
+            shown == expected,
+            "QP {index} was evicted until {shown:?}, and the model gives {expected:?}"
+        );
+        self.rows.insert(index, Row { evicted: Some(due), ..row });
+        Ok(())
+    }
+
     /// Repeats a pass on the model, and says whether it gives a permit.
     fn pass(&mut self, trace: &Trace) -> Result<bool> {
-        let (now_ns, index) = (trace.now_ns.get() as u32, trace.qp.index() % self.rows.len());
-        let mut row = self.rows[index];
+        let (now_ns, index) = (trace.now_ns.get() as u32, trace.qp.index() % self.build.qps());
+        let mut row = self.row(index);
         self.dcqcn.set_time(now_ns);
         let (mut cause, mut permit) = (Cause::None, false);
         row.byte_counter_full = false;
@@ -222,7 +260,7 @@ impl Checker {
         }
         let expected = self.report(&row, cause, trace);
         ensure!(*trace == expected, "the model gives {expected:?}");
-        self.rows[index] = Row { state: trace.state, overdue_clocks: 0, ..row };
+        self.rows.insert(index, Row { state: trace.state, overdue_clocks: 0, evicted: None, ..row });
         self.passes[cause as usize] += 1;
         Ok(permit)
     }

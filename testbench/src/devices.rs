@@ -5,6 +5,7 @@ use anyhow::Result;
 use rnic_cc::Build;
 use rnic_cc::export::Top;
 use rnic_cc::registers::Parameters;
+use rnic_cc_sim::driver::memory::{Memory, SharedMemory, Timing, attach};
 use rnic_cc_sim::driver::pins::{AnyDevice, EventDevice, FullDevice, Pins};
 use rnic_cc_sim::driver::{EventDriver, FullDriver, Level};
 
@@ -22,10 +23,15 @@ pub fn full(build: Build) -> Result<FullDevice> {
     netlist(Top::Full, build).unwrap_or_else(|| Level::Rtl.full_device(build))
 }
 
+/// What a cache gets behind it, unless a test brings its own.
+pub fn unruly_memory() -> SharedMemory {
+    Memory::new(Timing { latency_clocks: 1..=60, stall: 0.2, seed: 1 })
+}
+
 pub fn event_driver(build: Build, parameters: Parameters) -> Result<EventDriver> {
-    EventDriver::with_device(event(build)?, build, parameters)
+    EventDriver::with_device(attach(event(build)?, build, unruly_memory()), build, parameters)
 }
 
 pub fn full_driver(build: Build, parameters: Parameters) -> Result<FullDriver> {
-    FullDriver::with_device(full(build)?, build, parameters)
+    FullDriver::with_device(attach(full(build)?, build, unruly_memory()), build, parameters)
 }

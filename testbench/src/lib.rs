@@ -7,4 +7,5 @@ pub mod export;
 pub mod mutation;
 pub mod random;
 pub mod recording;
+pub mod sdram;
 pub mod stimulus;

@@ -3,7 +3,7 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rnic_cc::registers::{self, Parameters};
+use rnic_cc::registers::*;
 use rnic_cc_sim::frame::{self, Layout, Packet};
 use rnic_cc_sim::nic::Connection;
 use std::net::IpAddr;
@@ -29,7 +29,6 @@ fn zero_or(rng: &mut impl Rng, least: u64, most: u64) -> u64 {
 
 /// Parameters whose times are short enough for a few hundred microseconds to show every phase.
 pub fn parameters(rng: &mut impl Rng) -> Parameters {
-    use registers::*;
     let any_rate = spread(rng, 1_000, 400_000_000);
     let line_rate = pick(rng, &[10_000_000, 100_000_000, 400_000_000, any_rate]);
     let mut parameters = Parameters::at_reset();
@@ -63,6 +62,20 @@ pub fn parameters(rng: &mut impl Rng) -> Parameters {
         parameters.set(register, value).expect("the value is in the register's range");
     }
     parameters
+}
+
+pub fn cache_settings(rng: &mut impl Rng) -> CacheSettings {
+    let mut settings = CacheSettings::at_reset();
+    for (register, value) in [
+        (CACHE_EVICTION, rng.random_range(0..=2)),
+        (CACHE_PIN_DSCP, rng.random_range(16..=64)),
+        (CACHE_SLACK_NS, pick(rng, &[0, 20_000, 200_000])),
+        (CACHE_BASE_LOW, pick(rng, &[0, 0xF000_0000])),
+        (CACHE_BASE_HIGH, pick(rng, &[0, 0x8000_0001])),
+    ] {
+        settings.set(register, value).expect("the value is in the register's range");
+    }
+    settings
 }
 
 /// A connection of either family with up to two tags. One in eight takes no part.

@@ -29,19 +29,30 @@ struct Place {
 
 struct Table {
     places: Vec<Place>,
-    qps: u32,
+    /// The QPNs of a place are this far apart, and below `limit`.
+    stride: u32,
+    limit: u32,
 }
 
 impl Table {
+    /// With a cache, all places are in two of its sets. It needs 8 QPs for each entry.
     fn new(rng: &mut impl Rng, build: Build) -> Self {
-        let rows = rand::seq::index::sample(rng, build.qps(), ROWS.min(build.qps()));
-        let qps = build.qps() as u32;
+        let sets = build.rows() / 4;
+        let (rows, stride, limit): (Vec<_>, _, _) = match build.cache() {
+            Some(_) => ((0..ROWS).map(|place| place * sets + place % 2).collect(), 16 * sets, build.qps()),
+            None => (
+                rand::seq::index::sample(rng, build.qps(), ROWS.min(build.qps())).into_vec(),
+                build.qps(),
+                1 << 24,
+            ),
+        };
+        let (stride, limit) = (stride as u32, limit as u32);
         let place = |row| {
-            let qp = rng.random_range(0..1 << 24) & !(qps - 1) | row as u32;
+            let qp = rng.random_range(0..limit) & !(stride - 1) | row as u32;
             let connection = random::connection(rng, qp);
             Place { former: connection.clone(), connection, taken: false }
         };
-        Self { places: rows.into_iter().map(place).collect(), qps }
+        Self { places: rows.into_iter().map(place).collect(), stride, limit }
     }
 
     /// Mostly an owner of one of the first `crowd` places.
@@ -53,7 +64,9 @@ impl Table {
     /// The next command for a place, and whether the core has to accept it.
     fn command(&mut self, rng: &mut impl Rng, index: usize) -> (Operation, Connection, bool) {
         let place = &mut self.places[index];
-        let successor = (place.connection.qp + self.qps * rng.random_range(1..64)) % (1 << 24);
+        let successor = (place.connection.qp
+            + self.stride * rng.random_range(1..64.min(self.limit / self.stride)))
+            % self.limit;
         let successor = random::connection(rng, successor);
         if !place.taken {
             place.former = std::mem::replace(&mut place.connection, successor);
@@ -61,7 +74,9 @@ impl Table {
             return (Operation::Start, place.connection.clone(), true);
         }
         if rng.random_ratio(1, 5) {
-            return (pick(rng, Operation::ALL), successor, false);
+            // A cache has room for every QPN but those past its last.
+            let stranger = Connection { qp: (successor.qp + self.limit) % (1 << 24), ..successor };
+            return (pick(rng, Operation::ALL), stranger, false);
         }
         let operation = pick(rng, &[Operation::Read, Operation::Fail, Operation::Reset, Operation::Reset]);
         place.taken = operation != Operation::Reset;
@@ -81,6 +96,10 @@ impl Table {
 fn begin_round<P: Ports>(bench: &mut Bench<P>, rng: &mut impl Rng) -> usize {
     bench.stall(pick(rng, &[0.0, 0.0, 0.1, 0.5]), rng.random());
     bench.clock_ps = pick(rng, &[0, 3_103, CLOCK_PS, 40_000, 100_000]);
+    if bench.world.build.cache().is_some() {
+        // A QP could not catch up if a pass took longer than its timer's period.
+        bench.clock_ps = bench.clock_ps.min(40_000);
+    }
     bench.passes.clear();
     bench.permits.clear();
     pick(rng, &[1, 2, 4, ROWS, ROWS])
@@ -100,6 +119,11 @@ pub fn exercise_event(bench: &mut EventBench, seed: u64, clocks: u64) -> Result<
         let mut table = Table::new(rng, bench.world.build);
         approach_wrap(bench, rng)?;
         bench.inputs.notify_limit = pick(rng, &[1, 4, 16]).into();
+        if bench.world.build.cache().is_some() {
+            let settings = random::cache_settings(rng);
+            (bench.inputs.cfg_in.0, bench.world.checker.slack_ns) =
+                (settings, settings.cache_slack_ns.get() as u32);
+        }
         loop {
             let (crowd, first_clock) = (begin_round(bench, rng), bench.world.clock);
             bench.ports.notified.clear();
@@ -142,6 +166,13 @@ pub fn exercise_full(bench: &mut FullBench, seed: u64, clocks: u64) -> Result<()
     loop {
         let mut table = Table::new(rng, bench.world.build);
         approach_wrap(bench, rng)?;
+        if bench.world.build.cache().is_some() {
+            let settings = random::cache_settings(rng);
+            bench.world.checker.slack_ns = settings.cache_slack_ns.get() as u32;
+            for (register, value) in settings.values() {
+                ensure!(bench.try_write(register.offset, value)?, "a write to {} was refused", register.name);
+            }
+        }
         loop {
             let (crowd, first_clock) = (begin_round(bench, rng), bench.world.clock);
             bench.ports.arrivals.clear();

@@ -2,7 +2,7 @@
 
 use crate::console;
 use crate::out_dir::OutDir;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rnic_cc::Build;
 use rnic_cc::export::{self, Top, bundle};
@@ -12,6 +12,7 @@ const EXAMPLES: &str = "\
 Examples:
   rnic-cc export                                      the full core, for a 64-bit bus
   rnic-cc export --qps 4096 --width 512 --out ip/cc   for a 100G shell
+  rnic-cc export --qps 1048576 --cache 1024           a million QPs, in external memory
   rnic-cc export --top event --name cc_small --qps 64 a second core for the same design";
 
 /// Write the core as Verilog, with its header, register description and constraints
@@ -31,9 +32,15 @@ pub struct Args {
 /// The flags that choose a core.
 #[derive(clap::Args)]
 pub struct CoreArgs {
-    /// Rows in the QP table: a power of two from 2 to 16384
+    /// Rows in the QP table: a power of two from 2 to 16384, or to 1048576 with --cache
     #[arg(long, value_name = "N", default_value_t = Build::default().qps())]
     qps: usize,
+    /// Keep this many QPs on the chip, and the rest in memory behind an AXI4 master: a power of two from 8 to 4096
+    #[arg(long, value_name = "N")]
+    cache: Option<usize>,
+    /// Put no memory behind the cache, so that an evicted QP restarts at line rate. For the event core
+    #[arg(long, requires = "cache")]
+    no_memory: bool,
     /// Bits in a beat of the frame ports: 64 or 512
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
     width: usize,
@@ -44,7 +51,15 @@ pub struct CoreArgs {
 
 impl CoreArgs {
     pub fn build(&self) -> Result<Build> {
-        Ok(Build::new(self.qps, self.width)?)
+        ensure!(
+            !self.no_memory || self.top == Top::Event,
+            "--no-memory needs --top event: the full core keeps its peers and CNPs in that memory"
+        );
+        Ok(match self.cache {
+            None => Build::new(self.qps, self.width),
+            Some(entries) if self.no_memory => Build::cached_without_memory(self.qps, entries),
+            Some(entries) => Build::cached(self.qps, self.width, entries),
+        }?)
     }
 }
 

@@ -1,14 +1,15 @@
 //! The event core as a NIC.
 
 use super::Level;
-use super::pins::{EventDevice, EventInputs, EventOutputs};
+use super::memory::{self, Memory, Timing};
+use super::pins::{Cached, EventDevice, EventInputs, EventOutputs};
 use super::stepper::{Ports, Stepper, qp_number, refusal};
-use crate::nic::{Connection, MarkCounts, Nic, Output};
+use crate::nic::{CacheCounts, Connection, MarkCounts, Nic, Output};
 use crate::wave::Waves;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
 use rnic_cc::ports::{Command, Event, Operation, Trace};
-use rnic_cc::registers::Parameters;
+use rnic_cc::registers::{CacheSettings, Parameters};
 
 /// Sends each CNP on the clock after the core asks for it, and keeps the tally.
 #[derive(Default)]
@@ -42,11 +43,17 @@ pub struct EventDriver {
 
 impl EventDriver {
     pub fn new(level: Level, build: Build, parameters: Parameters) -> Result<Self> {
-        Self::with_device(level.event_device(build)?, build, parameters)
+        let device = memory::attach(level.event_device(build)?, build, Memory::new(Timing::default()));
+        Self::with_device(device, build, parameters)
     }
 
     pub fn with_device(device: EventDevice, build: Build, parameters: Parameters) -> Result<Self> {
-        let inputs = EventInputs { cfg: parameters, notify_limit: 16.into(), ..Default::default() };
+        let inputs = EventInputs {
+            cfg: parameters,
+            notify_limit: 16.into(),
+            cfg_in: Cached(CacheSettings::at_reset()),
+            ..Default::default()
+        };
         Ok(Self { stepper: Stepper::new(device, build, EventPorts::default(), inputs)? })
     }
 
@@ -135,6 +142,15 @@ impl Nic for EventDriver {
 
     fn next_output(&mut self) -> Option<Output> {
         self.stepper.effects.pop()
+    }
+
+    fn configure_cache(&mut self, settings: CacheSettings) -> Result<()> {
+        self.stepper.inputs.cfg_in.0 = settings;
+        self.stepper.finish()
+    }
+
+    fn cache_counts(&self) -> CacheCounts {
+        self.stepper.cache_counts
     }
 
     fn mark_counts(&mut self) -> Result<MarkCounts> {

@@ -1,15 +1,16 @@
 //! The full core as a NIC: frames on its stream ports, and set-up through its registers.
 
 use super::Level;
+use super::memory::{self, Memory, Timing};
 use super::pins::{FullDevice, FullInputs, FullOutputs};
 use super::stepper::{Ports, Stepper, qp_number, refusal};
 use crate::frame::{self, Packet};
-use crate::nic::{Connection, MarkCounts, Nic, Output};
+use crate::nic::{CacheCounts, Connection, MarkCounts, Nic, Output};
 use crate::wave::Waves;
 use anyhow::{Result, anyhow, ensure};
 use rnic_cc::Build;
 use rnic_cc::ports::{Operation, Parsed, TapControl, Verdict};
-use rnic_cc::registers::{self, Parameters, Register};
+use rnic_cc::registers::{self, CacheSettings, Parameters, Register};
 use std::collections::HashMap;
 use std::net::IpAddr;
 
@@ -88,7 +89,8 @@ pub struct FullDriver {
 
 impl FullDriver {
     pub fn new(level: Level, build: Build, parameters: Parameters) -> Result<Self> {
-        Self::with_device(level.full_device(build)?, build, parameters)
+        let device = memory::attach(level.full_device(build)?, build, Memory::new(Timing::default()));
+        Self::with_device(device, build, parameters)
     }
 
     pub fn with_device(device: FullDevice, build: Build, parameters: Parameters) -> Result<Self> {
@@ -96,7 +98,7 @@ impl FullDriver {
         inputs.s_axil_in.bready = true;
         inputs.s_axil_in.rready = true;
         let settings =
-            registers::all().filter_map(|register| Some((register.offset, register.setting?.reset)));
+            registers::of(build).filter_map(|register| Some((register.offset, register.setting?.reset)));
         let mut driver = Self {
             stepper: Stepper::new(device, build, FullPorts::default(), inputs)?,
             beat_bytes: build.width() / 8,
@@ -275,6 +277,14 @@ impl Nic for FullDriver {
 
     fn next_output(&mut self) -> Option<Output> {
         self.stepper.effects.pop()
+    }
+
+    fn configure_cache(&mut self, settings: CacheSettings) -> Result<()> {
+        settings.values().try_for_each(|(register, value)| self.update(register, value))
+    }
+
+    fn cache_counts(&self) -> CacheCounts {
+        self.stepper.cache_counts
     }
 
     fn mark_counts(&mut self) -> Result<MarkCounts> {

@@ -3,6 +3,7 @@
 mod event;
 pub mod flat;
 mod full;
+pub mod memory;
 pub mod pins;
 pub mod rtl;
 mod stepper;

@@ -3,10 +3,10 @@
 use rnic_cc::Build;
 use rnic_cc::hdl::{Flat, Synth, U};
 use rnic_cc::ports::{
-    Activity, AxiLiteRequest, AxiLiteResponse, Command, Event, Parsed, RateUpdate, Response, Sent,
-    StreamControl, Tally, TapControl, Trace,
+    Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Command, Event, Parsed,
+    RateUpdate, Response, Sent, StreamControl, Tally, TapControl, Trace,
 };
-use rnic_cc::registers::Parameters;
+use rnic_cc::registers::{CacheSettings, Parameters};
 use rust_hdl::prelude::TypeKind;
 use std::fmt::Debug;
 
@@ -47,10 +47,14 @@ pub trait Pins: Copy + Debug + Default + PartialEq + 'static {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lanes<const N: usize>(pub [U<N>; 8]);
 
+/// A port that only a build with a cache has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cached<T>(pub T);
+
 trait Port: Sized {
-    fn list(name: &str, lanes: usize, pins: &mut Vec<Pin>);
-    fn put(&self, lanes: usize, words: &mut Vec<u64>);
-    fn take(lanes: usize, words: &mut impl Iterator<Item = u64>) -> Self;
+    fn list(name: &str, build: Build, pins: &mut Vec<Pin>);
+    fn put(&self, build: Build, words: &mut Vec<u64>);
+    fn take(build: Build, words: &mut impl Iterator<Item = u64>) -> Self;
 }
 
 fn describe(name: String, kind: TypeKind, pins: &mut Vec<Pin>) {
@@ -72,32 +76,52 @@ fn describe(name: String, kind: TypeKind, pins: &mut Vec<Pin>) {
 }
 
 impl<T: Flat> Port for T {
-    fn list(name: &str, _: usize, pins: &mut Vec<Pin>) {
-        // The two directions of a bus share its name.
+    fn list(name: &str, _: Build, pins: &mut Vec<Pin>) {
+        // The halves of a bus, and of `cfg`, share a name.
         let name = name.trim_end_matches("_in").trim_end_matches("_out");
         describe(name.into(), <T as Synth>::descriptor().kind, pins);
     }
 
-    fn put(&self, _: usize, words: &mut Vec<u64>) {
+    fn put(&self, _: Build, words: &mut Vec<u64>) {
         self.flatten(words);
     }
 
-    fn take(_: usize, words: &mut impl Iterator<Item = u64>) -> Self {
+    fn take(_: Build, words: &mut impl Iterator<Item = u64>) -> Self {
         T::unflatten(words)
     }
 }
 
 impl<const N: usize> Port for Lanes<N> {
-    fn list(name: &str, lanes: usize, pins: &mut Vec<Pin>) {
-        pins.push(Pin { name: name.into(), bits: N, words: lanes, variants: Vec::new() });
+    fn list(name: &str, build: Build, pins: &mut Vec<Pin>) {
+        pins.push(Pin { name: name.into(), bits: N, words: build.lanes(), variants: Vec::new() });
     }
 
-    fn put(&self, lanes: usize, words: &mut Vec<u64>) {
-        words.extend(self.0[..lanes].iter().map(|lane| lane.get()));
+    fn put(&self, build: Build, words: &mut Vec<u64>) {
+        words.extend(self.0[..build.lanes()].iter().map(|lane| lane.get()));
     }
 
-    fn take(lanes: usize, words: &mut impl Iterator<Item = u64>) -> Self {
-        Self(std::array::from_fn(|lane| if lane < lanes { U::unflatten(words) } else { U::default() }))
+    fn take(build: Build, words: &mut impl Iterator<Item = u64>) -> Self {
+        Self(std::array::from_fn(
+            |lane| if lane < build.lanes() { U::unflatten(words) } else { U::default() },
+        ))
+    }
+}
+
+impl<T: Flat> Port for Cached<T> {
+    fn list(name: &str, build: Build, pins: &mut Vec<Pin>) {
+        if build.cache().is_some() {
+            T::list(name, build, pins);
+        }
+    }
+
+    fn put(&self, build: Build, words: &mut Vec<u64>) {
+        if build.cache().is_some() {
+            self.0.flatten(words);
+        }
+    }
+
+    fn take(build: Build, words: &mut impl Iterator<Item = u64>) -> Self {
+        Self(build.cache().map_or_else(T::default, |_| T::unflatten(words)))
     }
 }
 
@@ -111,16 +135,16 @@ macro_rules! pins {
         impl Pins for $name {
             fn list(build: Build) -> Vec<Pin> {
                 let mut pins = Vec::new();
-                $(<$type as Port>::list(stringify!($port), build.lanes(), &mut pins);)+
+                $(<$type as Port>::list(stringify!($port), build, &mut pins);)+
                 pins
             }
 
             fn flatten(&self, build: Build, words: &mut Vec<u64>) {
-                $(self.$port.put(build.lanes(), words);)+
+                $(self.$port.put(build, words);)+
             }
 
             fn unflatten(build: Build, words: &mut impl Iterator<Item = u64>) -> Self {
-                Self { $($port: Port::take(build.lanes(), words),)+ }
+                Self { $($port: Port::take(build, words),)+ }
             }
         }
     )+};
@@ -137,6 +161,8 @@ pins! {
         cnp: Event,
         command: Command,
         notify_done: bool,
+        cfg_in: Cached<CacheSettings>,
+        m_axi_in: Cached<AxiResponse>,
     }
 
     pub struct EventOutputs {
@@ -154,6 +180,8 @@ pins! {
         notify: Event,
         tally: Tally,
         marks_waiting: U<15>,
+        m_axi_out: Cached<AxiRequest>,
+        cache: Cached<CacheStatus>,
     }
 
     pub struct FullInputs {
@@ -165,6 +193,7 @@ pins! {
         s_axis_rx: TapControl,
         m_axis_cnp_tready: bool,
         s_axil_in: AxiLiteRequest,
+        m_axi_in: Cached<AxiResponse>,
     }
 
     pub struct FullOutputs {
@@ -179,6 +208,8 @@ pins! {
         m_axis_cnp: StreamControl,
         s_axil_out: AxiLiteResponse,
         parsed: Parsed,
+        m_axi_out: Cached<AxiRequest>,
+        cache: Cached<CacheStatus>,
     }
 }
 
@@ -187,6 +218,7 @@ pub trait CoreInputs: Pins {
     fn rst(&mut self) -> &mut bool;
     fn now_ns(&mut self) -> &mut U<32>;
     fn sent(&mut self) -> &mut Sent;
+    fn memory(&mut self) -> &mut AxiResponse;
 }
 
 /// The outputs that both tops have.
@@ -202,6 +234,8 @@ pub struct Status<'a> {
     pub rate: RateUpdate,
     pub trace: &'a Trace,
     pub activity: Activity,
+    pub cache: &'a CacheStatus,
+    pub memory: &'a AxiRequest,
 }
 
 macro_rules! shared {
@@ -218,12 +252,17 @@ macro_rules! shared {
             fn sent(&mut self) -> &mut Sent {
                 &mut self.sent
             }
+
+            fn memory(&mut self) -> &mut AxiResponse {
+                &mut self.m_axi_in.0
+            }
         }
 
         impl CoreOutputs for $outputs {
             fn status(&self) -> Status<'_> {
                 let Self { init_done, sent_ready, permit, rate, ref trace, activity, .. } = *self;
-                Status { init_done, sent_ready, permit, rate, trace, activity }
+                let (cache, memory) = (&self.cache.0, &self.m_axi_out.0);
+                Status { init_done, sent_ready, permit, rate, trace, activity, cache, memory }
             }
         }
     };

@@ -26,7 +26,7 @@ pub fn clock_everything(top: &mut impl Top) {
 
 macro_rules! device {
     ($name:ident($top:ident) {
-        $inputs:ident { $($input:ident),+; $($input_lanes:ident),* }
+        $inputs:ident { $($input:ident),+; $($input_lanes:ident),*; $($cached:ident),+ }
         $outputs:ident { $($output:ident),+; $($output_lanes:ident),* }
     }) => {
         impl Top for $top {
@@ -57,7 +57,10 @@ macro_rules! device {
                 $(for (pin, value) in top.$input_lanes.iter_mut().zip(inputs.$input_lanes.0) {
                     pin.next = value;
                 })*
+                $(top.$cached.iter_mut().for_each(|pin| pin.next = inputs.$cached.0);)+
                 (self.clock)(top);
+                top.m_axi_out.iter().for_each(|pin| self.outputs.m_axi_out.0 = pin.val());
+                top.cache.iter().for_each(|pin| self.outputs.cache.0 = pin.val());
                 $(self.outputs.$output = top.$output.val();)+
                 $(for (pin, value) in top.$output_lanes.iter().zip(&mut self.outputs.$output_lanes.0) {
                     *value = pin.val();
@@ -69,7 +72,7 @@ macro_rules! device {
 }
 
 device! { EventRtl(EventCore) {
-    EventInputs { rst, now_ns, sent, cfg, notify_limit, mark, cnp, command, notify_done; }
+    EventInputs { rst, now_ns, sent, cfg, notify_limit, mark, cnp, command, notify_done; ; cfg_in, m_axi_in }
     EventOutputs {
         init_done, sent_ready, permit, rate, trace, activity, mark_ready, cnp_ready, command_ready,
         response, report, notify, tally, marks_waiting;
@@ -79,7 +82,8 @@ device! { EventRtl(EventCore) {
 device! { FullRtl(FullCore) {
     FullInputs {
         rst, now_ns, sent, s_axis_rx, m_axis_cnp_tready, s_axil_in;
-        s_axis_rx_tdata, s_axis_rx_tkeep
+        s_axis_rx_tdata, s_axis_rx_tkeep;
+        m_axi_in
     }
     FullOutputs {
         init_done, sent_ready, permit, rate, trace, activity, m_axis_cnp, s_axil_out, parsed;

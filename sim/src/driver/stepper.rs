@@ -2,13 +2,13 @@
 
 use super::pins::{AnyDevice, CoreInputs, CoreOutputs};
 use crate::model::unwrap_deadline;
-use crate::nic::{Effect, Output, Outputs, RateChange};
+use crate::nic::{CacheCounts, Effect, Output, Outputs, RateChange};
 use crate::wave::{Probe, Waves};
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use rnic_cc::Build;
 use rnic_cc::hdl::U;
 use rnic_cc::ports::{Cause, Due, Operation, Sent};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 /// Clocks for a new `now_ns` to reach every part of the core.
 const TIME_CLOCKS: usize = 8;
@@ -36,12 +36,13 @@ pub struct Stepper<P: Ports> {
     pub inputs: P::Inputs,
     pub outputs: P::Outputs,
     pub clocks: u64,
+    pub cache_counts: CacheCounts,
     device: AnyDevice<P::Inputs, P::Outputs>,
     build: Build,
     now_ns: u64,
     /// The time on the pins. It catches up only when there is work.
     shown_ns: u64,
-    wake_of_row: Vec<Option<u64>>,
+    wake_of_row: HashMap<usize, u64>,
     wakes: BTreeSet<(u64, usize)>,
     pub effects: Outputs,
     probe: Option<Probe>,
@@ -61,11 +62,12 @@ impl<P: Ports> Stepper<P> {
             inputs,
             outputs: Default::default(),
             clocks: 0,
+            cache_counts: CacheCounts::default(),
             device,
             build,
             now_ns: 0,
             shown_ns: 0,
-            wake_of_row: vec![None; build.qps()],
+            wake_of_row: HashMap::new(),
             wakes: BTreeSet::new(),
             effects: Outputs::default(),
             probe: None,
@@ -112,15 +114,27 @@ impl<P: Ports> Stepper<P> {
             };
             self.effects.push(Output { at_ns, qp: rate.qp.get() as u32, effect: Effect::Rate(change) });
         }
-        if trace.valid {
-            let row = trace.qp.index() % self.build.qps();
-            let wake_ns = self.earliest([trace.timer, trace.release]);
-            if let Some(old_ns) = std::mem::replace(&mut self.wake_of_row[row], wake_ns) {
-                self.wakes.remove(&(old_ns, row));
-            }
-            self.wakes.extend(wake_ns.map(|wake_ns| (wake_ns, row)));
+        let (cache, pass) = (*status.cache, trace.valid.then_some((trace.qp, [trace.timer, trace.release])));
+        self.cache_counts.hits += u64::from(cache.hit);
+        if cache.miss.valid {
+            self.cache_counts.misses += 1;
+            let effect = Effect::Miss { woken: cache.woken };
+            self.effects.push(Output { at_ns, qp: cache.miss.qp.get() as u32, effect });
         }
+        let eviction = cache.evicted.valid.then_some((cache.evicted.qp, [cache.due; 2]));
+        pass.into_iter().chain(eviction).for_each(|(qp, deadlines)| self.set_wake(qp, deadlines));
         Ok(())
+    }
+
+    fn set_wake(&mut self, qp: U<24>, deadlines: [Due; 2]) {
+        let row = qp.index() % self.build.qps();
+        if let Some(old_ns) = self.wake_of_row.remove(&row) {
+            self.wakes.remove(&(old_ns, row));
+        }
+        if let Some(wake_ns) = self.earliest(deadlines) {
+            self.wake_of_row.insert(row, wake_ns);
+            self.wakes.insert((wake_ns, row));
+        }
     }
 
     fn earliest(&self, deadlines: [Due; 2]) -> Option<u64> {
@@ -130,7 +144,7 @@ impl<P: Ports> Stepper<P> {
 
     /// Clocks until `done` holds. Fails if the core falls silent for longer than any sweep takes.
     pub fn wait(&mut self, what: &str, done: impl Fn(&Self) -> bool) -> Result<()> {
-        let patience = 4_096 + 8 * self.build.qps() as u64;
+        let patience = 4_096 + 8 * self.build.rows() as u64 + self.build.qps() as u64 / 8;
         let first = self.clocks;
         let mut heard = first;
         while !done(self) {

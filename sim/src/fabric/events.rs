@@ -22,6 +22,9 @@ pub enum Event {
     Arrive(Packet),
     /// This flow may have waited too long for an ACK.
     Timeout(u32),
+    /// The miss that held back this flow's permit or CNP is over.
+    LatePermit(u32),
+    LateCnp(u32),
     Checkpoint,
     Sample,
 }

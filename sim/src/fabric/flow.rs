@@ -85,7 +85,10 @@ impl Flow {
             class: 1 + scenario.priorities.partition_point(|&priority| priority < plan.priority) as u8,
             src: End { core: src, qp: 0 },
             dst: End { core: dst, qp: 0 },
-            sender: Sender { ready: message_packets, ..Sender::default() },
+            sender: Sender {
+                ready: if plan.poster.is_some() { 0 } else { message_packets },
+                ..Sender::default()
+            },
             receiver: Receiver::default(),
             packets: message_packets * u64::from(plan.messages),
             message_packets,

@@ -3,39 +3,64 @@
 //! A core is touched only when it has an input or asked to be woken, since clocking the RTL is
 //! what a run costs.
 
+use super::events::{Event, Lane};
+use super::misses::Misses;
 use super::packet::{CONTROL, Kind, Packet};
 use super::{Fabric, PS_PER_NS};
 use crate::nic::{Effect, Nic, Output};
+use crate::scenario::Scenario;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
 
-/// A host numbers its QPs from here: clear of the management QPs, and at row 0 of every build.
-const FIRST_QP: u32 = Build::MOST_QPS as u32;
+/// Most clocks carry no frame, so the narrow bus simulates faster.
+const BUS_WIDTH: usize = 64;
 /// The reserved bytes that a CNP has in place of a payload.
 const CNP_PAYLOAD_BYTES: u16 = 16;
 
 pub struct Host<N> {
     pub nic: N,
+    first_qp: u32,
     /// The flow of each QP.
     flows: Vec<u32>,
     /// QPs whose flows have finished.
     spare: Vec<u32>,
+    misses: Option<Box<Misses>>,
 }
 
-impl<N> Host<N> {
-    pub fn new(nic: N) -> Self {
-        Self { nic, flows: Vec::new(), spare: Vec::new() }
+impl<N: Nic> Host<N> {
+    /// `nic` makes a core of the least build that is sure to hold the flows.
+    pub fn new(scenario: &Scenario, flows: usize, nic: impl FnOnce(Build) -> Result<N>) -> Result<Self> {
+        let (nic, first_qp, misses) = match scenario.cache {
+            Some(cache) => {
+                let build = cache.build(flows)?;
+                let mut nic = nic(build)?;
+                nic.configure_cache(cache.settings)?;
+                (nic, 0, Some(Box::new(Misses::new(build, cache.latency_ns))))
+            }
+            None => {
+                let qps = flows.next_power_of_two().clamp(Build::LEAST_QPS, Build::MOST_QPS);
+                // Clear of the management QPs, and at row 0 of every build.
+                (nic(Build::new(qps, BUS_WIDTH)?)?, Build::MOST_QPS as u32, None)
+            }
+        };
+        Ok(Self { nic, first_qp, flows: Vec::new(), spare: Vec::new(), misses })
     }
 
     fn take_qp(&mut self, flow: usize, node: usize) -> Result<u32> {
         if let Some(qp) = self.spare.pop() {
-            self.flows[(qp - FIRST_QP) as usize] = flow as u32;
+            self.flows[(qp - self.first_qp) as usize] = flow as u32;
             return Ok(qp);
         }
-        let most = Build::MOST_QPS;
+        let most = if self.misses.is_some() { Build::MOST_CACHED_QPS } else { Build::MOST_QPS };
         ensure!(self.flows.len() < most, "flow {flow} finds all {most} QPs of host {node} in use");
         self.flows.push(flow as u32);
-        Ok(FIRST_QP + self.flows.len() as u32 - 1)
+        Ok(self.first_qp + self.flows.len() as u32 - 1)
+    }
+
+    /// How long a miss holds back what the core has for this QP.
+    #[inline]
+    pub fn wait_ps(&self, now_ps: u64, qp: u32) -> u64 {
+        self.misses.as_ref().map_or(0, |misses| misses.wait_ps(now_ps, qp))
     }
 }
 
@@ -74,13 +99,15 @@ impl<N: Nic> Fabric<'_, N> {
 
     #[inline]
     fn act_on(&mut self, core: usize, Output { at_ns, qp, effect }: Output) {
-        let index = self.hosts[core].flows[(qp - FIRST_QP) as usize] as usize;
+        let host = &mut self.hosts[core];
+        let (index, wait_ps) =
+            (host.flows[(qp - host.first_qp) as usize] as usize, host.wait_ps(self.now_ps, qp));
         let flow = &mut self.flows[index];
-        let sends = flow.src.core as usize == core;
+        let sends = flow.src.core as usize == core && flow.open;
         match effect {
+            Effect::Permit if sends && wait_ps == 0 => self.permit(index),
             Effect::Permit if sends => {
-                flow.sender.has_permit = true;
-                self.ask_for_turn(index);
+                self.events.push(Lane::ANY, self.now_ps + wait_ps, Event::LatePermit(index as u32))
             }
             Effect::Rate(change) if sends => {
                 let before = flow.rate.replace(change).map(|before| before.rate_kbps);
@@ -89,15 +116,27 @@ impl<N: Nic> Fabric<'_, N> {
             }
             Effect::Cnp(frame) => {
                 flow.cnp_frame = frame.into();
-                self.send_cnp(index);
+                self.totals.cnps_sent += 1;
+                match wait_ps {
+                    0 => self.send_cnp(index),
+                    _ => self.events.push(Lane::ANY, self.now_ps + wait_ps, Event::LateCnp(index as u32)),
+                }
+            }
+            Effect::Miss { woken } => {
+                host.misses.iter_mut().for_each(|misses| misses.begin(self.now_ps, qp, woken))
             }
             Effect::Rate(_) | Effect::Permit => {}
         }
     }
 
-    fn send_cnp(&mut self, index: usize) {
+    #[inline]
+    pub(super) fn permit(&mut self, index: usize) {
+        self.flows[index].sender.has_permit = true;
+        self.ask_for_turn(index);
+    }
+
+    pub(super) fn send_cnp(&mut self, index: usize) {
         let cnps = self.scenario.cnps;
-        self.totals.cnps_sent += 1;
         self.end_wait_for_cnp(index);
         if cnps.loss > 0.0 && self.losses.chance(cnps.loss) {
             self.totals.drops += 1;

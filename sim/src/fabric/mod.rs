@@ -9,6 +9,8 @@ mod history;
 mod host;
 mod ledger;
 mod marker;
+mod messages;
+mod misses;
 mod packet;
 mod port;
 mod rates;
@@ -21,7 +23,7 @@ mod watchdog;
 mod window;
 
 use crate::model::ModelNic;
-use crate::nic::{MarkCounts, Nic};
+use crate::nic::{CacheCounts, MarkCounts, Nic};
 use crate::random::{Purpose, Random};
 use crate::scenario::Scenario;
 use anyhow::{Result, ensure};
@@ -32,19 +34,18 @@ use history::Reading;
 pub use history::{CloseUp, History, Sample};
 use host::Host;
 use ledger::Ledger;
+use messages::Posts;
 use port::Port;
 use rates::Rates;
 use rnic_cc::Build;
 use totals::Totals;
-pub use window::Settled;
 use window::Window;
+pub use window::{Settled, jain_index};
 
 /// The network keeps picoseconds, so that short packets on fast links add up. Cores see nanoseconds.
 pub const PS_PER_NS: u64 = 1_000;
 /// Bounds the memory of a run with vast buffers or long links.
 const MOST_PACKETS_UNDERWAY: u64 = 16_000_000;
-/// Most clocks carry no frame, so the narrow bus simulates faster.
-const BUS_WIDTH: usize = 64;
 const SAMPLES_PER_WATCH: u64 = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +67,10 @@ pub struct Outcome {
     pub flows: Vec<Flow>,
     pub totals: Totals,
     pub marks: MarkCounts,
+    /// Of each core.
+    pub caches: Vec<CacheCounts>,
+    /// By flow, how long each of its `messages` took.
+    pub messages_ps: Vec<Vec<u64>>,
     /// `None` if there was no time in which every flow was active.
     pub settled: Option<Settled>,
     pub time_to_fair_ps: Option<u64>,
@@ -93,6 +98,7 @@ pub struct Fabric<'a, N> {
     patience_ps: u64,
     samples: u64,
     watched_ps: u64,
+    posts: Posts,
     ledger: Ledger,
     totals: Totals,
     rates: Rates,
@@ -113,9 +119,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
         let mut core_of_node = vec![0; scenario.network.is_switch.len()];
         let mut hosts = Vec::new();
         for (node, flows) in scenario.flows_by_host() {
-            let qps = flows.next_power_of_two().clamp(Build::LEAST_QPS, Build::MOST_QPS);
             core_of_node[node] = hosts.len() as u32;
-            hosts.push(Host::new(nic(node, Build::new(qps, BUS_WIDTH)?)?));
+            hosts.push(Host::new(scenario, flows, |build| nic(node, build))?);
         }
         let plans = scenario.flows.iter();
         let flows: Vec<_> = plans
@@ -142,6 +147,7 @@ impl<'a, N: Nic> Fabric<'a, N> {
             patience_ps: watchdog::patience_ps(scenario),
             samples: 0,
             watched_ps: 0,
+            posts: Posts::new(scenario),
             ledger: Ledger::default(),
             totals: Totals::default(),
             rates: Rates::default(),
@@ -175,6 +181,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
                 Event::Wake(core) => self.wake(core as usize)?,
                 Event::Start => self.start_flows()?,
                 Event::Timeout(flow) => self.time_out(flow as usize),
+                Event::LatePermit(flow) => self.permit(flow as usize),
+                Event::LateCnp(flow) => self.send_cnp(flow as usize),
                 Event::Checkpoint => self.checkpoint(),
                 Event::Sample => {
                     self.sample()?;
@@ -214,6 +222,7 @@ impl<'a, N: Nic> Fabric<'a, N> {
         {
             self.open(index as usize)?;
         }
+        self.post_first_messages();
         self.free_ports.reverse();
         self.progress_ps = self.now_ps;
         self.schedule_start();
@@ -309,6 +318,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
             ending,
             end_ps: self.now_ps,
             marks: ledger::check_marks(&cores, delivered, self.totals.cnps_sent)?,
+            caches: self.hosts.iter().map(|host| host.nic.cache_counts()).collect(),
+            messages_ps: self.posts.times_ps,
             flows: self.flows,
             totals: self.totals,
             settled: self.settled,

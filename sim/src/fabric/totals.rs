@@ -7,6 +7,8 @@ pub struct Totals {
     pub cnps_lost: u64,
     /// From a mark to the flow's next CNP, or to its end if none came.
     pub longest_cnp_wait_ps: Option<u64>,
+    /// From a CNP's arrival until its QP is in the cache, over all CNPs.
+    pub reaction_ps: u64,
     pub drops: u64,
     pub timeouts: u64,
     pub pfc_pauses: u64,

@@ -115,7 +115,9 @@ impl<N: Nic> Fabric<'_, N> {
         let flow = &mut self.flows[index];
         let (src, frame) = (flow.src, flow.cnp_frame.clone());
         flow.cnps += 1;
-        self.with_core(src.core as usize, |nic| nic.notified(src.qp, &frame))
+        self.with_core(src.core as usize, |nic| nic.notified(src.qp, &frame))?;
+        self.totals.reaction_ps += self.hosts[src.core as usize].wait_ps(self.now_ps, src.qp);
+        Ok(())
     }
 
     #[inline]
@@ -176,7 +178,9 @@ impl<N: Nic> Fabric<'_, N> {
             sender.timeouts = 0;
             self.progress_ps = self.now_ps;
         }
-        if sender.acked == flow.packets {
+        let done = sender.acked == flow.packets;
+        self.finish_messages(index);
+        if done {
             return self.close(index);
         }
         if ack.kind == Kind::Nak {

@@ -8,6 +8,9 @@ use crate::network::Link;
 use crate::scenario::Scenario;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Beyond the latency of the memory, with the scan that finds the QP.
+const MOST_MISS_NS: u64 = 5_000;
+
 /// A port and a class.
 type Channel = (usize, u8);
 
@@ -21,6 +24,10 @@ pub fn patience_ps(scenario: &Scenario) -> u64 {
     let mut hop_ps = links().map(|link| link.delay_ns * PS_PER_NS).max().unwrap_or(0) as f64;
     hop_ps += sending_ps(slowest, wire_bytes.max(scenario.acks.wire_bytes)) as f64;
     let mut wait_ps = (sending_ps(paced, wire_bytes) * scenario.acks.every) as f64;
+    if let Some(cache) = scenario.cache {
+        // Every flow may miss at once.
+        wait_ps += (scenario.flows.len() as u64 * (cache.latency_ns + MOST_MISS_NS) * PS_PER_NS) as f64;
+    }
     if scenario.lossy() {
         let buffer_bytes = scenario.switches.shared_bytes.iter().copied().max().unwrap_or(0);
         hop_ps += buffer_bytes as f64 * sending_ps(slowest, 1) as f64;

@@ -28,10 +28,14 @@ pub struct Settled {
 impl Settled {
     /// `None` if nothing arrived.
     pub fn jain_index(&self) -> Option<f64> {
-        let sum: f64 = self.goodput_kbps.iter().sum();
-        let squares: f64 = self.goodput_kbps.iter().map(|rate| rate * rate).sum();
-        (sum > 0.0).then(|| sum * sum / (self.goodput_kbps.len() as f64 * squares))
+        jain_index(&self.goodput_kbps)
     }
+}
+
+/// `None` if all are 0.
+pub fn jain_index(rates: &[f64]) -> Option<f64> {
+    let (sum, squares): (f64, f64) = (rates.iter().sum(), rates.iter().map(|rate| rate * rate).sum());
+    (sum > 0.0).then(|| sum * sum / (rates.len() as f64 * squares))
 }
 
 struct Checkpoint {

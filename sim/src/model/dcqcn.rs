@@ -40,6 +40,11 @@ impl<N> Context<N> {
     pub fn due_ns(&self) -> Option<u32> {
         if self.cut_pending { self.gate_ns } else { self.running.then_some(self.timer_ns) }
     }
+
+    /// When an evicted QP has to be back: a timer step may wait, but not a cut.
+    pub fn fetch_ns(&self, slack_ns: u32) -> Option<u32> {
+        self.due_ns().map(|due_ns| due_ns.wrapping_add(if self.cut_pending { 0 } else { slack_ns }))
+    }
 }
 
 /// What one pass did.

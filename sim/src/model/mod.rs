@@ -1,5 +1,6 @@
 //! The core's behaviour in software, event by event and bit for bit.
 
+mod cache;
 pub mod dcqcn;
 mod nic;
 pub mod notifier;

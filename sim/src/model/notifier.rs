@@ -23,6 +23,16 @@ struct Row {
     high_class: bool,
 }
 
+/// What a cache gives a QP that it has no line for. The hardware's four bits of countdown are 0, and wrap.
+const BLANK: Row = Row {
+    wanted: false,
+    in_window: false,
+    queued: [false; 2],
+    stale_windows: 0,
+    countdown: 16,
+    high_class: false,
+};
+
 #[derive(Clone, Debug)]
 pub struct Notifier {
     parameters: Parameters,
@@ -90,18 +100,34 @@ impl Notifier {
         super::earlier(self.gate_ns, self.window_end_ns())
     }
 
-    /// Does what is due: service first, then the ends of windows.
-    pub fn run(&mut self, now_ns: u64) {
-        loop {
-            self.gate_ns = self.gate_ns.filter(|&gate_ns| gate_ns > now_ns);
-            if self.backlogged() && self.gate_ns.is_none() {
-                self.take_turn(now_ns);
-            } else if self.window_end_ns().is_some_and(|end_ns| end_ns <= now_ns) {
-                self.end_window(now_ns);
-            } else {
-                return;
-            }
+    /// The row that has work due: service comes first, then the ends of windows.
+    pub fn next_chore(&mut self, now_ns: u64) -> Option<usize> {
+        self.gate_ns = self.gate_ns.filter(|&gate_ns| gate_ns > now_ns);
+        if self.backlogged() && self.gate_ns.is_none() {
+            return self.queues[PREFERRED].front().or(self.queues[NORMAL].front()).copied();
         }
+        self.window_end_ns().filter(|&end_ns| end_ns <= now_ns).map(|_| self.windows[0].0)
+    }
+
+    /// That which [`next_chore`](Self::next_chore) has just named.
+    pub fn do_chore(&mut self, now_ns: u64) {
+        if self.backlogged() && self.gate_ns.is_none() {
+            self.take_turn(now_ns)
+        } else {
+            self.end_window(now_ns)
+        }
+    }
+
+    pub fn add_row(&mut self) {
+        self.rows.push(BLANK);
+    }
+
+    /// The row's state is gone, though it may still have places and windows.
+    pub fn forget(&mut self, row: usize) {
+        if self.rows[row].wanted {
+            self.drop_mark(row);
+        }
+        self.rows[row] = BLANK;
     }
 
     fn policy(&self) -> Overload {

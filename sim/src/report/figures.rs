@@ -17,6 +17,7 @@ impl Report<'_> {
             "incast" => format!("{flows}-to-1 incast"),
             "file" => format!("{flows} flows"),
             "poisson" => format!("{flows} Poisson flows"),
+            "messages" => format!("Messages on {flows} QPs"),
             pattern => pattern.to_owned(),
         };
         let hosts = network.hosts().count();
@@ -97,7 +98,7 @@ impl Report<'_> {
     }
 
     /// Each figure's name, its value and a remark.
-    pub(super) fn figures(&self) -> [(&'static str, String, String); 9] {
+    pub(super) fn figures(&self) -> Vec<(&'static str, String, String)> {
         let summary = &self.summary;
         let share = |share: Option<f64>| share.map_or(MISSING.into(), |share| format!("{share:.3}"));
         let ratio = |ratio: Option<f64>| ratio.map_or(MISSING.into(), |ratio| format!("{ratio:.2}"));
@@ -113,7 +114,19 @@ impl Report<'_> {
             "then {} fast recovery, {} additive and {} hyper steps",
             summary.fast_recovery_steps, summary.additive_steps, summary.hyper_steps
         );
-        [
+        let cache = summary.cache_hit_rate.map(|hit_rate| {
+            let delay = micros(summary.mean_reaction_delay_us);
+            (
+                "cache hits",
+                share(Some(hit_rate)),
+                format!("{} misses; a CNP waited {delay} on average", summary.cache_misses),
+            )
+        });
+        let messages = summary.p99_message_us.map(|p99_us| {
+            let remark = format!("on average, {} at the 99th percentile", micros(Some(p99_us)));
+            ("message time", micros(summary.mean_message_us), remark)
+        });
+        let figures = [
             ("utilization", share(summary.utilization), span.clone()),
             ("Jain's index", share(summary.jain_index), span),
             ("peak queue", Bytes.round(summary.peak_queue_bytes as f64), queue),
@@ -147,7 +160,8 @@ impl Report<'_> {
                 ratio(summary.mean_slowdown),
                 format!("on average, {} at the 99th percentile", ratio(summary.p99_slowdown)),
             ),
-        ]
+        ];
+        figures.into_iter().chain(messages).chain(cache).collect()
     }
 
     fn settled_queue_bytes(&self) -> Option<f64> {

@@ -1,7 +1,7 @@
 //! `summary.json`. A figure that a run does not have is `null`.
 
 use super::nanoseconds;
-use crate::fabric::{Ending, Flow, Outcome, Settled};
+use crate::fabric::{Ending, Flow, Outcome, Settled, jain_index};
 use rnic_cc::ports::Cause;
 use serde::Serialize;
 
@@ -25,7 +25,11 @@ pub struct Summary {
     time_to_fair_us: Option<f64>,
     settled_from_ns: Option<u64>,
     settled_to_ns: Option<u64>,
+    pub mean_message_us: Option<f64>,
+    pub p99_message_us: Option<f64>,
+    message_jain_index: Option<f64>,
     pub peak_queue_bytes: u64,
+    mean_queue_bytes: Option<f64>,
     pub pfc_pauses: u64,
     pub pause_time_us: f64,
     pub drops: u64,
@@ -44,6 +48,9 @@ pub struct Summary {
     pub fast_recovery_steps: u64,
     pub additive_steps: u64,
     pub hyper_steps: u64,
+    pub cache_hit_rate: Option<f64>,
+    pub cache_misses: u64,
+    pub mean_reaction_delay_us: Option<f64>,
 }
 
 impl Summary {
@@ -52,6 +59,13 @@ impl Summary {
         let settled = outcome.settled.as_ref();
         let times_us = sorted(flows.iter().filter_map(|flow| flow.completion_ps.map(microseconds)));
         let slowdowns = sorted(flows.iter().filter_map(Flow::slowdown));
+        let messages_us = sorted(outcome.messages_ps.iter().flatten().map(|&ps| microseconds(ps)));
+        let speeds = outcome.messages_ps.iter().filter(|times_ps| !times_ps.is_empty());
+        let speeds = speeds.map(|times_ps| times_ps.len() as f64 / times_ps.iter().sum::<u64>() as f64);
+        let queues: Vec<_> = history.samples.iter().map(|sample| sample.queue_bytes as f64).collect();
+        let hits: u64 = outcome.caches.iter().map(|counts| counts.hits).sum();
+        let misses: u64 = outcome.caches.iter().map(|counts| counts.misses).sum();
+        let cnps: u64 = flows.iter().map(|flow| flow.cnps).sum();
         Self {
             version: VERSION,
             nic,
@@ -74,7 +88,11 @@ impl Summary {
             time_to_fair_us: outcome.time_to_fair_ps.map(microseconds),
             settled_from_ns: settled.map(|settled| nanoseconds(settled.from_ps)),
             settled_to_ns: settled.map(|settled| nanoseconds(settled.to_ps)),
+            mean_message_us: mean(&messages_us).map(tidy),
+            p99_message_us: percentile(&messages_us, 99),
+            message_jain_index: jain_index(&speeds.collect::<Vec<_>>()).map(tidy),
             peak_queue_bytes: history.peak_queue_bytes(),
+            mean_queue_bytes: mean(&queues).map(f64::round),
             pfc_pauses: totals.pfc_pauses,
             pause_time_us: totals.pauses.paused_ns(outcome.end_ps) as f64 / 1e3,
             drops: totals.drops,
@@ -94,6 +112,9 @@ impl Summary {
             fast_recovery_steps: history.changes(Cause::FastRecovery),
             additive_steps: history.changes(Cause::Additive),
             hyper_steps: history.changes(Cause::Hyper),
+            cache_hit_rate: (misses > 0).then(|| tidy(hits as f64 / (hits + misses) as f64)),
+            cache_misses: misses,
+            mean_reaction_delay_us: totals.reaction_ps.checked_div(cnps).map(microseconds),
         }
     }
 }

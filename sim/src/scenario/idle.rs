@@ -5,7 +5,6 @@ use super::Settings;
 const KIND: &str = "topology.kind";
 const PATTERN: &str = "traffic.pattern";
 const BUILT_IN: &[&str] = &["star", "leaf-spine", "fat-tree"];
-const EQUAL_FLOWS: &[&str] = &["incast", "permutation", "all-to-all", "all-reduce"];
 
 /// Keys, the key that decides, and the values under which they count.
 const USES: &[(&[&str], &str, &[&str])] = &[
@@ -13,7 +12,9 @@ const USES: &[(&[&str], &str, &[&str])] = &[
     (&["topology.k"], KIND, &["fat-tree"]),
     (&["link.rate", "link.delay"], KIND, BUILT_IN),
     (&["link.uplink_rate"], KIND, &["leaf-spine", "fat-tree"]),
-    (&["traffic.bytes", "traffic.stagger"], PATTERN, EQUAL_FLOWS),
+    (&["traffic.bytes"], PATTERN, &["incast", "permutation", "all-to-all", "all-reduce", "messages"]),
+    (&["traffic.stagger"], PATTERN, &["incast", "permutation", "all-to-all", "all-reduce"]),
+    (&["traffic.qps", "traffic.access", "traffic.messages", "traffic.depth"], PATTERN, &["messages"]),
     (&["traffic.flows", "traffic.load"], PATTERN, &["poisson"]),
 ];
 

@@ -4,6 +4,7 @@ use super::key::{Key, SWITCH, choice, file, number, setting};
 use crate::network::MOST_HOSTS;
 use crate::units::MILLION;
 use crate::units::Unit::{Bytes, Count, Kbps, Nanoseconds, Parts};
+use rnic_cc::Build;
 use rnic_cc::registers as reg;
 
 const SECOND_NS: u64 = 1_000_000_000;
@@ -12,6 +13,7 @@ pub const MOST_DURATION_NS: u64 = 1_000 * SECOND_NS;
 pub const MOST_DELAY_NS: u64 = SECOND_NS / 10;
 pub const MOST_LINK_KBPS: u64 = 3_200 * MILLION;
 pub const MOST_FLOWS: usize = 2_000_000;
+pub const MOST_MESSAGES: usize = 20_000_000;
 const PRIORITY: &[&str] = &["high", "data"];
 
 /// In the order of a stored file. Keys of one table stand together.
@@ -46,12 +48,19 @@ pub const KEYS: &[Key] = &[
     number("ecn.kmax", Bytes, 0, TERABYTE, "200KB").in_ns3("1.6MB"),
     number("ecn.pmax", Parts(MILLION), 0, MILLION, "1%").in_ns3("20%"),
     number("ecn.at_rate", Kbps, 1_000, MOST_LINK_KBPS, "any").zero_is("any").in_ns3("100Gbps"),
-    choice("traffic.pattern", &["incast", "permutation", "all-to-all", "all-reduce", "poisson", "file"]),
+    choice(
+        "traffic.pattern",
+        &["incast", "permutation", "all-to-all", "all-reduce", "poisson", "messages", "file"],
+    ),
     number("traffic.senders", Count, 1, MOST_HOSTS as u64 - 1, "auto").zero_is("auto"),
     number("traffic.bytes", Bytes, 1, TERABYTE, "10MB"),
     number("traffic.stagger", Nanoseconds, 0, MOST_DURATION_NS, "0"),
     number("traffic.flows", Count, 1, MOST_FLOWS as u64, "1000"),
     number("traffic.load", Parts(MILLION), 100, MILLION, "50%"),
+    number("traffic.qps", Count, 1, Build::MOST_CACHED_QPS as u64, "16"),
+    choice("traffic.access", &["uniform", "zipf", "rotating"]),
+    number("traffic.messages", Count, 1, MOST_MESSAGES as u64, "100"),
+    number("traffic.depth", Count, 1, MILLION, "8"),
     file("traffic.cdf", "websearch", ("traffic.pattern", "poisson")),
     file("traffic.file", "none", ("traffic.pattern", "file")),
     setting("dcqcn.line_rate", Kbps, reg::LINE_RATE_KBPS).zero_is("link").preset("link"),
@@ -86,6 +95,13 @@ pub const KEYS: &[Key] = &[
     choice("cnp.carrier", &["packet", "ack"]).in_ns3("ack"),
     choice("cnp.priority", PRIORITY),
     number("cnp.loss", Parts(MILLION), 0, MILLION, "0"),
+    number("cache.entries", Count, Build::LEAST_CACHE as u64, Build::MOST_CACHE as u64, "none")
+        .zero_is("none"),
+    choice("cache.eviction", &["lru", "lfu", "random"]),
+    number("cache.pin_dscp", Count, 0, 64, "64"),
+    choice("cache.memory", SWITCH).preset("true"),
+    number("cache.latency", Nanoseconds, 0, 100_000, "200ns"),
+    number("cache.slack", Nanoseconds, 0, 16 * MILLION, "1ms"),
 ];
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! What to simulate: the keys that users set, and the checked values that the fabric takes.
 
+mod access;
+mod cache;
 mod file;
 mod idle;
 mod key;
@@ -14,6 +16,7 @@ mod traffic;
 use crate::network::Network;
 use crate::units::{MILLION, Unit};
 use anyhow::{Result, ensure};
+use cache::Cache;
 use keys::KEYS;
 use rnic_cc::registers::{CNP_INTERVAL_NS, LINE_RATE_KBPS, Parameters};
 pub use settings::{Entry, Settings};
@@ -41,6 +44,10 @@ pub struct Scenario {
     pub flows: Vec<FlowPlan>,
     /// The ports of each flow's path, and then those of its way back.
     pub paths: Vec<u32>,
+    /// For each sender of `messages`: the flow of each, and how many it keeps under way.
+    pub posts: Vec<Vec<u32>>,
+    pub depth: usize,
+    pub cache: Option<Cache>,
     /// Those that the flows use, in rising order.
     pub priorities: Vec<u8>,
     /// What is allowed, but may be a mistake.
@@ -78,6 +85,8 @@ pub struct FlowPlan {
     pub messages: u32,
     /// Each message that arrives makes one more ready in this flow.
     pub feeds: Option<u32>,
+    /// Its messages become ready only as this sender posts them.
+    pub poster: Option<u16>,
     /// Where the flow's ports begin in `paths`.
     pub first_step: u32,
     pub hops: u8,
@@ -87,7 +96,7 @@ impl Scenario {
     /// Fails if a file is bad, or keys contradict each other.
     pub fn new(settings: &Settings) -> Result<Self> {
         let network = topology::build(settings)?;
-        let Traffic { flows, paths, .. } = Traffic::new(settings, &network)?;
+        let Traffic { flows, paths, posts, .. } = Traffic::new(settings, &network)?;
         let priorities = Vec::from_iter(flows.iter().map(|flow| flow.priority).collect::<BTreeSet<_>>());
         let unlinked = network.hosts().find(|&host| network.ports[host].is_empty());
         let warning = unlinked.zip(topology::heading_place(settings));
@@ -119,6 +128,9 @@ impl Scenario {
             network,
             flows,
             paths,
+            posts,
+            depth: settings.get("traffic.depth") as usize,
+            cache: Cache::new(settings)?,
             priorities,
         })
     }

@@ -22,7 +22,8 @@ pub fn build(settings: &Settings) -> Result<Network> {
     match settings.text("topology.kind").as_str() {
         "star" => {
             let senders = settings.given("traffic.senders").unwrap_or(STAR_SENDERS) as usize;
-            let receiver = matches!(settings.text("traffic.pattern").as_str(), "incast" | "file");
+            let receiver =
+                matches!(settings.text("traffic.pattern").as_str(), "incast" | "messages" | "file");
             Ok(Network::star(senders + usize::from(receiver), link))
         }
         "leaf-spine" => {

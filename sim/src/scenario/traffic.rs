@@ -1,9 +1,9 @@
 //! The flows of a scenario: a built-in pattern, or a flow file.
 
-use super::keys::{MOST_DURATION_NS, MOST_FLOWS, TERABYTE};
+use super::keys::{MOST_DURATION_NS, MOST_FLOWS, MOST_MESSAGES, TERABYTE};
 use super::sizes::Sizes;
 use super::text::TextFile;
-use super::{FlowPlan, Settings, topology};
+use super::{FlowPlan, Settings, access, topology};
 use crate::network::{MOST_HOPS, Network, Routes};
 use crate::random::{Purpose, Random};
 use crate::units::MILLION;
@@ -20,6 +20,7 @@ const FIRST_SOURCE_PORT: u16 = 10_000;
 pub struct Traffic<'a> {
     pub flows: Vec<FlowPlan>,
     pub paths: Vec<u32>,
+    pub posts: Vec<Vec<u32>>,
     network: &'a Network,
     routes: Routes<'a>,
     random: Random,
@@ -30,6 +31,7 @@ impl<'a> Traffic<'a> {
         let mut traffic = Self {
             flows: Vec::new(),
             paths: Vec::new(),
+            posts: Vec::new(),
             network,
             routes: Routes::new(network),
             random: Random::new(settings.get("seed"), Purpose::Traffic),
@@ -62,7 +64,7 @@ impl<'a> Traffic<'a> {
     fn pattern(&mut self, settings: &Settings) -> Result<Vec<FlowPlan>> {
         let pattern = settings.text("traffic.pattern");
         let mut hosts: Vec<_> = self.network.hosts().collect();
-        let receiver = if pattern == "incast" { hosts.pop() } else { None };
+        let receiver = if matches!(pattern.as_str(), "incast" | "messages") { hosts.pop() } else { None };
         let count = settings.given("traffic.senders").map_or(hosts.len(), |count| count as usize);
         let senders = settings.cite("traffic.senders");
         ensure!(count <= hosts.len(), "{senders} is more than the {} hosts that can send", hosts.len());
@@ -76,6 +78,7 @@ impl<'a> Traffic<'a> {
         let from = |place: usize, dst: usize| flow(hosts[place], dst, bytes, place as u64 * stagger_ns);
         let places = 0..count;
         Ok(match (pattern.as_str(), receiver) {
+            ("messages", Some(receiver)) => self.messages(settings, &hosts, receiver)?,
             (_, Some(receiver)) => places.map(|place| from(place, receiver)).collect(),
             ("permutation", _) => {
                 // Sattolo's shuffle leaves no host in its own place.
@@ -104,6 +107,37 @@ impl<'a> Traffic<'a> {
             }
             _ => self.poisson(settings, &hosts)?,
         })
+    }
+
+    /// A flow for each QP that has messages.
+    fn messages(&mut self, settings: &Settings, senders: &[usize], receiver: usize) -> Result<Vec<FlowPlan>> {
+        let [qps, messages] = ["traffic.qps", "traffic.messages"].map(|key| settings.get(key) as usize);
+        let bytes = settings.get("traffic.bytes");
+        ensure!(
+            senders.len() * qps <= MOST_FLOWS
+                && senders.len() * messages <= MOST_MESSAGES
+                && messages as u64 <= TERABYTE / bytes,
+            "{} senders with {}, {} and {} make more than {MOST_FLOWS} flows, {MOST_MESSAGES} messages or 1TB each",
+            senders.len(),
+            settings.cite("traffic.qps"),
+            settings.cite("traffic.messages"),
+            settings.cite("traffic.bytes")
+        );
+        let mut flows = Vec::new();
+        for (poster, &sender) in (0..).zip(senders) {
+            let sequence =
+                access::sequence(&settings.text("traffic.access"), qps, messages, &mut self.random);
+            let mut counts = vec![0; qps];
+            sequence.iter().for_each(|&qp| counts[qp] += 1);
+            let flow_of_qp = counts.into_iter().map(|messages: u32| {
+                let plan = flow(sender, receiver, bytes * u64::from(messages), 0);
+                flows.extend((messages > 0).then_some(FlowPlan { messages, poster: Some(poster), ..plan }));
+                flows.len().saturating_sub(1) as u32
+            });
+            let flow_of_qp: Vec<_> = flow_of_qp.collect();
+            self.posts.push(sequence.into_iter().map(|qp| flow_of_qp[qp]).collect());
+        }
+        Ok(flows)
     }
 
     fn poisson(&mut self, settings: &Settings, hosts: &[usize]) -> Result<Vec<FlowPlan>> {
@@ -169,6 +203,7 @@ fn flow(src: usize, dst: usize, bytes: u64, start_ns: u64) -> FlowPlan {
         priority: PRIORITY,
         messages: 1,
         feeds: None,
+        poster: None,
         first_step: 0,
         hops: 0,
     }

@@ -1,10 +1,14 @@
 //! Built-in sweeps that each answer one question.
 
 mod cnp_overload;
+mod eviction;
+mod points;
 
-use crate::scenario::Entry;
+use crate::scenario::{Entry, Settings};
 use crate::sweep::{Grid, Publication, Results};
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use points::{Line, Points};
+use std::path::Path;
 
 const DEFAULT_SEEDS: u64 = 5;
 
@@ -12,6 +16,8 @@ const DEFAULT_SEEDS: u64 = 5;
 pub enum Study {
     /// What an incast suffers when its receiver cannot send every CNP, under each overload policy
     CnpOverload,
+    /// What a context cache costs as the QPs in use outgrow it, under each eviction policy
+    Eviction,
 }
 
 impl Study {
@@ -19,12 +25,36 @@ impl Study {
     pub fn grid(self, changes: &[Entry], seeds: Option<u64>) -> Result<Grid> {
         match self {
             Self::CnpOverload => cnp_overload::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
+            Self::Eviction => eviction::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
         }
     }
 
     pub fn publication(self, results: &Results) -> Result<Publication> {
         match self {
             Self::CnpOverload => cnp_overload::publication(results),
+            Self::Eviction => eviction::publication(results),
         }
     }
+}
+
+fn with<'a>(
+    base: &Settings,
+    pairs: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>,
+) -> Result<Settings> {
+    let entries: Vec<_> =
+        pairs.into_iter().map(|(key, text)| Entry::new(key, text.as_ref(), "the study")).collect();
+    let mut settings = base.clone();
+    settings.layer(&entries, Path::new(""))?;
+    Ok(settings)
+}
+
+/// A study's settings under the user's changes, which must leave its own keys alone.
+fn base(settings: &[(&str, &str)], changes: &[Entry], own_keys: &[&str]) -> Result<Settings> {
+    let mut base = with(&Settings::default(), settings.iter().copied())?;
+    base.layer(changes, Path::new(""))?;
+    for key in own_keys.iter().chain(&["traffic.pattern"]) {
+        let changed = base.origin(key).is_some_and(|origin| origin.starts_with("--"));
+        ensure!(!changed, "{}: the study sets this key itself", base.cite(key));
+    }
+    Ok(base)
 }

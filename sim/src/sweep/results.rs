@@ -75,6 +75,13 @@ impl Point<'_> {
         })
     }
 
+    /// As cells of a table.
+    pub fn means(&self, metrics: &[Metric]) -> Vec<String> {
+        let cell =
+            |&metric: &Metric| self.spread(metric).map_or("-".into(), |spread| metric.show(spread.mean));
+        metrics.iter().map(cell).collect()
+    }
+
     /// Over all seeds.
     pub fn unfinished_flows(&self) -> u64 {
         self.runs.iter().map(|run| unfinished_flows(run)).sum()

@@ -3,7 +3,7 @@
 use super::Core;
 use crate::Profile;
 use crate::export::Top;
-use crate::ports::{Operation, Overload, QpState};
+use crate::ports::{Eviction, Operation, Overload, QpState};
 use std::fmt::Debug;
 
 pub fn header(core: Core) -> String {
@@ -35,7 +35,8 @@ pub fn header(core: Core) -> String {
         ("Commands", codes("COMMAND", Operation::ALL)),
         ("States of a QP", codes("STATE", QpState::ALL)),
     ];
-    for (title, codes) in groups {
+    let policies = core.build.cache().map(|_| ("Eviction policies", codes("EVICTION", Eviction::ALL)));
+    for (title, codes) in groups.into_iter().chain(policies) {
         text += &format!("\n// {title}.\n");
         text.extend(codes.iter().enumerate().map(|(code, name)| define(name, format!("{code}u"))));
     }

@@ -76,20 +76,16 @@ impl Core<'_> {
     /// NIC's software is to set them as it would those of the full core.
     fn registers(self) -> Vec<Register> {
         match self.top {
-            Top::Full => registers::all().collect(),
-            Top::Event => registers::PARAMETERS.to_vec(),
+            Top::Full => registers::of(self.build).collect(),
+            Top::Event => {
+                let settings = [registers::PARAMETERS, registers::CACHE_SETTINGS];
+                settings[..1 + self.build.caches()].concat()
+            }
         }
     }
 
-    /// The value of a register that never changes.
     fn fixed_value(self, register: Register) -> Option<u32> {
-        match register {
-            registers::ID => Some(registers::ID_VALUE),
-            registers::VERSION => Some(registers::VERSION_VALUE),
-            registers::BUILD_QPS => Some(self.build.qps() as u32),
-            registers::BUILD_WIDTH => Some(self.build.width() as u32),
-            _ => None,
-        }
+        registers::fixed_value(self.build, register)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Keeps `docs/registers.md` equal to the register table.
 
-use crate::registers::{self, COUNTERS, IDENTITY, PARAMETERS, READ_BACK, Register, SETUP, Setting};
+use crate::Build;
+use crate::registers::{self, *};
 
 const OPENING: &str = "\
 # Registers
@@ -10,17 +11,20 @@ write is of a whole register. A write outside a register's range, a write to a r
 any access to an offset that is not listed get SLVERR and change nothing.
 
 The event core has no registers: each of the [parameters](#parameters) is an input port, named `cfg_`
-and the register's name in lower case.
+and the register's name in lower case. So is each setting of a [cache](cache.md).
 
 This page is generated from `src/registers/table.rs` by `UPDATE_DOCS=1 cargo test -p rnic-cc register_page`.
 ";
 
-const SECTIONS: [(&str, &[Register]); 5] = [
+const SECTIONS: [(&str, &[Register]); 8] = [
     ("Identity", IDENTITY),
     ("Parameters", PARAMETERS),
     ("Frames and QP set-up", SETUP),
     ("Read-back", READ_BACK),
     ("Counters", COUNTERS),
+    ("With a cache: identity", CACHE_IDENTITY),
+    ("With a cache: settings", CACHE_SETTINGS),
+    ("With a cache: counters", CACHE_COUNTERS),
 ];
 
 fn page() -> String {
@@ -49,7 +53,7 @@ fn register_page_is_current() {
     }
     let written = std::fs::read_to_string(path).unwrap();
     assert!(written.lines().eq(page().lines()), "{path} is out of date: run this test with UPDATE_DOCS=1");
-    for register in registers::all() {
+    for register in registers::of(Build::cached(16, 64, 8).unwrap()) {
         assert!(written.contains(&format!("| `{}` |", register.name)), "{} is in no section", register.name);
     }
 }

@@ -44,12 +44,13 @@ fn field_name(signal: &str, field: &Field) -> String {
     field.path.iter().fold(signal.replace('$', "_"), |name, part| format!("{name}_{part}"))
 }
 
-/// Packs each vector of ports into one pin. The two halves of an AXI4-Lite port share a prefix.
+/// Packs each vector of ports into one pin. The halves of an AXI port, and of `cfg`, share a prefix.
 fn pins(top: &Instance, ports: &Ports) -> Vec<Pin> {
     let mut pins: Vec<Pin> = vec![];
     for (signal, nets) in top.signals.iter().zip(ports) {
         let port = signal.name.split('$').next().unwrap_or_default();
-        let bus = port.strip_suffix("_in").or(port.strip_suffix("_out")).filter(|bus| bus.ends_with("axil"));
+        let bus = port.strip_suffix("_in").or(port.strip_suffix("_out"));
+        let bus = bus.filter(|bus| ["s_axil", "m_axi", "cfg"].contains(bus));
         for (field, &net) in signal.fields.iter().zip(nets) {
             let name = field_name(bus.unwrap_or(port), field);
             match pins.iter_mut().find(|pin| pin.name == name && port != signal.name) {

@@ -5,8 +5,8 @@ use crate::devices;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
 use rnic_cc::ports::{Command, Event, Operation, Trace};
-use rnic_cc::registers::Parameters;
-use rnic_cc_sim::driver::pins::{EventDevice, EventInputs, EventOutputs};
+use rnic_cc::registers::{CacheSettings, Parameters};
+use rnic_cc_sim::driver::pins::{Cached, EventDevice, EventInputs, EventOutputs};
 use std::collections::VecDeque;
 
 pub type EventBench = Bench<EventPorts>;
@@ -20,6 +20,9 @@ pub struct Tallies {
     pub marks_merged: u64,
     pub marks_dropped: u64,
     pub marks_ignored: u64,
+    pub marks_shed: u64,
+    pub hits: u64,
+    pub misses: u64,
     pub cnps: u64,
     pub cnps_accepted: u64,
     pub cnps_ignored: u64,
@@ -78,6 +81,9 @@ impl Ports for EventPorts {
             (&mut sums.marks_merged, tally.mark_merged),
             (&mut sums.marks_dropped, tally.mark_dropped),
             (&mut sums.marks_ignored, tally.mark_ignored),
+            (&mut sums.marks_shed, outputs.cache.0.mark_shed),
+            (&mut sums.hits, outputs.cache.0.hit),
+            (&mut sums.misses, outputs.cache.0.miss.valid),
             (&mut sums.cnps, cnp.is_some()),
             (&mut sums.cnps_accepted, tally.cnp_accepted),
             (&mut sums.cnps_ignored, tally.cnp_ignored),
@@ -87,7 +93,7 @@ impl Ports for EventPorts {
             *sum += u64::from(pulse);
         }
         if let Some(qp) = cnp {
-            world.checker.offered_cnp(qp);
+            world.checker.offered_cnp(qp, true);
         }
         inputs.command.valid &= !outputs.command_ready;
         if outputs.response.valid {
@@ -113,7 +119,12 @@ impl Ports for EventPorts {
     }
 
     fn at_reset(parameters: Parameters) -> EventInputs {
-        EventInputs { cfg: parameters, notify_limit: 16.into(), ..Default::default() }
+        EventInputs {
+            cfg: parameters,
+            notify_limit: 16.into(),
+            cfg_in: Cached(CacheSettings::at_reset()),
+            ..Default::default()
+        }
     }
 }
 
@@ -181,7 +192,7 @@ impl EventBench {
         let (sums, waiting) = (self.ports.tallies, self.outputs.marks_waiting.get());
         let fates = sums.marks_answered + sums.marks_merged + sums.marks_dropped + waiting;
         ensure!(
-            sums.marks == sums.marks_accepted + sums.marks_ignored
+            sums.marks == sums.marks_accepted + sums.marks_ignored + sums.marks_shed
                 && sums.marks_accepted == fates
                 && sums.cnps == sums.cnps_accepted + sums.cnps_ignored + sums.cnps_saturated,
             "the tallies do not add up, with {waiting} marks waiting: {sums:?}"

@@ -78,7 +78,8 @@ impl Ports for FullPorts {
         if let Some(header) = header.as_ref().filter(|_| verdict == Verdict::Cnp) {
             let stranger = self.peers.get(&header.qp).is_some_and(|&peer| peer != header.src_ip);
             if !(stranger && self.setup.check_peer.any()) {
-                world.checker.offered_cnp(header.qp);
+                // Behind misses the tap can overrun.
+                world.checker.offered_cnp(header.qp, world.build.cache().is_none());
             }
         }
         self.verdict_counts[verdict as usize] += 1;
@@ -234,7 +235,9 @@ impl FullBench {
         self.holding_time(|bench| {
             let (verdicts, answered) = (bench.ports.verdict_counts, bench.ports.cnp_count);
             let accepted = bench.read(MARKS_ACCEPTED)?;
-            let marks = [MARKS_UNKNOWN_QP, MARKS_WRONG_PEER, MARKS_OVERRUN, MARKS_IGNORED, MARKS_ACCEPTED];
+            let mut marks =
+                vec![MARKS_UNKNOWN_QP, MARKS_WRONG_PEER, MARKS_OVERRUN, MARKS_IGNORED, MARKS_ACCEPTED];
+            marks.extend(bench.world.build.cache().map(|_| MARKS_SHED));
             let fates = [MARKS_ANSWERED, MARKS_MERGED, MARKS_WAITING, MARKS_DROPPED];
             let cnps =
                 [CNPS_UNKNOWN_QP, CNPS_WRONG_PEER, CNPS_OVERRUN, CNPS_IGNORED, CNPS_SATURATED, CNPS_ACCEPTED];

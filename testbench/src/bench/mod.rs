@@ -9,6 +9,7 @@ pub use event::{EventBench, EventPorts, Tallies};
 pub use full::{FullBench, FullPorts};
 
 use crate::checker::Checker;
+use crate::devices;
 use anyhow::{Context, Result, ensure};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -16,6 +17,7 @@ use rnic_cc::Build;
 use rnic_cc::hdl::U;
 use rnic_cc::ports::{Cause, Sent, Trace};
 use rnic_cc::registers::Parameters;
+use rnic_cc_sim::driver::memory::{SharedMemory, attach};
 use rnic_cc_sim::driver::pins::{AnyDevice, CoreInputs, CoreOutputs};
 use std::collections::VecDeque;
 
@@ -87,6 +89,8 @@ pub struct Bench<P: Ports> {
     pub clock_ps: u64,
     pub passes: Vec<Seen<Trace>>,
     pub permits: Vec<Seen<u32>>,
+    /// Behind the cache, if there is one.
+    pub memory: SharedMemory,
     device: AnyDevice<P::Inputs, P::Outputs>,
     spare_ps: u64,
     reports: VecDeque<(u32, u16)>,
@@ -99,6 +103,7 @@ impl<P: Ports> Bench<P> {
         parameters: Parameters,
     ) -> Result<Self> {
         let checker = Checker::new(build, parameters, 0);
+        let memory = devices::unruly_memory();
         let mut bench = Self {
             world: World {
                 build,
@@ -114,7 +119,8 @@ impl<P: Ports> Bench<P> {
             clock_ps: CLOCK_PS,
             passes: Vec::new(),
             permits: Vec::new(),
-            device,
+            device: attach(device, build, memory.clone()),
+            memory,
             spare_ps: 0,
             reports: VecDeque::new(),
         };

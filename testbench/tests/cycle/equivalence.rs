@@ -1,118 +1,24 @@
 //! Both tops against the bit-exact model, output by output, on seeded random streams.
 
-use crate::support::{WIDTHS, build, connection, drained, paper};
-use anyhow::{Context, Result, ensure};
-use rand::Rng;
-use rand_chacha::ChaCha8Rng;
+use crate::pair::{Pair, QPS};
+use crate::support::{WIDTHS, build, paper};
+use anyhow::{Context, Result};
 use rnic_cc::Profile;
 use rnic_cc::ports::{Cause, Overload};
 use rnic_cc::registers::*;
-use rnic_cc_sim::frame;
-use rnic_cc_sim::model::ModelNic;
-use rnic_cc_sim::nic::{Connection, Effect, MarkCounts, Nic};
+use rnic_cc_sim::nic::Nic;
 use rnic_cc_testbench::devices::{event_driver, full_driver};
-use rnic_cc_testbench::random::{self, pick, spread};
+use rnic_cc_testbench::random;
 use std::collections::BTreeSet;
 
-const QPS: u32 = 8;
 const WRAP_NS: u64 = 1 << 32;
 
-/// Gives the RTL and the model the same calls, and compares them after each.
-struct Pair<N> {
-    rtl: N,
-    model: ModelNic,
-    builds_frames: bool,
-    rng: ChaCha8Rng,
-    now_ns: u64,
-    /// The QP that owns each row, or last did.
-    connections: Vec<Connection>,
-    causes: BTreeSet<Cause>,
-}
-
-impl<N: Nic> Pair<N> {
-    fn new(rtl: N, parameters: Parameters, builds_frames: bool, seed: u64) -> Self {
-        let model = ModelNic::new(build(QPS, 64), parameters);
-        let (rng, connections) = (random::seeded(seed), (0..QPS).map(connection).collect());
-        Self { rtl, model, builds_frames, rng, now_ns: 0, connections, causes: BTreeSet::new() }
-    }
-
-    fn both(&mut self, what: &str, call: impl Fn(&mut dyn Nic) -> Result<()>) -> Result<()> {
-        self.try_both(what, call).map(drop)
-    }
-
-    /// Whether the call succeeded.
-    fn try_both(&mut self, what: &str, call: impl Fn(&mut dyn Nic) -> Result<()>) -> Result<bool> {
-        let place = format!("{what} at {} ns", self.now_ns);
-        let results = [call(&mut self.rtl), call(&mut self.model)].map(|r| r.map_err(|e| e.to_string()));
-        ensure!(results[0] == results[1], "{place}: the RTL and the model give {results:?}");
-        let (outputs, mut expected) = (drained(&mut self.rtl), drained(&mut self.model));
-        for output in &mut expected {
-            match &mut output.effect {
-                Effect::Rate(change) => drop(self.causes.insert(change.cause)),
-                Effect::Cnp(frame) if self.builds_frames => {
-                    *frame =
-                        frame::cnp_from(&self.connections[(output.qp % QPS) as usize], &Setup::at_reset());
-                }
-                _ => {}
-            }
-        }
-        for index in 0..outputs.len().max(expected.len()) {
-            let (output, expected) = (outputs.get(index), expected.get(index));
-            ensure!(output == expected, "{place}: the RTL gives\n{output:?}, and the model\n{expected:?}");
-        }
-        Ok(results[0].is_ok())
-    }
-
-    fn wait(&mut self, ns: u64) -> Result<()> {
-        self.now_ns += ns;
-        let now_ns = self.now_ns;
-        self.both("advance", |nic| nic.advance(now_ns))
-    }
-
-    fn start(&mut self, qp: u32) -> Result<()> {
-        let connection = random::connection(&mut self.rng, qp);
-        if self.try_both("start", |nic| nic.start(&connection))? {
-            self.connections[(qp % QPS) as usize] = connection;
-        }
-        Ok(())
-    }
-
-    /// `events` random calls, `marks` in 16 of them marks, with gaps of up to `gap_ns`.
-    fn stream(&mut self, events: usize, marks: u32, gap_ns: u64) -> Result<MarkCounts> {
-        (0..QPS).try_for_each(|row| self.start(self.connections[row as usize].qp))?;
-        for _ in 0..events {
-            if self.rng.random() {
-                let ns = spread(&mut self.rng, 1, gap_ns);
-                self.wait(ns)?;
-            }
-            let rng = &mut self.rng;
-            let owner = self.connections[rng.random_range(0..QPS) as usize].qp;
-            let stranger = owner ^ (rng.random_range(1..(1 << 24) / QPS) * QPS);
-            let qp = if rng.random_ratio(1, 20) { stranger } else { owner };
-            let (bytes, successor) = (random::bytes(rng), pick(rng, &[owner, stranger]));
-            match (rng.random_ratio(marks, 16), rng.random_range(0..48)) {
-                (true, _) => self.both("mark", |nic| nic.marked(qp))?,
-                (_, 0) => self.both("fail", |nic| nic.fail(qp))?,
-                (_, 1..=3) => {
-                    self.both("reset", |nic| nic.reset(qp))?;
-                    self.start(successor)?
-                }
-                (_, 4..=11) => self.both("CNP", |nic| nic.notified(qp, &[]))?,
-                _ => self.both("sent", |nic| nic.sent(qp, bytes))?,
-            }
-        }
-        let (counts, expected) = (self.rtl.mark_counts()?, self.model.mark_counts()?);
-        ensure!(counts == expected, "the RTL counts {counts:?}, and the model {expected:?}");
-        Ok(counts)
-    }
-}
-
 fn event_pair(parameters: Parameters, seed: u64) -> Result<Pair<impl Nic>> {
-    Ok(Pair::new(event_driver(build(QPS, 64), parameters)?, parameters, false, seed))
+    Ok(Pair::with_table(event_driver(build(QPS, 64), parameters)?, parameters, false, seed))
 }
 
 fn full_pair(width: usize, parameters: Parameters, seed: u64) -> Result<Pair<impl Nic>> {
-    Ok(Pair::new(full_driver(build(QPS, width), parameters)?, parameters, true, seed))
+    Ok(Pair::with_table(full_driver(build(QPS, width), parameters)?, parameters, true, seed))
 }
 
 #[test]
@@ -196,7 +102,7 @@ fn qps_that_sleep_across_wraps_equal_the_model() -> Result<()> {
 fn parameters_change_under_running_qps_as_in_the_model() -> Result<()> {
     let rng = &mut random::seeded(6);
     let first = random::parameters(rng);
-    let mut pair = Pair::new(event_driver(build(QPS, 64), first)?, first, false, 6);
+    let mut pair = Pair::with_table(event_driver(build(QPS, 64), first)?, first, false, 6);
     for _ in 0..6 {
         pair.stream(100, 4, 15_000)?;
         let mut parameters = random::parameters(rng);

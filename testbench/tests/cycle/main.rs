@@ -2,6 +2,7 @@
 
 mod blocks;
 mod builder;
+mod cache;
 mod cnp_engine;
 mod drivers;
 mod equations;
@@ -11,6 +12,7 @@ mod latency;
 mod life_cycle;
 mod mutation;
 mod pacer;
+mod pair;
 mod parser;
 mod pipeline;
 mod qp_table;

@@ -24,6 +24,20 @@ fn every_core_is_lint_clean_at_the_least_the_usual_and_the_most_qps() -> Result<
 }
 
 #[test]
+fn cached_cores_are_lint_clean_at_the_least_the_usual_and_the_most_sizes() -> Result<()> {
+    let workshop = Workshop::new()?;
+    for (qps, entries) in [(16, Build::LEAST_CACHE), (1 << 20, 1_024), (8_192, Build::MOST_CACHE)] {
+        let forgetting = (Top::Event, Build::cached_without_memory(qps, entries));
+        let builds = CORES.map(|(top, width)| (top, Build::cached(qps, width, entries)));
+        for (top, build) in builds.into_iter().chain([forgetting]) {
+            workshop.export(build?, top, "rnic_cc")?;
+            lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn signals_named_like_keywords_are_lint_clean_as_systemverilog() -> Result<()> {
     let workshop = Workshop::new()?;
     workshop.write("specimen.v", &block_verilog(&Specimen::default(), "specimen")?)?;

@@ -1,7 +1,8 @@
 //! Random traffic on the exported Verilog in Verilator, held against the model on every clock.
 
-use crate::verilator::{build, model};
+use crate::verilator::{build, cached, model};
 use anyhow::{Context, Result};
+use rnic_cc::Build;
 use rnic_cc::export::Top;
 use rnic_cc::ports::{Cause, Verdict};
 use rnic_cc_sim::driver::pins::{
@@ -13,7 +14,7 @@ use std::cell::RefCell;
 use std::env::{self, VarError};
 use std::rc::Rc;
 
-/// The least total of the three tests, unless `RNIC_CC_SOAK_CLOCKS` says otherwise.
+/// The least total of the three cores without a cache, unless `RNIC_CC_SOAK_CLOCKS` says otherwise.
 const CLOCKS: u64 = 2_000_000;
 /// Each seed starts from power-up, so a failure can be repeated without the clocks before it.
 const CLOCKS_A_SEED: u64 = 200_000;
@@ -31,6 +32,7 @@ struct Counts {
     cnps_sent: u64,
     stalled_clocks: u64,
     register_writes: u64,
+    evictions: u64,
 }
 
 /// Counts the ports that only one of the tops has, as an edge sees them.
@@ -55,6 +57,7 @@ impl<I: Pins, O: CoreOutputs> Device for Counted<I, O> {
         if status.init_done {
             counts.resets += u64::from(!self.outputs.status().init_done);
             counts.passes[status.trace.cause as usize] += u64::from(status.trace.valid);
+            counts.evictions += u64::from(status.cache.evicted.valid);
             (self.count)(counts, inputs, &before);
         }
         &self.outputs
@@ -63,7 +66,7 @@ impl<I: Pins, O: CoreOutputs> Device for Counted<I, O> {
 
 /// Runs seed after seed until this top has had `percent` of the clocks.
 fn soak<I: Pins, O: CoreOutputs>(
-    (top, width, percent): (Top, usize, u64),
+    (top, build, percent): (Top, Build, u64),
     count: Count<I, O>,
     exercise: impl Fn(AnyDevice<I, O>, u64) -> Result<()>,
 ) -> Result<Counts> {
@@ -71,8 +74,8 @@ fn soak<I: Pins, O: CoreOutputs>(
         Err(VarError::NotPresent) => CLOCKS,
         text => text?.parse().context("RNIC_CC_SOAK_CLOCKS is not a whole number")?,
     };
-    let (model, counts) = (model(top, build(width))?, Rc::new(RefCell::new(Counts::default())));
-    let (first_seed, mut seeds) = ((width as u64) << 32, 0);
+    let (model, counts) = (model(top, build)?, Rc::new(RefCell::new(Counts::default())));
+    let (first_seed, mut seeds) = ((build.width() as u64) << 32, 0);
     while seeds < 2 || counts.borrow().clocks < total.div_ceil(100) * percent {
         let device =
             Counted { device: model.device(), counts: Rc::clone(&counts), count, outputs: O::default() };
@@ -81,7 +84,7 @@ fn soak<I: Pins, O: CoreOutputs>(
         seeds += 1;
     }
     let counts = counts.take();
-    println!("{}: {seeds} seeds, {counts:?}", top.describe(build(width)));
+    println!("{}: {seeds} seeds, {counts:?}", top.describe(build));
     assert!(
         counts
             .passes
@@ -89,10 +92,11 @@ fn soak<I: Pins, O: CoreOutputs>(
             .chain([&counts.resets, &counts.marks, &counts.cnps_sent])
             .all(|&count| count > 0)
     );
+    assert_eq!(counts.evictions > 0, build.cache().is_some());
     Ok(counts)
 }
 
-fn soak_full_core(width: usize, percent: u64) -> Result<()> {
+fn soak_full_core(build: Build, percent: u64) -> Result<()> {
     let count = |counts: &mut Counts, inputs: &FullInputs, outputs: &FullOutputs| {
         let FullOutputs { parsed, m_axis_cnp: port, .. } = outputs;
         counts.frames[parsed.verdict as usize] += u64::from(parsed.valid);
@@ -101,9 +105,9 @@ fn soak_full_core(width: usize, percent: u64) -> Result<()> {
         counts.stalled_clocks += u64::from(port.tvalid && !inputs.m_axis_cnp_tready);
         counts.register_writes += u64::from(outputs.s_axil_out.bvalid && inputs.s_axil_in.bready);
     };
-    let counts = soak((Top::Full, width, percent), count, |device, seed| {
+    let counts = soak((Top::Full, build, percent), count, |device, seed| {
         let parameters = random::parameters(&mut random::seeded(!seed));
-        let mut bench = FullBench::with_device(device, build(width), parameters)?;
+        let mut bench = FullBench::with_device(device, build, parameters)?;
         stimulus::exercise_full(&mut bench, seed, CLOCKS_A_SEED)
     })?;
     assert!(
@@ -112,26 +116,36 @@ fn soak_full_core(width: usize, percent: u64) -> Result<()> {
     Ok(())
 }
 
-#[test]
-fn event_core_follows_the_model_in_verilator() -> Result<()> {
+fn soak_event_core(build: Build, percent: u64) -> Result<()> {
     let count = |counts: &mut Counts, _: &EventInputs, outputs: &EventOutputs| {
         counts.marks += u64::from(outputs.tally.mark_accepted || outputs.tally.mark_ignored);
         counts.cnps_sent += u64::from(outputs.notify.valid);
     };
     let exercise = |device, seed: u64| {
         let parameters = random::parameters(&mut random::seeded(!seed));
-        let mut bench = EventBench::with_device(device, build(64), parameters)?;
+        let mut bench = EventBench::with_device(device, build, parameters)?;
         stimulus::exercise_event(&mut bench, seed, CLOCKS_A_SEED)
     };
-    soak((Top::Event, 64, 30), count, exercise).map(drop)
+    soak((Top::Event, build, percent), count, exercise).map(drop)
+}
+
+#[test]
+fn event_core_follows_the_model_in_verilator() -> Result<()> {
+    soak_event_core(build(64), 30)
+}
+
+#[test]
+fn cached_cores_follow_the_model_in_verilator() -> Result<()> {
+    soak_event_core(cached(64), 20)?;
+    soak_full_core(cached(64), 20)
 }
 
 #[test]
 fn full_core_at_64_bits_follows_the_model_in_verilator() -> Result<()> {
-    soak_full_core(64, 50)
+    soak_full_core(build(64), 50)
 }
 
 #[test]
 fn full_core_at_512_bits_follows_the_model_in_verilator() -> Result<()> {
-    soak_full_core(512, 20)
+    soak_full_core(build(512), 20)
 }

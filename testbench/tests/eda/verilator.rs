@@ -17,6 +17,11 @@ pub fn build(width: usize) -> Build {
     Build::new(Build::default().qps(), width).expect("the width is valid")
 }
 
+/// Small, so that it never stops evicting.
+pub fn cached(width: usize) -> Build {
+    Build::cached(256, width, Build::LEAST_CACHE).expect("the sizes are valid")
+}
+
 pub fn model<I: Pins, O: Pins>(top: Top, build: Build) -> Result<Model<I, O>> {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("verilator");
     Model::new(&Compiler { tools: tools()?, cache }, top, build)
@@ -50,6 +55,13 @@ fn full_core_at_64_bits_equals_rust_in_verilator() -> Result<()> {
 #[test]
 fn full_core_at_512_bits_equals_rust_in_verilator() -> Result<()> {
     replay_full_core(512)
+}
+
+#[test]
+fn cached_cores_equal_rust_in_verilator() -> Result<()> {
+    let build = cached(64);
+    replay::<EventInputs, EventOutputs>(Top::Event, build, &stimulus::event(build, 1, CLOCKS)?)?;
+    replay::<FullInputs, FullOutputs>(Top::Full, build, &stimulus::full(build, 1, CLOCKS)?)
 }
 
 #[test]

@@ -1,13 +1,12 @@
 //! What the runs say.
 
-use super::{
-    CAPACITIES, JAIN_INDEX, METRICS, PAUSE_TIME, POLICIES, Points, RTL_POINT, UNLIMITED, plots, unlimited,
-    values,
-};
-use crate::chart::page;
+use super::*;
+use crate::chart::{self, Axis, page};
 use crate::console;
-use crate::sweep::{self, Metric, Point, Publication, Results};
-use anyhow::{Result, bail, ensure};
+use crate::study::{Line, Points};
+use crate::sweep::{self, Point, Publication, Results};
+use crate::units::Unit;
+use anyhow::{bail, ensure};
 
 /// Flows and capacity.
 const FIVE_TIMES: [(u64, &str); 3] = [(50, "10"), (100, "20"), (1_024, "200")];
@@ -15,7 +14,7 @@ const TOLERANCE: f64 = 0.1;
 
 pub fn publication(results: &Results) -> Result<Publication> {
     let points = Points::new(results);
-    let seeds = points.find(unlimited(FIVE_TIMES[0].0))?.runs.len();
+    let seeds = points.find(&unlimited(FIVE_TIMES[0].0))?.runs.len();
     let subtitle =
         format!("Each figure is the mean over {seeds} seeds; a dash means that a run did not have it");
     let (table, mut verdicts) = (table(&points)?, verdicts(&points)?);
@@ -24,9 +23,8 @@ pub fn publication(results: &Results) -> Result<Publication> {
     body.extend(verdicts.iter().map(|verdict| page::paragraph(verdict)));
     let mut files = Vec::new();
     for capacity in CAPACITIES {
-        let picture = plots::panels(&points, capacity)?;
-        let caption = "Bars go from the least to the most. A line hides those before it where they agree.";
-        body += &page::section(&format!("{capacity} CNPs in a window"), caption);
+        let picture = panels(&points, capacity)?;
+        body += &page::section(&format!("{capacity} CNPs in a window"), Points::CAPTION);
         body += &page::picture(&picture);
         files.push((format!("capacity-{capacity}.svg"), picture));
     }
@@ -36,6 +34,19 @@ pub fn publication(results: &Results) -> Result<Publication> {
     files.push(("report.html".into(), page::document("CNP overload", &subtitle, &results.warnings(), &body)));
     let (table, verdicts) = (console::table(&table), verdicts.join("\n"));
     Ok(Publication { text: format!("At five times overload. {subtitle}.\n\n{table}\n\n{verdicts}"), files })
+}
+
+fn panels(points: &Points, capacity: &str) -> Result<String> {
+    let across = Axis::logarithmic("flows", Unit::Count, FLOWS[0] as f64..FLOWS[FLOWS.len() - 1] as f64);
+    let line = |name, class, values: &dyn Fn(u64) -> [String; 4]| Line {
+        name,
+        class,
+        points: FLOWS.map(|flows| (flows as f64, values(flows).into())).into(),
+    };
+    let policies = POLICIES.into_iter().zip([4, 0, 2, 3, 5].map(chart::series));
+    let lines = policies.map(|(policy, class)| line(policy, class, &|flows| values(flows, capacity, policy)));
+    let lines: Vec<_> = lines.chain([line(UNLIMITED, "ink".into(), &unlimited)]).collect();
+    points.panels(&across, &METRICS, &[TIME_TO_FAIR, CNP_WAIT, PAUSE_TIME], &lines)
 }
 
 fn mean(point: &Point, metric: Metric) -> Option<f64> {
@@ -51,10 +62,7 @@ fn table(points: &Points) -> Result<Vec<Vec<String>>> {
         {
             let policy = if values[1] == UNLIMITED { "" } else { &values[2] };
             let names = [&values[0], &values[1], policy].map(String::from);
-            let point = points.find(values)?;
-            let cells =
-                METRICS.map(|metric| mean(point, metric).map_or("-".into(), |mean| metric.show(mean)));
-            rows.push(names.into_iter().chain(cells).collect());
+            rows.push(names.into_iter().chain(points.find(&values)?.means(&METRICS)).collect());
         }
     }
     Ok(rows)
@@ -74,7 +82,7 @@ fn verdicts(points: &Points) -> Result<Vec<String>> {
     let (mut verdicts, mut pauses) = (Vec::new(), Vec::new());
     for policy in POLICIES {
         let pair = |&(flows, capacity): &(u64, &str)| {
-            Ok((points.find(values(flows, capacity, policy))?, points.find(unlimited(flows))?))
+            Ok((points.find(&values(flows, capacity, policy))?, points.find(&unlimited(flows))?))
         };
         let pairs = FIVE_TIMES.iter().map(pair).collect::<Result<Vec<_>>>()?;
         let held = METRICS.into_iter().filter(|&metric| {

@@ -1,14 +1,12 @@
 //! Incasts against receivers that can send only so many CNPs: the runs.
 
 mod finding;
-mod plots;
 
-use crate::scenario::{Entry, Settings};
+use crate::scenario::Entry;
 use crate::simulate::NicKind;
-use crate::sweep::{Grid, Metric, Point, Results};
-use anyhow::{Context, Result, ensure};
+use crate::sweep::{Grid, Metric};
+use anyhow::Result;
 pub use finding::publication;
-use std::path::Path;
 
 const KEYS: [&str; 4] = ["traffic.senders", "cnp.capacity", "cnp.overload", "traffic.bytes"];
 /// The DCQCN paper's links. `focus` was tuned on lower seeds.
@@ -48,19 +46,11 @@ fn unlimited(flows: u64) -> [String; 4] {
 }
 
 pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
-    let entry = |key: &str, text: &str| Entry::new(key, text, "the study");
-    let mut base = Settings::default();
-    base.layer(&SETTINGS.map(|(key, text)| entry(key, text)), Path::new(""))?;
-    base.layer(changes, Path::new(""))?;
-    for key in KEYS.into_iter().chain(["traffic.pattern", QUEUE_DEPTH]) {
-        ensure!(base.origin(key).is_none(), "{}: the study sets this key itself", base.cite(key));
-    }
+    let base = super::base(&SETTINGS, changes, &[&KEYS[..], &[QUEUE_DEPTH]].concat())?;
     let mut grid = Grid::empty(KEYS.map(String::from).into());
     let mut add = |values: [String; 4], seeds, nic| {
-        let mut entries: Vec<_> = KEYS.iter().zip(&values).map(|(key, text)| entry(key, text)).collect();
-        entries.extend((values[1] != UNLIMITED).then(|| entry(QUEUE_DEPTH, &values[1])));
-        let mut settings = base.clone();
-        settings.layer(&entries, Path::new(""))?;
+        let depth = (values[1] != UNLIMITED).then_some((QUEUE_DEPTH, &values[1]));
+        let settings = super::with(&base, KEYS.into_iter().zip(&values).chain(depth))?;
         grid.add(settings, values.into(), seeds, nic)
     };
     // The longest run goes first.
@@ -76,17 +66,4 @@ pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
         }
     }
     Ok(grid)
-}
-
-/// The points of a finished study.
-struct Points<'a>(Vec<Point<'a>>);
-
-impl<'a> Points<'a> {
-    fn new(results: &'a Results) -> Self {
-        Self(results.points())
-    }
-
-    fn find(&self, values: [String; 4]) -> Result<&Point<'a>> {
-        self.0.iter().find(|point| point.values == values).context("these runs are not those of this study")
-    }
 }

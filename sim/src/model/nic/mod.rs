@@ -1,16 +1,19 @@
 //! The bit-exact model of a whole core.
 
+mod cached;
+
 use super::dcqcn::{ALPHA_BITS, Context, Dcqcn};
 use super::notifier::Notifier;
 use super::number::{Fixed, Number};
 use super::pacer::Pacer;
 use super::{earlier, unwrap_deadline};
-use crate::nic::{Connection, Effect, MarkCounts, Nic, Output, Outputs, RateChange};
+use crate::nic::{CacheCounts, Connection, Effect, MarkCounts, Nic, Output, Outputs, RateChange};
 use crate::timers::Timers;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
+use cached::Cached;
 use rnic_cc::Build;
 use rnic_cc::ports::{Cause, QpState};
-use rnic_cc::registers::Parameters;
+use rnic_cc::registers::{CacheSettings, Parameters};
 
 #[derive(Clone, Copy)]
 struct Row {
@@ -30,27 +33,34 @@ pub struct ModelNic {
     rows: Vec<Row>,
     wakes: Timers,
     outputs: Outputs,
+    cached: Option<Box<Cached>>,
 }
 
 impl ModelNic {
     pub fn new(build: Build, parameters: Parameters) -> Self {
-        let dcqcn = Dcqcn::new(parameters);
-        let free = Row {
-            qp: 0,
-            state: QpState::Free,
-            takes_part: false,
-            context: dcqcn.initial(),
-            pacer: Pacer::default(),
-        };
-        Self {
+        let rows = if build.cache().is_some() { 0 } else { build.qps() };
+        let mut nic = Self {
             now_ns: 0,
             credit_ns: parameters.pacer_credit_ns.get() as u32,
-            dcqcn,
-            notifier: Notifier::new(parameters, build.qps()),
+            dcqcn: Dcqcn::new(parameters),
+            notifier: Notifier::new(parameters, rows),
             notifier_due_ns: None,
-            rows: vec![free; build.qps()],
+            rows: Vec::new(),
             wakes: Timers::default(),
             outputs: Outputs::default(),
+            cached: Cached::new(build),
+        };
+        nic.rows = vec![nic.free_row(0); rows];
+        nic
+    }
+
+    fn free_row(&self, qp: u32) -> Row {
+        Row {
+            qp,
+            state: QpState::Free,
+            takes_part: false,
+            context: self.dcqcn.initial(),
+            pacer: Pacer::default(),
         }
     }
 
@@ -62,16 +72,18 @@ impl ModelNic {
         self.run_notifier();
     }
 
-    fn index(&self, qp: u32) -> usize {
-        qp as usize & (self.rows.len() - 1)
+    #[inline]
+    fn index(&mut self, qp: u32) -> Option<usize> {
+        if self.cached.is_some() { self.fetch(qp, false) } else { Some(qp as usize & (self.rows.len() - 1)) }
     }
 
     /// The row of `qp`, if the QP owns it and `condition` holds.
-    fn find(&self, qp: u32, condition: impl Fn(&Row) -> bool) -> Option<usize> {
-        Some(self.index(qp)).filter(|&index| self.rows[index].qp == qp && condition(&self.rows[index]))
+    #[inline]
+    fn find(&mut self, qp: u32, condition: impl Fn(&Row) -> bool) -> Option<usize> {
+        self.index(qp).filter(|&index| self.rows[index].qp == qp && condition(&self.rows[index]))
     }
 
-    fn taking_part(&self, qp: u32) -> Option<usize> {
+    fn taking_part(&mut self, qp: u32) -> Option<usize> {
         self.find(qp, |row| row.state == QpState::Active && row.takes_part)
     }
 
@@ -121,7 +133,12 @@ impl ModelNic {
     }
 
     fn run_notifier(&mut self) {
-        self.notifier.run(self.now_ns);
+        while let Some(index) = self.notifier.next_chore(self.now_ns) {
+            if self.cached.is_some() {
+                self.fetch(self.rows[index].qp, false);
+            }
+            self.notifier.do_chore(self.now_ns);
+        }
         self.notifier_due_ns = self.notifier.due_ns();
         for index in self.notifier.issued.drain(..) {
             self.outputs.push(Output {
@@ -141,6 +158,10 @@ impl ModelNic {
     fn stop(&mut self, qp: u32, state: QpState) -> Result<()> {
         let index = self.find(qp, |row| row.state != QpState::Free);
         let index = index.ok_or_else(|| anyhow!("QP {qp} is not in the table"))?;
+        self.order(qp);
+        if state == QpState::Free {
+            self.pin(qp, None);
+        }
         let row = &mut self.rows[index];
         row.state = state;
         row.pacer.freeze();
@@ -156,6 +177,10 @@ impl Nic for ModelNic {
     fn advance(&mut self, now_ns: u64) -> Result<()> {
         while let Some(wake_ns) = self.next_wake_ns().filter(|&wake_ns| wake_ns <= now_ns) {
             self.set_time(wake_ns);
+            while let Some((_, index)) = self.first_sleeper().filter(|(due_ns, _)| *due_ns <= wake_ns) {
+                self.fetch(self.rows[index].qp, true);
+                self.visit(index, false, None);
+            }
             if self.notifier_due_ns == Some(wake_ns) {
                 self.run_notifier();
             }
@@ -169,13 +194,17 @@ impl Nic for ModelNic {
 
     #[inline]
     fn next_wake_ns(&mut self) -> Option<u64> {
-        earlier(self.wakes.first().map(|wake| wake.0), self.notifier_due_ns)
+        let due_ns = earlier(self.wakes.first().map(|wake| wake.0), self.notifier_due_ns);
+        self.first_sleeper().map_or(due_ns, |(sleeper_ns, _)| earlier(due_ns, Some(sleeper_ns)))
     }
 
     fn start(&mut self, connection: &Connection) -> Result<()> {
         let Connection { qp, traffic_class, .. } = *connection;
-        let index = self.index(qp);
-        ensure!(self.rows[index].state == QpState::Free, "the row of QP {qp} is taken");
+        let forgets = self.cached.as_ref().is_some_and(|cached| cached.forgets());
+        let index = self.index(qp).filter(|&index| forgets || self.rows[index].state == QpState::Free);
+        let index = index.ok_or_else(|| anyhow!("the row of QP {qp} is taken"))?;
+        self.order(qp);
+        self.pin(qp, Some(traffic_class));
         self.rows[index] = Row {
             qp,
             state: QpState::Active,
@@ -184,6 +213,7 @@ impl Nic for ModelNic {
             pacer: Pacer::new(self.now_ns as u32),
         };
         self.notifier.start(index, traffic_class);
+        self.schedule(index);
         self.emit_rate(index, Cause::Start);
         self.emit(index, Effect::Permit);
         Ok(())
@@ -223,6 +253,15 @@ impl Nic for ModelNic {
     #[inline]
     fn next_output(&mut self) -> Option<Output> {
         self.outputs.pop()
+    }
+
+    fn configure_cache(&mut self, settings: CacheSettings) -> Result<()> {
+        self.cached.iter_mut().for_each(|cached| cached.cache.settings = settings);
+        Ok(())
+    }
+
+    fn cache_counts(&self) -> CacheCounts {
+        self.cached.as_ref().map(|cached| cached.counts).unwrap_or_default()
     }
 
     fn mark_counts(&mut self) -> Result<MarkCounts> {

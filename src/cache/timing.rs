@@ -1,0 +1,16 @@
+//! How long the cache takes, for the fabric simulator. A cycle test holds these to the RTL.
+
+use super::geometry::block_bits;
+use crate::Build;
+
+/// What a lone miss adds to a hit, beyond the memory's latency.
+pub const MISS_CLOCKS: u64 = 70;
+pub const MISS_CLOCKS_WITHOUT_MEMORY: u64 = 56;
+/// From one miss to the next, when they queue.
+pub const MISS_INTERVAL_CLOCKS: u64 = 14;
+/// What the scan of a block of deadlines takes, beyond the memory's latency and a clock for each QP.
+pub const SCAN_CLOCKS: u64 = 20;
+
+pub fn block_qps(build: Build) -> usize {
+    1 << block_bits(build)
+}
