@@ -58,6 +58,19 @@ class Connection:
     def cnp(self) -> bytes:
         return from_peer(ECN_CAPABLE, cnp(self.qp))
 
+    def cnp_to_peer(self) -> bytes:
+        """Scapy works out the lengths, the IP checksum and the ICRC."""
+        ip = IP(
+            src=LOCAL_IP,
+            dst=PEER_IP,
+            flags="DF",
+            tos=HEADER["CNP_TRAFFIC_CLASS_RESET"],
+            ttl=HEADER["CNP_HOP_LIMIT_RESET"],
+            id=HEADER["CNP_IP_ID_RESET"],
+        )
+        udp = UDP(sport=HEADER["CNP_SOURCE_PORT_RESET"], dport=ROCE_PORT, chksum=0)
+        return bytes(Ether(src=LOCAL_MAC, dst=PEER_MAC) / ip / udp / cnp(self.peer_qp))
+
 
 def from_peer(ecn: int, transport: Packet) -> bytes:
     ip = IP(src=PEER_IP, dst=LOCAL_IP, tos=ecn, flags="DF")

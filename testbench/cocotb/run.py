@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Exports the full core at both widths and runs the cocotb tests on it in Icarus."""
+"""Exports the full core at both widths and with a cache, and runs the cocotb tests on it in Icarus."""
 
 import argparse
 import shutil
@@ -10,12 +10,16 @@ from pathlib import Path
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 
-QPS = 16
-WIDTHS = (64, 512)
+# Each core's flags for `export`, and its tests.
+CORES = {
+    "64": ("--qps 16 --width 64", "test_core"),
+    "512": ("--qps 16 --width 512", "test_core"),
+    "cached": ("--qps 64 --cache 8", "test_cache"),
+}
 
 
-def passes(program: str, width: int, directory: Path) -> bool:
-    export = [program, "export", "--qps", str(QPS), "--width", str(width), "--out", str(directory)]
+def passes(program: str, flags: str, test_module: str, directory: Path) -> bool:
+    export = [program, "export", *flags.split(), "--out", str(directory)]
     subprocess.run(export, check=True, stdout=subprocess.DEVNULL)
     runner = get_runner("icarus")
     runner.build(
@@ -26,7 +30,7 @@ def passes(program: str, width: int, directory: Path) -> bool:
         always=True,
     )
     results = runner.test(
-        test_module="test_core",
+        test_module=test_module,
         hdl_toplevel="rnic_cc",
         seed=1,
         extra_env={
@@ -49,9 +53,9 @@ def main() -> None:
         if not shutil.which(program):
             sys.exit(f"error: cannot find {program}; see docs/cocotb.md")
     out = arguments.out.resolve()
-    failed = [width for width in WIDTHS if not passes(arguments.program, width, out / str(width))]
+    failed = [name for name, core in CORES.items() if not passes(arguments.program, *core, out / name)]
     if failed:
-        sys.exit(f"error: tests failed at these bus widths: {failed}")
+        sys.exit(f"error: tests failed on these cores: {failed}")
 
 
 if __name__ == "__main__":

@@ -5,44 +5,14 @@ from typing import Any
 import cocotb
 from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiResp
-from scapy.contrib.roce import cnp
-from scapy.layers.inet import IP, UDP
-from scapy.layers.l2 import Ether
 
-from nic import (
-    CLOCK_NS,
-    ECN_CAPABLE,
-    ECN_MARKED,
-    HEADER,
-    LOCAL_IP,
-    LOCAL_MAC,
-    PEER_IP,
-    PEER_MAC,
-    ROCE_PORT,
-    Connection,
-    Nic,
-    now_ns,
-)
+from nic import CLOCK_NS, ECN_CAPABLE, ECN_MARKED, HEADER, Connection, Nic, now_ns
 
 FIRST = Connection(qp=0x012345, peer_qp=0xABCDEF)
 SECOND = Connection(qp=0x000102, peer_qp=0x000777)
 LINE_RATE_KBPS = HEADER["LINE_RATE_KBPS_RESET"]
 
 test = cocotb.test(timeout_time=50, timeout_unit="us")
-
-
-def cnp_to_peer(connection: Connection) -> bytes:
-    """Scapy works out the lengths, the IP checksum and the ICRC."""
-    ip = IP(
-        src=LOCAL_IP,
-        dst=PEER_IP,
-        flags="DF",
-        tos=HEADER["CNP_TRAFFIC_CLASS_RESET"],
-        ttl=HEADER["CNP_HOP_LIMIT_RESET"],
-        id=HEADER["CNP_IP_ID_RESET"],
-    )
-    udp = UDP(sport=HEADER["CNP_SOURCE_PORT_RESET"], dport=ROCE_PORT, chksum=0)
-    return bytes(Ether(src=LOCAL_MAC, dst=PEER_MAC) / ip / udp / cnp(connection.peer_qp))
 
 
 @test
@@ -64,7 +34,7 @@ async def each_marked_qp_sends_its_peer_one_cnp_in_a_window(dut: Any) -> None:
     for connection in (FIRST, SECOND, FIRST):
         await nic.rx.send(connection.data(ECN_MARKED))
     for connection in (FIRST, SECOND):
-        assert bytes(await nic.cnps.recv()) == cnp_to_peer(connection)
+        assert bytes(await nic.cnps.recv()) == connection.cnp_to_peer()
     await nic.settle()
     assert nic.cnps.empty()
     assert await nic.read("MARKS_WAITING") == 1

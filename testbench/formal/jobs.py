@@ -30,7 +30,8 @@ class Job:
     method: Method = Method.PDR
     depth: int = 1
     """Of an induction."""
-    width: int = 64
+    core: str = "--qps 2"
+    """The flags of `export`."""
     defines: dict[str, int | str] = field(default_factory=dict)
     includes: tuple[str, ...] = ()
     before_flattening: tuple[str, ...] = ()
@@ -81,7 +82,7 @@ def port(width: int, most_frames: int, most_beats: int) -> Job:
         Fault("builder_lanes_0", r"\.pop\(tready\)", ".pop(1'b1)"),
         Method.INDUCTION_ON_BITS,
         depth=6,
-        width=width,
+        core=f"--qps 2 --width {width}",
         defines={"LIMIT": most_frames, "BEATS": most_beats},
         before_flattening=("memory_map rnic_cc_builder/lengths",),
     )
@@ -91,6 +92,7 @@ def port(width: int, most_frames: int, most_beats: int) -> Job:
 OWNS = "u_rows.directory_owner_valid"
 CHOICES = (OWNS, "service_idle", "service_full", "u_rows.favoured")
 TURNS = ("service_turn_valid", "service_turn_qp", "service_turn_preferred", "service_goes_first")
+CACHED = "--top event --qps 16 --cache 8"
 
 JOBS = (
     fifo("fifo_2", "events_engine_service_normal", 1, 24),
@@ -160,5 +162,23 @@ JOBS = (
         "contexts",
         loaded("events_pipeline_hazards", "same", "12'd1"),
         before_flattening=cut("arbiter", "inbox_mail", "dcqcn", "pacer", "alarm"),
+    ),
+    Job(
+        "swap",
+        "swap",
+        loaded("pipeline_inbox", "swapped_done", "1'b1"),
+        core=CACHED,
+        before_flattening=(
+            *(f"cutpoint t:rnic_cc_pipeline_{block}" for block in ("arbiter", "inbox_mail", "dcqcn", "pacer")),
+            *(f"cutpoint t:rnic_cc_contexts_0_swapper_{block}" for block in ("jobs", "rows", "served", "pause")),
+        ),
+    ),
+    Job(
+        "write_back",
+        "write_back",
+        loaded("contexts_0_memory_reader", "in_order", "1'b1"),
+        core=CACHED,
+        defines={"AT_ONCE": 1},
+        before_flattening=tuple(f"cutpoint t:rnic_cc_contexts_0_memory_{block}" for block in ("summary", "scanner")),
     ),
 )

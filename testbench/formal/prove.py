@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Exports the core with two QPs, and runs each proof and its cover in SymbiYosys."""
+"""Exports the smallest cores, and runs each proof and its cover in SymbiYosys."""
 
 import argparse
 import re
@@ -113,9 +113,9 @@ def meets(job: Job, goal: Goal, verilog: str, out: Path) -> bool:
     return met
 
 
-def exported(program: str, width: int, out: Path) -> str:
-    directory = out / f"export_{width}"
-    command = [program, "export", "--qps", "2", "--width", str(width), "--out", str(directory)]
+def exported(program: str, flags: str, out: Path) -> str:
+    directory = out / "export"
+    command = [program, "export", *flags.split(), "--out", str(directory)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return (directory / "rnic_cc.v").read_text()
 
@@ -133,8 +133,8 @@ def main() -> None:
 
     jobs = [job for job in JOBS if not arguments.only or job.name in arguments.only]
     goals = [Goal.FAULT] if arguments.faults else [Goal.PROOF, Goal.COVER]
-    verilog = {width: exported(arguments.program, width, arguments.out) for width in {j.width for j in jobs}}
-    results = [meets(job, goal, verilog[job.width], arguments.out) for job in jobs for goal in goals]
+    verilog = {core: exported(arguments.program, core, arguments.out) for core in {job.core for job in jobs}}
+    results = [meets(job, goal, verilog[job.core], arguments.out) for job in jobs for goal in goals]
     if not all(results):
         sys.exit(f"error: {results.count(False)} of {len(results)} checks failed")
 

@@ -3,7 +3,7 @@
 use super::PS_PER_NS;
 use rnic_cc::Build;
 use rnic_cc::timing::{
-    MISS_CLOCKS, MISS_CLOCKS_WITHOUT_MEMORY, MISS_INTERVAL_CLOCKS, SCAN_CLOCKS, block_qps,
+    MISS_CLOCKS, MISS_CLOCKS_WITHOUT_MEMORY, MISS_INTERVAL_CLOCKS, SCAN_CLOCKS, WAKE_CLOCKS, block_qps,
 };
 use std::collections::HashMap;
 
@@ -13,6 +13,7 @@ const CLOCK_PS: u64 = 6_400;
 pub struct Misses {
     miss_ps: u64,
     scan_ps: u64,
+    wake_ps: u64,
     block_qps: u32,
     last_miss_ps: u64,
     scanner_free_ps: u64,
@@ -32,6 +33,7 @@ impl Misses {
                 false => MISS_CLOCKS * CLOCK_PS + latency_ps,
             },
             scan_ps: (SCAN_CLOCKS + u64::from(block_qps)) * CLOCK_PS + latency_ps,
+            wake_ps: WAKE_CLOCKS * CLOCK_PS + latency_ps,
             block_qps,
             last_miss_ps: 0,
             scanner_free_ps: 0,
@@ -42,17 +44,17 @@ impl Misses {
 
     /// A QP that is `woken` first waits for a scan of its block, and shares one that has yet to begin.
     pub fn begin(&mut self, now_ps: u64, qp: u32, woken: bool) {
-        let mut found_ps = now_ps;
+        let (mut found_ps, mut fill_ps) = (now_ps, self.miss_ps);
         if woken {
             let scan_ps = self.scans_ps.entry(qp / self.block_qps).or_default();
             if *scan_ps < now_ps {
                 *scan_ps = self.scanner_free_ps.max(now_ps);
                 self.scanner_free_ps = *scan_ps + self.scan_ps;
             }
-            found_ps = *scan_ps + self.scan_ps;
+            (found_ps, fill_ps) = (*scan_ps + self.scan_ps, self.wake_ps);
         }
         self.last_miss_ps = (self.last_miss_ps + MISS_INTERVAL_CLOCKS * CLOCK_PS).max(now_ps);
-        self.ready_ps.insert(qp, self.last_miss_ps.max(found_ps) + self.miss_ps);
+        self.ready_ps.insert(qp, self.last_miss_ps.max(found_ps) + fill_ps);
     }
 
     /// How long the QP's outputs are held back.
@@ -70,10 +72,13 @@ mod tests {
         let mut misses = Misses::new(Build::cached(64, 64, 8).unwrap(), 64);
         let mut clocks = |qp, woken| {
             misses.begin(1_000_000, qp, woken);
-            misses.wait_ps(1_000_000, qp) / CLOCK_PS - MISS_CLOCKS - 10
+            misses.wait_ps(1_000_000, qp) / CLOCK_PS - 10
         };
         let scan = SCAN_CLOCKS + 16 + 10;
-        assert_eq!([clocks(0, true), clocks(1, true), clocks(16, true)], [scan, scan, 2 * scan]);
-        assert_eq!(clocks(2, false), 3 * MISS_INTERVAL_CLOCKS);
+        assert_eq!(
+            [clocks(0, true), clocks(1, true), clocks(16, true)],
+            [1, 1, 2].map(|scans| scans * scan + WAKE_CLOCKS)
+        );
+        assert_eq!(clocks(2, false), 3 * MISS_INTERVAL_CLOCKS + MISS_CLOCKS);
     }
 }

@@ -30,6 +30,10 @@ fn a_refused_command_says_why_and_writes_nothing() {
     for (arguments, message) in [
         (&["export", "--qps", "1000"][..], "power of two"),
         (&["export", "--width", "128"], "64 or 512"),
+        (&["export", "--qps", "1048576"], "with a cache"),
+        (&["export", "--cache", "1024"], "a power of two from 2048 to 1048576"),
+        (&["export", "--cache", "100"], "a cache of 100 entries"),
+        (&["export", "--cache", "64", "--no-memory"], "needs --top event"),
         (&["export", "--name", "my core"], "cannot name a module"),
         (&["synth", "--seeds", "0"], "--seeds"),
         (&["synth"], "tools/install-eda"),

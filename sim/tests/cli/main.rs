@@ -1,5 +1,6 @@
 //! The command, run as a user runs it.
 
+mod cache;
 mod desk;
 mod export;
 mod hpcc_files;

@@ -28,6 +28,26 @@ fn the_overload_study_covers_its_grid_and_holds_the_rtl_to_the_model() {
 }
 
 #[test]
+fn the_eviction_study_covers_its_grid_and_misses_more_as_the_qps_grow() {
+    let desk = Desk::new();
+    desk.run("study eviction --seeds 1 --set traffic.messages=300");
+    let rows = desk.rows("out/study/results.csv");
+    assert_eq!(rows.len(), 3 * 8 * 5);
+    for row in &rows {
+        assert_eq!(row["ending"], "finished", "{row:?}");
+        let misses: u32 = row["cache_misses"].parse().unwrap();
+        match (row["cache.entries"].as_str(), row["traffic.qps"].as_str(), row["traffic.access"].as_str()) {
+            ("none", ..) => assert_eq!(misses, 0),
+            // Both ends of 32 connections come in once, and stay.
+            (_, "16", "rotating") => assert_eq!(misses, 64, "{row:?}"),
+            (_, "256", "rotating") => assert!(misses > 600, "{row:?}"),
+            _ => {}
+        }
+    }
+    assert!(desk.read("out/study/report.html").contains(&desk.read("out/study/eviction-zipf.svg")));
+}
+
+#[test]
 fn a_study_refuses_its_own_keys_and_the_runs_of_a_sweep() {
     let desk = Desk::new();
     desk.refuses("study cnp-overload --set cnp.capacity=5", "the study sets this key itself");

@@ -26,8 +26,12 @@ fn a_netlist_that_differs_is_noticed() -> Result<()> {
 
 #[test]
 fn netlists_of_both_tops_equal_the_rust_simulation() -> Result<()> {
-    for (top, qps, width) in [(Top::Event, 16, 64), (Top::Full, 2, 64), (Top::Full, 64, 512)] {
-        let build = Build::new(qps, width)?;
+    for (top, build) in [
+        (Top::Event, Build::new(16, 64)?),
+        (Top::Full, Build::new(2, 64)?),
+        (Top::Full, Build::new(64, 512)?),
+        (Top::Full, Build::cached(64, 64, 8)?),
+    ] {
         interpreter::replay(&top.netlist(build), &Vectors::of_traffic(top, build, 7, 4_000)?)?;
     }
     Ok(())
@@ -35,8 +39,9 @@ fn netlists_of_both_tops_equal_the_rust_simulation() -> Result<()> {
 
 #[test]
 fn every_block_of_every_build_is_exported_with_the_documented_pins() -> Result<()> {
-    for (qps, width) in (1..=14).flat_map(|bits| [(1 << bits, 64), (1 << bits, 512)]) {
-        let build = Build::new(qps, width)?;
+    let tables = (1..=14).flat_map(|bits| [64, 512].map(|width| Build::new(1 << bits, width)));
+    for build in tables.chain([Build::cached(16, 512, 8), Build::cached(1 << 20, 64, 4_096)]) {
+        let build = build?;
         for (top, inputs, outputs) in [
             (Top::Event, EventInputs::list(build), EventOutputs::list(build)),
             (Top::Full, FullInputs::list(build), FullOutputs::list(build)),

@@ -7,32 +7,39 @@ use rnic_cc::export::{DEFAULT_NAME, Top, block_verilog, verilog};
 use rnic_cc_testbench::export::Vectors;
 use rnic_cc_testbench::export::specimen::Specimen;
 
-fn replay_traffic(top: Top, qps: usize, width: usize, clocks: u64) -> Result<()> {
-    let build = Build::new(qps, width)?;
-    let vectors = Vectors::of_traffic(top, build, (qps + width) as u64, clocks)?;
-    let idle = vectors.idle_outputs();
+fn replay_traffic(top: Top, build: Build, clocks: u64) -> Result<()> {
+    let vectors = Vectors::of_traffic(top, build, (build.qps() + build.width()) as u64, clocks)?;
+    let mut idle = vectors.idle_outputs();
+    // The random traffic has no memory errors.
+    idle.retain(|&pin| pin != "cache_lost_valid");
     assert!(!idle.iter().any(|pin| pin.ends_with("valid")), "the traffic never moves {idle:?}");
     icarus::replay(&verilog(build, top, DEFAULT_NAME), &vectors)
 }
 
 #[test]
 fn event_core_equals_rust_in_icarus() -> Result<()> {
-    replay_traffic(Top::Event, 1024, 64, 30_000)
+    replay_traffic(Top::Event, Build::new(1024, 64)?, 30_000)
 }
 
 #[test]
 fn smallest_event_core_equals_rust_in_icarus() -> Result<()> {
-    replay_traffic(Top::Event, Build::LEAST_QPS, 512, 10_000)
+    replay_traffic(Top::Event, Build::new(Build::LEAST_QPS, 512)?, 10_000)
 }
 
 #[test]
 fn full_core_at_64_bits_equals_rust_in_icarus() -> Result<()> {
-    replay_traffic(Top::Full, 1024, 64, 30_000)
+    replay_traffic(Top::Full, Build::new(1024, 64)?, 30_000)
 }
 
 #[test]
 fn full_core_at_512_bits_equals_rust_in_icarus() -> Result<()> {
-    replay_traffic(Top::Full, 16, 512, 20_000)
+    replay_traffic(Top::Full, Build::new(16, 512)?, 20_000)
+}
+
+#[test]
+fn cached_cores_equal_rust_in_icarus() -> Result<()> {
+    replay_traffic(Top::Event, Build::cached(64, 64, 8)?, 10_000)?;
+    replay_traffic(Top::Full, Build::cached(256, 512, 8)?, 15_000)
 }
 
 #[test]

@@ -79,17 +79,18 @@ fn the_fabric_simulator_charges_what_the_rtl_takes() -> Result<()> {
     bench.settle()?;
     measured.push((bench.permits[15].clock - bench.permits[0].clock) / 15);
 
-    // At 10 Gb/s, 62,500 bytes take 50 µs, less the credit of 16.
+    // Two QPs of different blocks owe 50 µs, and are pushed out.
     bench.skip(20_000)?;
-    bench.sent(0, 62_500);
-    bench.settle()?;
-    let due_ns = bench.passes.last().unwrap().what.release.ns.get();
+    bench.clock_ps = 0;
+    [0, 16].into_iter().for_each(|qp| bench.sent(qp, 62_500));
     RIVALS.into_iter().try_for_each(|qp| permit_clocks(&mut bench, qp + 16).map(drop))?;
-    bench.run_until("deadline", |bench| bench.world.now_ns >= due_ns)?;
-    let due = bench.world.clock;
+    bench.settle()?;
     bench.permits.clear();
-    bench.run_until("permit", |bench| !bench.permits.is_empty())?;
-    measured.push(bench.world.clock - due - miss + hit - LATENCY - block_qps(small(64)) as u64);
+    let due = bench.world.clock;
+    bench.skip(50_000)?;
+    let scan = bench.permits[1].clock - bench.permits[0].clock;
+    measured.push(scan - LATENCY - block_qps(small(64)) as u64);
+    measured.push(bench.permits[0].clock - due - scan - hit - LATENCY);
 
     let mut forgetting = event_driver(Build::cached_without_memory(QPS, 8)?, paper(&[]))?;
     let [miss, hit] = [(); 2].map(|()| {
@@ -97,7 +98,7 @@ fn the_fabric_simulator_charges_what_the_rtl_takes() -> Result<()> {
         forgetting.sent(0, 0).map(|()| forgetting.clocks() - start)
     });
     measured.push(miss? - hit?);
-    let charged = [MISS_CLOCKS, MISS_INTERVAL_CLOCKS, SCAN_CLOCKS, MISS_CLOCKS_WITHOUT_MEMORY];
+    let charged = [MISS_CLOCKS, MISS_INTERVAL_CLOCKS, SCAN_CLOCKS, WAKE_CLOCKS, MISS_CLOCKS_WITHOUT_MEMORY];
     assert!(measured.iter().zip(charged).all(|(own, charged)| own.abs_diff(charged) <= 2), "{measured:?}");
     Ok(())
 }

@@ -1,0 +1,151 @@
+// A miss gets the line that its QP last left with, however reads and writes overtake each other.
+// The only other outcomes are reported: the write failed, or the read did.
+// One QP is watched, in the lowest bit of its line's first and last words.
+module write_back (
+    input clock, miss_valid, evicts, pick, departs, takes, hold_landing,
+    input [3:0] miss_qp, departing_qp,
+    input departing_bit, awready, wready, bvalid, write_fails, arready, rvalid, read_fails, noise
+);
+    localparam WATCHED = 4'd5, LINE = 128 * 16 + 64 * WATCHED;
+
+    `SWEEP
+    wire fill_valid, fill_stored, header_valid, header_error, departure_taken, lost_valid;
+    wire awvalid, wvalid, wlast, arvalid;
+    wire [23:0] fill_qp, lost_qp;
+    wire [63:0] header_word, body, awaddr, araddr, wdata;
+
+
+    // The memory. A line holds noise from when its write begins until that is answered without error.
+    reg addressed = 0, complete = 0, writes_ours = 0, reading = 0, reads_ours = 0, sound = 0;
+    reg [2:0] write_beat = 0, read_beat = 0;
+    reg [1:0] words = 0;
+    wire rlast = read_beat == 4;
+    wire rdata = reads_ours && sound && (read_beat == 0 || rlast) ? words[rlast] : noise;
+    always @(posedge clock) if (!sweeping) begin
+        if (awvalid && awready) begin
+            {addressed, write_beat, writes_ours} <= {1'b1, 3'd0, awaddr == LINE};
+            if (awaddr == LINE) sound <= 0;
+        end
+        if (wvalid && wready) begin
+            {write_beat, complete} <= {write_beat + 1'b1, wlast};
+            if (writes_ours && (write_beat == 0 || write_beat == 4)) words[write_beat[2]] <= wdata[0];
+        end
+        if (bvalid) {addressed, complete, sound} <= {2'b0, writes_ours ? !write_fails : sound};
+        if (arvalid && arready) {reading, read_beat, reads_ours} <= {1'b1, 3'd0, araddr == LINE};
+        if (rvalid) {reading, read_beat} <= {!rlast, read_beat + 1'b1};
+    end
+    `GIVEN(!(awready && addressed) && !(arready && reading))
+    `GIVEN((!wready || (addressed && !complete)) && (!bvalid || complete) && (!rvalid || reading))
+
+    // The rest of the cache: an eviction is followed by its departure, and a miss by its fill.
+    reg resident = 1, missing = 0, leaving = 0, leaving_ours = 0, has_line = 0, line = 0, met_its_write = 0;
+    reg [1:0] misses = 0, unlanded = 0;
+    reg [3:0] draining = 0;
+    wire fill_taken = takes && !sweeping && fill_valid && (header_valid || !fill_stored) && !draining;
+    wire fills_ours = fill_taken && fill_qp[3:0] == WATCHED;
+    wire hands = departs && departure_taken;
+    `PROBE(landed, 1, dut.landed_valid)
+    always @(posedge clock) if (!sweeping) begin
+        misses <= misses + miss_valid - fill_taken;
+        unlanded <= unlanded + evicts - landed;
+        draining <= fill_taken && fill_stored ? 4'b1111 : draining >> 1;
+        if (hands) leaving <= 0;
+        if (hands && leaving_ours) {has_line, line} <= {1'b1, departing_bit};
+        if (evicts) {leaving, leaving_ours} <= {1'b1, pick};
+        if (evicts && pick) resident <= 0;
+        if (lost_valid && lost_qp[3:0] == WATCHED) has_line <= 0;
+        if (miss_valid && miss_qp == WATCHED) {missing, met_its_write} <= {1'b1, leaving && leaving_ours};
+        if (fills_ours) {resident, missing} <= 2'b10;
+    end
+    `GIVEN(!sweeping || !(miss_valid || evicts || departs))
+    `GIVEN(!evicts || (!leaving && unlanded < `AT_ONCE && (resident || !pick)))
+    `GIVEN(!departs || (leaving && (departing_qp == WATCHED) == leaving_ours))
+    `GIVEN(!miss_valid || (misses < `AT_ONCE && (miss_qp != WATCHED || !(resident || missing))))
+
+    rnic_cc_contexts_0_memory dut (
+        .clock, .rst(1'b0), .sweep_valid(sweeping), .sweep_qp({21'b0, swept}),
+        .settings_cache_base_low(0), .settings_cache_base_high(0),
+        .miss_valid, .miss_qp({20'b0, miss_qp}), .evicts, .hold_landing, .lost_valid, .lost_qp,
+        .fill_valid, .fill_qp, .fill_stored, .fill_taken, .body, .body_taken(draining[0]),
+        .header_valid, .header_word, .header_error, .header_taken(fill_taken && fill_stored),
+        .departure_qp_valid(departs), .departure_qp_qp({20'b0, departing_qp}), .departure_taken,
+        .departure_line_context_pacer_release({39'b0, departing_bit}),
+        .departure_line_peer_digest({31'b0, departing_bit}),
+        .from_frames_read_valid(1'b0), .from_frames_wants_to_write(1'b0), .from_frames_write_valid(1'b0),
+        .request_awvalid(awvalid), .request_awaddr(awaddr), .request_wvalid(wvalid), .request_wdata(wdata),
+        .request_wlast(wlast), .request_arvalid(arvalid), .request_araddr(araddr),
+        .response_awready(awready), .response_wready(wready), .response_arready(arready),
+        .response_bvalid(bvalid), .response_bid(2'b0), .response_bresp({write_fails, 1'b0}),
+        .response_rvalid(rvalid), .response_rid(2'b0), .response_rresp({read_fails, 1'b0}),
+        .response_rdata({63'b0, rdata}), .response_rlast(rlast)
+    );
+    `PROBE(scans, 1, dut.scanner_read_valid)
+    `GIVEN(!scans)
+
+    wire arrives = fills_ours && fill_stored && !header_error;
+    `CLAIM(waits_for_its_line, !fills_ours || (missing && !(leaving && leaving_ours) && fill_stored == has_line))
+    `CLAIM(gets_its_last_line, !arrives || (header_word[0] == line && body[0] == line))
+    `COVER(arrives && line && met_its_write)
+endmodule
+
+module rnic_cc_contexts_0_memory_reader_misses (
+    input clock, clear, push, pop, input [23:0] tail_qp, input [7:0] tail_evictions,
+    output filled, output [23:0] head_qp, output [7:0] head_evictions
+);
+    assign head_qp[23:4] = 0;
+    queue_model #(12, `AT_ONCE) queue (
+        .clock, .clear, .push, .pop, .filled,
+        .tail({tail_qp[3:0], tail_evictions}), .head({head_qp[3:0], head_evictions})
+    );
+endmodule
+
+module rnic_cc_contexts_0_memory_reader_fills (
+    input clock, clear, push, pop, tail_stored, input [23:0] tail_qp,
+    output filled, head_stored, output [23:0] head_qp
+);
+    assign head_qp[23:4] = 0;
+    queue_model #(5, `AT_ONCE) queue (
+        .clock, .clear, .push, .pop, .filled, .tail({tail_qp[3:0], tail_stored}), .head({head_qp[3:0], head_stored})
+    );
+endmodule
+
+module rnic_cc_contexts_0_memory_reader_headers (
+    input clock, clear, push, pop, tail_error, input [63:0] tail_word,
+    output filled, head_error, output [63:0] head_word
+);
+    queue_model #(2, `AT_ONCE) queue (
+        .clock, .clear, .push, .pop, .filled, .tail({tail_word[0], tail_error}), .head({head_word[0], head_error})
+    );
+endmodule
+
+module rnic_cc_contexts_0_memory_reader_bodies (input clock, clear, push, pop, input [63:0] tail, output [63:0] head);
+    queue_model #(1, 4 * `AT_ONCE) queue (.clock, .clear, .push, .pop, .tail(tail[0]), .head(head[0]));
+endmodule
+
+module rnic_cc_contexts_0_memory_port_addresses (
+    input clock, clear, push, pop, input [27:0] tail_burst_offset, input [3:0] tail_burst_words_less_one,
+    input [1:0] tail_id,
+    output filled, output [27:0] head_burst_offset, output [3:0] head_burst_words_less_one, output [1:0] head_id
+);
+    queue_model #(12, 2 * `AT_ONCE) queue (
+        .clock, .clear, .push, .pop, .filled, .tail(tail_burst_offset[11:0]), .head(head_burst_offset[11:0])
+    );
+endmodule
+
+module rnic_cc_contexts_0_memory_port_words (
+    input clock, clear, push, pop, tail_last, input [63:0] tail_data,
+    output filled, head_last, output [63:0] head_data
+);
+    queue_model #(2, 6 * `AT_ONCE) queue (
+        .clock, .clear, .push, .pop, .filled, .tail({tail_data[0], tail_last}), .head({head_data[0], head_last})
+    );
+endmodule
+
+module rnic_cc_contexts_0_memory_bitmap_words (
+    input clock, access_valid, input [23:0] access_qp, input [63:0] changed, output [63:0] current
+);
+    assign current[63:16] = 0;
+    row_model #(16) rows (
+        .clock, .valid(access_valid), .row(access_qp[0]), .changed(changed[15:0]), .current(current[15:0])
+    );
+endmodule
