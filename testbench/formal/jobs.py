@@ -174,11 +174,23 @@ JOBS = (
         ),
     ),
     Job(
-        "write_back",
-        "write_back",
+        "order",
+        "order",
         loaded("contexts_0_memory_reader", "in_order", "1'b1"),
+        Method.INDUCTION_ON_BITS,
+        depth=4,
+        core=CACHED,
+        before_flattening=tuple(
+            f"cutpoint t:rnic_cc_contexts_0_memory_reader_{queue}" for queue in ("fills", "headers", "bodies")
+        ),
+    ),
+    Job(
+        "write_back",
+        "write_back",
+        tied("contexts_0_memory", "value", "1'b1"),
         core=CACHED,
         defines={"AT_ONCE": 1},
         before_flattening=tuple(f"cutpoint t:rnic_cc_contexts_0_memory_{block}" for block in ("summary", "scanner")),
+        after_flattening=free("u_reader.in_order"),
     ),
 )

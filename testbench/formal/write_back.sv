@@ -14,7 +14,6 @@ module write_back (
     wire [23:0] fill_qp, lost_qp;
     wire [63:0] header_word, body, awaddr, araddr, wdata;
 
-
     // The memory. A line holds noise from when its write begins until that is answered without error.
     reg addressed = 0, complete = 0, writes_ours = 0, reading = 0, reads_ours = 0, sound = 0;
     reg [2:0] write_beat = 0, read_beat = 0;
@@ -81,6 +80,14 @@ module write_back (
     );
     `PROBE(scans, 1, dut.scanner_read_valid)
     `GIVEN(!scans)
+
+    // order.sv proves this, and the reader's counters are cut out here.
+    `PROBE(step, 3, dut.u_reader.step)
+    `PROBE(in_order, 1, dut.u_reader.in_order)
+    localparam ORDER = 2;
+    reg [1:0] owed = 0;
+    always @(posedge clock) if (!sweeping) owed <= miss_valid ? unlanded - landed : owed - (landed && owed);
+    `GIVEN(!(step == ORDER && in_order && owed))
 
     wire arrives = fills_ours && fill_stored && !header_error;
     `CLAIM(waits_for_its_line, !fills_ours || (missing && !(leaving && leaving_ours) && fill_stored == has_line))
