@@ -57,8 +57,11 @@ def free(*signals: str) -> tuple[str, ...]:
     return tuple(f"cutpoint w:dut.{signal}" for signal in signals)
 
 
+def ram_words(rows: int) -> str:
+    return ",".join(f"dut.ram[{row}]" for row in reversed(range(rows)))
+
+
 def fifo(name: str, module: str, address_bits: int, width: int) -> Job:
-    words = ",".join(f"dut.ram[{row}]" for row in reversed(range(1 << address_bits)))
     return Job(
         name,
         "fifo",
@@ -67,7 +70,7 @@ def fifo(name: str, module: str, address_bits: int, width: int) -> Job:
         depth=3,
         defines={"FIFO": f"rnic_cc_{module}", "ADDRESS_BITS": address_bits, "WIDTH": width},
         before_flattening=("memory_map",),
-        after_flattening=(f"connect -nounset -set words {words}",),
+        after_flattening=(f"connect -nounset -set words {ram_words(1 << address_bits)}",),
     )
 
 
@@ -97,6 +100,16 @@ CACHED = "--top event --qps 16 --cache 8"
 JOBS = (
     fifo("fifo_2", "events_engine_service_normal", 1, 24),
     fifo("fifo_64", "events_engine_windows_starts", 6, 32),
+    Job(
+        "small_fifo",
+        "small_fifo",
+        loaded("contexts_0_memory_writer_results", "read_at", "write_at"),
+        Method.INDUCTION_ON_BITS,
+        depth=2,
+        core=CACHED,
+        before_flattening=("memory_map",),
+        after_flattening=(f"connect -nounset -set words {ram_words(16)}",),
+    ),
     forwarding("forward_rows", "events_engine_rows_states"),
     forwarding("forward_mail", "events_pipeline_inbox_mail"),
     Job("alarm", "alarm", loaded("events_pipeline_alarm", "paused", "1'b0")),
@@ -169,8 +182,14 @@ JOBS = (
         loaded("pipeline_inbox", "swapped_done", "1'b1"),
         core=CACHED,
         before_flattening=(
-            *(f"cutpoint t:rnic_cc_pipeline_{block}" for block in ("arbiter", "inbox_mail", "dcqcn", "pacer")),
-            *(f"cutpoint t:rnic_cc_contexts_0_swapper_{block}" for block in ("jobs", "rows", "served", "pause")),
+            *(
+                f"cutpoint t:rnic_cc_pipeline_{block}"
+                for block in ("arbiter", "inbox_mail", "dcqcn", "pacer")
+            ),
+            *(
+                f"cutpoint t:rnic_cc_contexts_0_swapper_{block}"
+                for block in ("jobs", "rows", "served", "pause")
+            ),
         ),
     ),
     Job(
@@ -190,7 +209,10 @@ JOBS = (
         tied("contexts_0_memory", "value", "1'b1"),
         core=CACHED,
         defines={"AT_ONCE": 1},
-        before_flattening=tuple(f"cutpoint t:rnic_cc_contexts_0_memory_{block}" for block in ("summary", "scanner")),
+        before_flattening=tuple(
+            f"cutpoint t:rnic_cc_contexts_0_memory_{block}"
+            for block in ("summary", "scanner", "port_unsent", "port_errors")
+        ),
         after_flattening=free("u_reader.in_order"),
     ),
 )

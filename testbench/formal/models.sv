@@ -50,3 +50,30 @@ module row_model #(parameter WIDTH = 1) (
         if (valids[3] && rows[3]) word_1 <= changed;
     end
 endmodule
+
+// What `SmallFifo` does, without its pointers. small_fifo.sv proves this of the real block.
+module small_queue_model #(parameter WIDTH = 1, DEPTH = 2) (
+    input clock, clear, push, pop,
+    input [WIDTH-1:0] tail,
+    output filled,
+    output [WIDTH-1:0] head,
+    output reg [DEPTH*WIDTH-1:0] entries = 0,
+    output reg [DEPTH-1:0] held = 0
+);
+    (* anyseq *) wire [WIDTH-1:0] garbage;
+    assign filled = held[0];
+    assign head = filled ? entries[WIDTH-1:0] : garbage;
+
+    wire pops = pop && filled;
+    wire [DEPTH-1:0] stay = held >> pops;
+    wire [DEPTH-1:0] place = push ? {stay, 1'b1} & ~stay : 0;
+    wire [DEPTH*WIDTH-1:0] moved = pops ? entries >> WIDTH : entries;
+
+    always @(posedge clock) begin
+        held <= clear ? 0 : stay | place;
+        for (int i = 0; i < DEPTH; i++)
+            entries[i*WIDTH +: WIDTH] <= clear ? 0 : place[i] ? tail : moved[i*WIDTH +: WIDTH];
+    end
+
+    `CLAIM(has_room, clear || !push || !held[DEPTH-1])
+endmodule

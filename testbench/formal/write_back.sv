@@ -1,12 +1,14 @@
 // A miss gets the line that its QP last left with, however reads and writes overtake each other.
 // The only other outcomes are reported: the write failed, or the read did.
-// One QP is watched, in the lowest bit of its line's first and last words.
+// One QP is watched, in the lowest bit of its line's first and last words. Its neighbour in the bitmap
+// stands for all others.
+`define LINE (128 * 16 + 64 * 5)
 module write_back (
     input clock, miss_valid, evicts, pick, departs, takes, hold_landing,
-    input [3:0] miss_qp, departing_qp,
+    input misses_ours,
     input departing_bit, awready, wready, bvalid, write_fails, arready, rvalid, read_fails, noise
 );
-    localparam WATCHED = 4'd5, LINE = 128 * 16 + 64 * WATCHED;
+    localparam OTHER = 24'd4, WATCHED = 24'd5;
 
     `SWEEP
     wire fill_valid, fill_stored, header_valid, header_error, departure_taken, lost_valid;
@@ -22,15 +24,15 @@ module write_back (
     wire rdata = reads_ours && sound && (read_beat == 0 || rlast) ? words[rlast] : noise;
     always @(posedge clock) if (!sweeping) begin
         if (awvalid && awready) begin
-            {addressed, write_beat, writes_ours} <= {1'b1, 3'd0, awaddr == LINE};
-            if (awaddr == LINE) sound <= 0;
+            {addressed, write_beat, writes_ours} <= {1'b1, 3'd0, awaddr == `LINE};
+            if (awaddr == `LINE) sound <= 0;
         end
         if (wvalid && wready) begin
             {write_beat, complete} <= {write_beat + 1'b1, wlast};
             if (writes_ours && (write_beat == 0 || write_beat == 4)) words[write_beat[2]] <= wdata[0];
         end
         if (bvalid) {addressed, complete, sound} <= {2'b0, writes_ours ? !write_fails : sound};
-        if (arvalid && arready) {reading, read_beat, reads_ours} <= {1'b1, 3'd0, araddr == LINE};
+        if (arvalid && arready) {reading, read_beat, reads_ours} <= {1'b1, 3'd0, araddr == `LINE};
         if (rvalid) {reading, read_beat} <= {!rlast, read_beat + 1'b1};
     end
     `GIVEN(!(awready && addressed) && !(arready && reading))
@@ -41,7 +43,7 @@ module write_back (
     reg [1:0] misses = 0, unlanded = 0;
     reg [3:0] draining = 0;
     wire fill_taken = takes && !sweeping && fill_valid && (header_valid || !fill_stored) && !draining;
-    wire fills_ours = fill_taken && fill_qp[3:0] == WATCHED;
+    wire fills_ours = fill_taken && fill_qp == WATCHED;
     wire hands = departs && departure_taken;
     `PROBE(landed, 1, dut.landed_valid)
     always @(posedge clock) if (!sweeping) begin
@@ -52,22 +54,22 @@ module write_back (
         if (hands && leaving_ours) {has_line, line} <= {1'b1, departing_bit};
         if (evicts) {leaving, leaving_ours} <= {1'b1, pick};
         if (evicts && pick) resident <= 0;
-        if (lost_valid && lost_qp[3:0] == WATCHED) has_line <= 0;
-        if (miss_valid && miss_qp == WATCHED) {missing, met_its_write} <= {1'b1, leaving && leaving_ours};
+        if (lost_valid && lost_qp == WATCHED) has_line <= 0;
+        if (miss_valid && misses_ours) {missing, met_its_write} <= {1'b1, leaving && leaving_ours};
         if (fills_ours) {resident, missing} <= 2'b10;
     end
     `GIVEN(!sweeping || !(miss_valid || evicts || departs))
     `GIVEN(!evicts || (!leaving && unlanded < `AT_ONCE && (resident || !pick)))
-    `GIVEN(!departs || (leaving && (departing_qp == WATCHED) == leaving_ours))
-    `GIVEN(!miss_valid || (misses < `AT_ONCE && (miss_qp != WATCHED || !(resident || missing))))
+    `GIVEN(!departs || leaving)
+    `GIVEN(!miss_valid || (misses < `AT_ONCE && (!misses_ours || !(resident || missing))))
 
     rnic_cc_contexts_0_memory dut (
         .clock, .rst(1'b0), .sweep_valid(sweeping), .sweep_qp({21'b0, swept}),
         .settings_cache_base_low(0), .settings_cache_base_high(0),
-        .miss_valid, .miss_qp({20'b0, miss_qp}), .evicts, .hold_landing, .lost_valid, .lost_qp,
+        .miss_valid, .miss_qp(OTHER | misses_ours), .evicts, .hold_landing, .lost_valid, .lost_qp,
         .fill_valid, .fill_qp, .fill_stored, .fill_taken, .body, .body_taken(draining[0]),
         .header_valid, .header_word, .header_error, .header_taken(fill_taken && fill_stored),
-        .departure_qp_valid(departs), .departure_qp_qp({20'b0, departing_qp}), .departure_taken,
+        .departure_qp_valid(departs), .departure_qp_qp(OTHER | leaving_ours), .departure_taken,
         .departure_line_context_pacer_release({39'b0, departing_bit}),
         .departure_line_peer_digest({31'b0, departing_bit}),
         .from_frames_read_valid(1'b0), .from_frames_wants_to_write(1'b0), .from_frames_write_valid(1'b0),
@@ -99,20 +101,18 @@ module rnic_cc_contexts_0_memory_reader_misses (
     input clock, clear, push, pop, input [23:0] tail_qp, input [7:0] tail_evictions,
     output filled, output [23:0] head_qp, output [7:0] head_evictions
 );
-    assign head_qp[23:4] = 0;
-    queue_model #(12, `AT_ONCE) queue (
-        .clock, .clear, .push, .pop, .filled,
-        .tail({tail_qp[3:0], tail_evictions}), .head({head_qp[3:0], head_evictions})
-    );
+    assign head_qp[23:1] = 2;
+    queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail(tail_qp[0]), .head(head_qp[0]));
 endmodule
 
 module rnic_cc_contexts_0_memory_reader_fills (
     input clock, clear, push, pop, tail_stored, input [23:0] tail_qp,
     output filled, head_stored, output [23:0] head_qp
 );
-    assign head_qp[23:4] = 0;
-    queue_model #(5, `AT_ONCE) queue (
-        .clock, .clear, .push, .pop, .filled, .tail({tail_qp[3:0], tail_stored}), .head({head_qp[3:0], head_stored})
+    assign head_qp[23:1] = 2;
+    `CLAIM(fills_either_qp, clear || !push || tail_qp[23:1] == 2)
+    queue_model #(2, `AT_ONCE) queue (
+        .clock, .clear, .push, .pop, .filled, .tail({tail_qp[0], tail_stored}), .head({head_qp[0], head_stored})
     );
 endmodule
 
@@ -134,8 +134,11 @@ module rnic_cc_contexts_0_memory_port_addresses (
     input [1:0] tail_id,
     output filled, output [27:0] head_burst_offset, output [3:0] head_burst_words_less_one, output [1:0] head_id
 );
-    queue_model #(12, 2 * `AT_ONCE) queue (
-        .clock, .clear, .push, .pop, .filled, .tail(tail_burst_offset[11:0]), .head(head_burst_offset[11:0])
+    // Only whether the address is the watched line's.
+    wire ours;
+    assign head_burst_offset = ours ? `LINE : 0;
+    queue_model #(1, 2 * `AT_ONCE) queue (
+        .clock, .clear, .push, .pop, .filled, .tail(tail_burst_offset[11:0] == `LINE), .head(ours)
     );
 endmodule
 
@@ -151,8 +154,21 @@ endmodule
 module rnic_cc_contexts_0_memory_bitmap_words (
     input clock, access_valid, input [23:0] access_qp, input [63:0] changed, output [63:0] current
 );
-    assign current[63:16] = 0;
-    row_model #(16) rows (
-        .clock, .valid(access_valid), .row(access_qp[0]), .changed(changed[15:0]), .current(current[15:0])
+    assign {current[63:6], current[3:0]} = 0;
+    row_model #(2) rows (
+        .clock, .valid(access_valid), .row(access_qp[0]), .changed(changed[5:4]), .current(current[5:4])
     );
+endmodule
+
+module rnic_cc_contexts_0_memory_writer_pending (
+    input clock, clear, push, pop, tail_due_valid, input [23:0] tail_qp, input [31:0] tail_due_ns,
+    output filled, head_due_valid, output [23:0] head_qp, output [31:0] head_due_ns, output [4:0] level
+);
+    assign {head_qp[23:1], level} = {23'd2, 5'd0};
+    `CLAIM(lands_either_qp, clear || !push || tail_qp[23:1] == 2)
+    small_queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail(tail_qp[0]), .head(head_qp[0]));
+endmodule
+
+module rnic_cc_contexts_0_memory_writer_results (input clock, clear, push, pop, tail, output filled, head);
+    small_queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail, .head);
 endmodule
