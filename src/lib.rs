@@ -28,8 +28,8 @@ pub mod registers;
 mod update;
 
 pub use build::{Build, BuildError};
-#[doc(hidden)]
-pub use cache::timing;
 pub use event_core::EventCore;
 pub use full_core::FullCore;
 pub use profile::Profile;
+#[doc(hidden)]
+pub use {cache::timing, cnp::capacity};

@@ -70,6 +70,8 @@ logic_block! {
         working: Linger = Linger::new(14),
         clear: DFF<bool>,
         shedding: DFF<bool>,
+        /// A QP has started since the reset. Until then no line holds anything, and the base may not be set.
+        started: DFF<bool>,
         stirs: DFF<U<2>>,
         shown: DFF<CacheStatus>,
         policy: Signal<Local, Overload>,
@@ -83,7 +85,7 @@ logic_block! {
 impl Logic for Cache {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, clear, shedding, stirs, shown, no_request);
+        dff_setup!(self, clock, clear, shedding, started, stirs, shown, no_request);
         clock!(self, clock, gate, tags, triage, parking, usage, victim, router, dispatch, installer, swapper);
         clock!(self, clock, settler, memory, working);
         self.clear.d.next = self.sweep.val().valid;
@@ -123,7 +125,15 @@ impl Logic for Cache {
         self.triage.third.next = self.tags.third.val();
         self.triage.fourth.next = self.tags.fourth.val();
         self.triage.hits.next = self.tags.hits.val();
+        self.started.d.next = !self.clear.q.val()
+            && (self.started.q.val()
+                || (self.tags.second.val().parkable
+                    && self.tags.second.val().access.start
+                    && (self.tags.second.val().access.errand == Errand::UpdateOrder
+                        || self.tags.second.val().access.errand == Errand::EngineOrder)));
         self.triage.victim.next = self.tags.victim.val();
+        self.triage.victim.next.valid =
+            self.tags.victim.val().valid && (self.started.q.val() || self.forgets.val());
         self.parking.clear.next = self.clear.q.val();
         self.parking.found.next = self.found.val();
         self.parking.settled.next = self.settler.settled.val();

@@ -1,5 +1,6 @@
 //! The receiver's side: marks go in; requests for CNPs come out.
 
+pub mod capacity;
 mod rows;
 mod service;
 mod windows;

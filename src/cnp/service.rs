@@ -1,14 +1,10 @@
+use super::capacity::{most_places, queue_bits};
 use super::rows::Decision;
 use crate::Build;
 use crate::common::{Fifo, Level, Linger};
 use crate::hdl::*;
 use crate::ports::{Due, Event, Overload};
 use crate::registers::Parameters;
-
-/// Without a cache a queue has a place for every row. With one, more QPs can ask than fit.
-pub fn queue_bits(build: Build) -> usize {
-    if build.cache().is_some() { (build.row_bits() + 1).max(6) } else { build.row_bits() }
-}
 
 logic_block! {
     /// The two queues of QPs that wait for a CNP, and the rate at which they get their turns.
@@ -71,9 +67,8 @@ logic_block! {
         had_turn: Signal<Local, bool>,
         may_turn: Signal<Local, bool>,
         row_mask: Constant<U<24>> = constant(build.qps() - 1),
-        /// Leaves room for the decisions that are under way.
         most_places: Vec<Constant<U<16>>> =
-            (0..build.caches()).map(|_| constant((1 << queue_bits(build)) - 8)).collect(),
+            (0..build.caches()).map(|_| constant(most_places(build))).collect(),
     }
 }
 
@@ -193,6 +188,11 @@ impl Logic for Service {
             && !self.requesting.val();
         self.idle.next = self.is_idle.q.val();
         self.busy.next = self.outstanding.q.val().any() || (self.open.q.val() && self.backlogged.q.val());
+        for _cache in 0..self.most_places.len() {
+            if self.no_room.val() {
+                self.busy.next = self.outstanding.q.val().any();
+            }
+        }
 
         if self.clear.val() {
             self.outstanding.d.next = 0.into();

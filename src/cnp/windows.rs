@@ -1,3 +1,4 @@
+use super::capacity::{most_windows, window_bits};
 use crate::Build;
 use crate::common::{Fifo, Level};
 use crate::hdl::*;
@@ -8,11 +9,6 @@ record! {
         row: U<24>,
         doublings: U<2>,
     }
-}
-
-/// A window for every row, and as many again for QPs that were reset with theirs open.
-fn address_bits(build: Build) -> usize {
-    (build.row_bits() + 1).max(6)
 }
 
 logic_block! {
@@ -33,10 +29,10 @@ logic_block! {
         pub ended: Signal<Out, Event>,
         pub end_taken: Signal<In, bool>,
         pub due: Signal<Out, Due>,
-        owners: Fifo<Window> = Fifo::new(address_bits(build)),
-        starts: Fifo<U<32>> = Fifo::new(address_bits(build)),
+        owners: Fifo<Window> = Fifo::new(window_bits(build)),
+        starts: Fifo<U<32>> = Fifo::new(window_bits(build)),
         pop: DFF<bool>,
-        open: Level = Level::new(address_bits(build)),
+        open: Level = Level::new(window_bits(build)),
         is_crowded: DFF<bool>,
         length_ns: DFF<U<27>>,
         end_ns: DFF<U<32>>,
@@ -44,8 +40,7 @@ logic_block! {
         known: DFF<U<2>>,
         over: DFF<bool>,
         row_mask: Constant<U<24>> = constant(build.qps() - 1),
-        /// Leaves room for the turns that are under way.
-        most: Constant<U<16>> = constant((1 << address_bits(build)) - 16),
+        most: Constant<U<16>> = constant(most_windows(build)),
     }
 }
 

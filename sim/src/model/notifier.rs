@@ -1,6 +1,8 @@
 //! The CNP engine: a window per QP, two service queues and the overload policies.
 
 use crate::nic::MarkCounts;
+use rnic_cc::Build;
+use rnic_cc::capacity::{most_places, most_windows};
 use rnic_cc::ports::Overload;
 use rnic_cc::registers::Parameters;
 use std::collections::VecDeque;
@@ -42,14 +44,20 @@ pub struct Notifier {
     windows: VecDeque<(usize, u64, u32)>,
     /// Nothing is served before this time.
     gate_ns: Option<u64>,
+    /// Only a cached core has more QPs than its queues hold.
+    most_windows: usize,
+    most_places: usize,
     pub counts: MarkCounts,
     /// Rows that a CNP was issued for, for the caller to take.
     pub issued: Vec<usize>,
 }
 
 impl Notifier {
-    pub fn new(parameters: Parameters, rows: usize) -> Self {
+    pub fn new(build: Build, parameters: Parameters, rows: usize) -> Self {
+        let limit = |most: fn(Build) -> usize| build.cache().map_or(usize::MAX, |_| most(build));
         Self {
+            most_windows: limit(most_windows),
+            most_places: limit(most_places),
             parameters,
             rows: vec![Row::default(); rows],
             queues: Default::default(),
@@ -103,7 +111,7 @@ impl Notifier {
     /// The row that has work due: service comes first, then the ends of windows.
     pub fn next_chore(&mut self, now_ns: u64) -> Option<usize> {
         self.gate_ns = self.gate_ns.filter(|&gate_ns| gate_ns > now_ns);
-        if self.backlogged() && self.gate_ns.is_none() {
+        if self.backlogged() && self.may_serve() {
             return self.queues[PREFERRED].front().or(self.queues[NORMAL].front()).copied();
         }
         self.window_end_ns().filter(|&end_ns| end_ns <= now_ns).map(|_| self.windows[0].0)
@@ -111,11 +119,7 @@ impl Notifier {
 
     /// That which [`next_chore`](Self::next_chore) has just named.
     pub fn do_chore(&mut self, now_ns: u64) {
-        if self.backlogged() && self.gate_ns.is_none() {
-            self.take_turn(now_ns)
-        } else {
-            self.end_window(now_ns)
-        }
+        if self.backlogged() && self.may_serve() { self.take_turn(now_ns) } else { self.end_window(now_ns) }
     }
 
     pub fn add_row(&mut self) {
@@ -142,6 +146,10 @@ impl Notifier {
     fn restart_countdown(&mut self, row: usize) {
         let count = if self.focuses() { self.parameters.focus_windows } else { self.parameters.prefer_marks };
         self.rows[row].countdown = count.get() as u8;
+    }
+
+    fn may_serve(&self) -> bool {
+        self.gate_ns.is_none() && self.windows.len() < self.most_windows
     }
 
     fn backlogged(&self) -> bool {
@@ -191,15 +199,20 @@ impl Notifier {
     /// Serves, queues or drops the row's mark, unless it has to wait for its window.
     fn request(&mut self, now_ns: u64, row: usize, window_ends: bool) {
         let state = self.rows[row];
-        let preferred = self.policy() == Overload::Prefer && (state.high_class || state.countdown == 0);
+        let has_room = self.queues[PREFERRED].len() < self.most_places;
+        let preferred =
+            has_room && self.policy() == Overload::Prefer && (state.high_class || state.countdown == 0);
         let has_place = state.queued[PREFERRED] || (state.queued[NORMAL] && !preferred);
         if !state.wanted || state.in_window || has_place {
             return;
         }
-        let preferred = preferred || (self.focuses() && window_ends && state.countdown > 0);
-        let full = !matches!(self.policy(), Overload::Defer | Overload::Focus)
-            && self.queues[NORMAL].len() as u64 >= self.parameters.cnp_queue_depth.get();
-        if !self.backlogged() && self.gate_ns.is_none() {
+        let preferred = preferred || (has_room && self.focuses() && window_ends && state.countdown > 0);
+        let depth = match self.policy() {
+            Overload::Defer | Overload::Focus => self.most_places,
+            _ => self.most_places.min(self.parameters.cnp_queue_depth.index()),
+        };
+        let full = self.queues[NORMAL].len() >= depth;
+        if !self.backlogged() && self.may_serve() {
             self.serve(now_ns, row, 0);
             self.restart_countdown(row);
         } else if full && !preferred {

@@ -115,11 +115,13 @@ impl Report<'_> {
             summary.fast_recovery_steps, summary.additive_steps, summary.hyper_steps
         );
         let cache = summary.cache_hit_rate.map(|hit_rate| {
-            let delay = micros(summary.mean_reaction_delay_us);
+            let delay = summary
+                .mean_reaction_delay_us
+                .map(|us| format!("; a CNP waited {} on average", micros(Some(us))));
             (
                 "cache hits",
                 share(Some(hit_rate)),
-                format!("{} misses; a CNP waited {delay} on average", summary.cache_misses),
+                format!("{} misses{}", summary.cache_misses, delay.unwrap_or_default()),
             )
         });
         let messages = summary.p99_message_us.map(|p99_us| {

@@ -13,6 +13,8 @@ pub const MOST_DURATION_NS: u64 = 1_000 * SECOND_NS;
 pub const MOST_DELAY_NS: u64 = SECOND_NS / 10;
 pub const MOST_LINK_KBPS: u64 = 3_200 * MILLION;
 pub const MOST_FLOWS: usize = 2_000_000;
+/// Of all senders, used or not.
+pub const MOST_QPS: usize = 1 << 26;
 pub const MOST_MESSAGES: usize = 20_000_000;
 const PRIORITY: &[&str] = &["high", "data"];
 

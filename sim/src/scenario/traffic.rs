@@ -1,6 +1,6 @@
 //! The flows of a scenario: a built-in pattern, or a flow file.
 
-use super::keys::{MOST_DURATION_NS, MOST_FLOWS, MOST_MESSAGES, TERABYTE};
+use super::keys::{MOST_DURATION_NS, MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
 use super::sizes::Sizes;
 use super::text::TextFile;
 use super::{FlowPlan, Settings, access, topology};
@@ -113,14 +113,20 @@ impl<'a> Traffic<'a> {
     fn messages(&mut self, settings: &Settings, senders: &[usize], receiver: usize) -> Result<Vec<FlowPlan>> {
         let [qps, messages] = ["traffic.qps", "traffic.messages"].map(|key| settings.get(key) as usize);
         let bytes = settings.get("traffic.bytes");
+        let [cite_qps, cite_messages] = ["traffic.qps", "traffic.messages"].map(|key| settings.cite(key));
+        let count = senders.len();
+        ensure!(count * qps <= MOST_QPS, "{count} senders with {cite_qps} have more than {MOST_QPS} QPs");
         ensure!(
-            senders.len() * qps <= MOST_FLOWS
-                && senders.len() * messages <= MOST_MESSAGES
-                && messages as u64 <= TERABYTE / bytes,
-            "{} senders with {}, {} and {} make more than {MOST_FLOWS} flows, {MOST_MESSAGES} messages or 1TB each",
-            senders.len(),
-            settings.cite("traffic.qps"),
-            settings.cite("traffic.messages"),
+            count * messages <= MOST_MESSAGES,
+            "{count} senders with {cite_messages} send more than {MOST_MESSAGES} messages"
+        );
+        ensure!(
+            count * qps.min(messages) <= MOST_FLOWS,
+            "{count} senders with {cite_qps} and {cite_messages} can make more than {MOST_FLOWS} flows"
+        );
+        ensure!(
+            messages as u64 <= TERABYTE / bytes,
+            "{cite_messages} of {} are more than 1TB",
             settings.cite("traffic.bytes")
         );
         let mut flows = Vec::new();

@@ -47,4 +47,11 @@ fn a_cache_takes_a_host_past_the_qps_of_the_largest_table() {
     desk.refuses(&format!("{MESSAGES} {many}"), "QPs of host 2 in use");
     assert_eq!(summary(&desk, &format!("{many} --set cache.entries=1024"))["finished"], 20_000);
     desk.refuses("run --set cache.entries=100", "a power of two");
+    assert_eq!(summary(&desk, "--set traffic.qps=1048576 --set cache.entries=8")["flows"], 200);
+}
+
+#[test]
+fn a_cache_key_without_a_cache_brings_a_warning() {
+    let said = Desk::new().run(&format!("{MESSAGES} --set cache.eviction=lfu")).stderr;
+    assert_eq!(said, b"warning: cache.eviction has no effect with cache.entries = none\n");
 }

@@ -51,6 +51,7 @@ logic_block! {
         earliest: DFF<Due>,
         ended: DFF<bool>,
         popped: DFF<bool>,
+        age: Signal<Local, U<32>>,
         deadlines: Constant<U<28>> = constant(deadlines_offset(build)),
         block_mask: Constant<U<24>> = constant((1 << block_bits(build)) - 1),
         burst: Constant<U<24>> = constant(BURST_DEADLINES),
@@ -99,8 +100,10 @@ impl Logic for Scanner {
         self.judged.d.next.qp = self.beat_at.q.val();
         self.judged.d.next.due.valid = true;
         self.judged.d.next.due.ns = self.beat.val().data.get_bits::<32>(0);
+        // No real deadline is 1.6 s ahead. Such a one is old and has wrapped, and cannot be ranked among the others.
+        self.age.next = self.now.q.val() - self.beat.val().data.get_bits::<32>(0);
         self.judged.d.next.wakes =
-            self.beat.val().error || !(self.now.q.val() - self.beat.val().data.get_bits::<32>(0)).get_bit(31);
+            self.beat.val().error || !self.age.val().get_bit(31) || !self.age.val().get_bits::<2>(29).any();
         if self.judged.q.val().valid
             && !self.judged.q.val().wakes
             && (!self.earliest.q.val().valid

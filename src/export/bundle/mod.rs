@@ -95,14 +95,21 @@ fn profiles(core: Core) -> String {
         let prefix = format!("{}_{}", core.name, profile.name()).to_uppercase().replace('-', "_");
         text += &format!("\n// The `{}` profile. Set the line rate to that of the port.\n", profile.name());
         let mut ports = vec![];
-        for (register, value) in profile.parameters().values() {
+        let cache = (0..core.build.caches()).flat_map(|_| registers::CacheSettings::at_reset().values());
+        let mut own = vec![];
+        for (register, value) in profile.parameters().values().chain(cache) {
             let bits = register.setting.map_or(32, |setting| setting.bits);
             text += &format!("`define {prefix}_{} {bits}'d{value}\n", register.name);
-            if register != registers::LINE_RATE_KBPS {
-                ports.push(format!("    .cfg_{}(`{prefix}_{})", register.name.to_lowercase(), register.name));
+            let port = format!("cfg_{}", register.name.to_lowercase());
+            if [registers::LINE_RATE_KBPS, registers::CACHE_BASE_LOW, registers::CACHE_BASE_HIGH]
+                .contains(&register)
+            {
+                own.push(port);
+            } else {
+                ports.push(format!("    .{port}(`{prefix}_{})", register.name));
             }
         }
-        text += "// Connects every cfg port but cfg_line_rate_kbps.\n";
+        text += &format!("// Connects every cfg port but {}.\n", own.join(", "));
         text += &format!("`define {prefix}_PORTS \\\n{}\n", ports.join(", \\\n"));
     }
     text

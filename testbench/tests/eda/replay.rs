@@ -10,8 +10,9 @@ use rnic_cc_testbench::export::specimen::Specimen;
 fn replay_traffic(top: Top, build: Build, clocks: u64) -> Result<()> {
     let vectors = Vectors::of_traffic(top, build, (build.qps() + build.width()) as u64, clocks)?;
     let mut idle = vectors.idle_outputs();
-    // The random traffic has no memory errors.
-    idle.retain(|&pin| pin != "cache_lost_valid");
+    // The random traffic has no memory errors, and a short run with a cache reads no QP that is recovering.
+    let spared = ["cache_lost_valid", "report_timer_valid"];
+    idle.retain(|pin| build.cache().is_none() || !spared.contains(pin));
     assert!(!idle.iter().any(|pin| pin.ends_with("valid")), "the traffic never moves {idle:?}");
     icarus::replay(&verilog(build, top, DEFAULT_NAME), &vectors)
 }

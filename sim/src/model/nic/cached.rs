@@ -55,14 +55,23 @@ impl ModelNic {
             victim.into_iter().for_each(|victim| self.forget(victim));
             let pacer = Pacer::new(self.now_ns as u32);
             self.rows[index] = Row { state: QpState::Active, takes_part: true, pacer, ..free };
-        } else if let Some(victim) = victim {
-            self.put_to_sleep(victim);
+        } else {
+            victim.into_iter().for_each(|victim| self.put_to_sleep(victim));
+            self.catch_up(index);
         }
         Some(index)
     }
 
+    fn catch_up(&mut self, index: usize) {
+        self.schedule(index);
+        while self.due_ns(index).is_some_and(|due_ns| due_ns <= self.now_ns) {
+            self.visit(index, false, None);
+        }
+    }
+
     fn put_to_sleep(&mut self, index: usize) {
         let Some(cached) = &mut self.cached else { return };
+        self.wakes.set(index, None);
         let Row { context, pacer, .. } = &self.rows[index];
         let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
         let timer_ns = context.fetch_ns(cached.cache.settings.cache_slack_ns.get() as u32);

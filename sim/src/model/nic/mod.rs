@@ -43,7 +43,7 @@ impl ModelNic {
             now_ns: 0,
             credit_ns: parameters.pacer_credit_ns.get() as u32,
             dcqcn: Dcqcn::new(parameters),
-            notifier: Notifier::new(parameters, rows),
+            notifier: Notifier::new(build, parameters, rows),
             notifier_due_ns: None,
             rows: Vec::new(),
             wakes: Timers::default(),
@@ -126,10 +126,14 @@ impl ModelNic {
 
     #[inline]
     fn schedule(&mut self, index: usize) {
+        self.wakes.set(index, self.due_ns(index));
+    }
+
+    #[inline]
+    fn due_ns(&self, index: usize) -> Option<u64> {
         let row = &self.rows[index];
         let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
-        self.wakes
-            .set(index, earlier(row.context.due_ns().map(unwrapped), row.pacer.due_ns().map(unwrapped)));
+        earlier(row.context.due_ns().map(unwrapped), row.pacer.due_ns().map(unwrapped))
     }
 
     fn run_notifier(&mut self) {
@@ -179,7 +183,6 @@ impl Nic for ModelNic {
             self.set_time(wake_ns);
             while let Some((_, index)) = self.first_sleeper().filter(|(due_ns, _)| *due_ns <= wake_ns) {
                 self.fetch(self.rows[index].qp, true);
-                self.visit(index, false, None);
             }
             if self.notifier_due_ns == Some(wake_ns) {
                 self.run_notifier();

@@ -10,6 +10,7 @@ use rnic_cc::ports::{Cause, Eviction, Overload, Trace};
 use rnic_cc::registers::*;
 use rnic_cc_sim::driver::memory::attach;
 use rnic_cc_sim::driver::{EventDriver, FullDriver};
+use rnic_cc_sim::model::ModelNic;
 use rnic_cc_sim::nic::{Connection, Effect, Nic};
 use rnic_cc_testbench::bench::FullBench;
 use rnic_cc_testbench::devices::{self, event_driver, full_driver};
@@ -49,6 +50,27 @@ fn windows_and_places_in_the_queues_outlast_an_eviction() -> Result<()> {
         let mut pair = beside_table(event_driver(small(64), parameters)?, parameters, false, 0)?;
         let counts = pair.stream(1_000, 14, 1_500).with_context(|| format!("{policy:?}"))?;
         assert!(counts.answered > 30 && counts.merged > 30, "{policy:?} was not overloaded: {counts:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn cnps_wait_while_the_queue_of_windows_is_full() -> Result<()> {
+    const MARKED: u32 = 1_020;
+    const MOST_WINDOWS: usize = 1_008;
+    let (build, parameters) = (Build::cached(1_024, 64, 8)?, paper(&[]));
+    let cores: [&mut dyn Nic; 2] =
+        [&mut event_driver(build, parameters)?, &mut ModelNic::new(build, parameters)];
+    for core in cores {
+        for qp in 0..MARKED {
+            core.start(&connection(qp))?;
+            core.marked(qp)?;
+        }
+        core.advance(50_000)?;
+        let cnps = std::iter::from_fn(|| core.next_output())
+            .filter(|output| matches!(output.effect, Effect::Cnp(_)));
+        let times_ns: Vec<_> = cnps.map(|output| output.at_ns).collect();
+        assert_eq!(times_ns, [vec![0; MOST_WINDOWS], vec![50_000; MARKED as usize - MOST_WINDOWS]].concat());
     }
     Ok(())
 }
@@ -101,10 +123,6 @@ fn the_same_qps_miss_as_in_the_model_under_each_policy_with_memory_and_without()
             let mut pair = Pair::with_cache(event_driver(build, parameters)?, build, parameters, false, 3);
             let settings = settings(&[(CACHE_EVICTION, policy as u64), (CACHE_PIN_DSCP, 56)]);
             pair.spaced = true;
-            if !build.forgets() {
-                // The RTL reports the steps of an evicted QP only when it is back.
-                pair.compared = |effect| !matches!(effect, Effect::Rate(change) if change.cause > Cause::Cut);
-            }
             pair.both("configure", |nic| nic.configure_cache(settings))?;
             pair.stream(1_000, 3, 20_000).with_context(|| format!("{policy:?} in {build:?}"))?;
             assert_eq!(pair.rtl.cache_counts(), pair.model.cache_counts());

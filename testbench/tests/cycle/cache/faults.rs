@@ -1,4 +1,4 @@
-//! Resets and memory errors, at every moment of a fill or a write-back.
+//! Resets and memory errors, at many moments of a fill or a write-back.
 
 use super::*;
 use crate::support::{LINE_KBPS, connection, drained, marked};
@@ -7,7 +7,7 @@ use rnic_cc::registers::*;
 use rnic_cc_sim::driver::FullDriver;
 use rnic_cc_sim::driver::memory::{SharedMemory, attach};
 use rnic_cc_sim::nic::{Connection, Effect, Nic};
-use rnic_cc_testbench::bench::FullBench;
+use rnic_cc_testbench::bench::{CLOCK_PS, FullBench};
 use rnic_cc_testbench::devices;
 
 const LATENCY_CLOCKS: u64 = 80;
@@ -56,6 +56,39 @@ fn nothing_that_memory_holds_comes_back_after_rst() -> Result<()> {
             assert_eq!(bench.command(Operation::Read, qp, 0)?, None);
             bench.start([qp])?;
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn memory_is_left_alone_until_a_qp_starts() -> Result<()> {
+    let memory = devices::unruly_memory();
+    let device = attach(devices::full(small(64))?, small(64), memory.clone());
+    let mut nic = FullDriver::with_device(device, small(64), paper(&[]))?;
+    (0..QPS as u32).try_for_each(|qp| nic.receive(&marked(&connection(qp))).map(drop))?;
+    assert_eq!(nic.cache_counts().misses, QPS as u64);
+    assert!(memory.borrow().words.is_empty());
+    Ok(())
+}
+
+/// QP 10 brings on a scan, during which the deadline of QP 0 passes. Half a turn of the time after that is QP 15's.
+#[test]
+fn an_old_deadline_that_has_wrapped_delays_no_permit() -> Result<()> {
+    let mut bench = bench(&[], LATENCY_CLOCKS)?;
+    for later_bytes in (500..1_200).step_by(70) {
+        bench.skip(20_000)?;
+        bench.clock_ps = 0;
+        bench.sent(10, 25_000);
+        bench.sent(0, 25_000 + later_bytes);
+        bench.settle()?;
+        evict_first(&mut bench);
+        bench.settle()?;
+        let deadline = bench.memory.borrow().words[&DEADLINES];
+        bench.memory.borrow_mut().words.insert(DEADLINES + 8 * 15, deadline ^ (1 << 31));
+        bench.permits.clear();
+        bench.clock_ps = CLOCK_PS;
+        bench.run(4_000)?;
+        assert!(bench.permits.iter().any(|permit| permit.what == 0), "{later_bytes} bytes later");
     }
     Ok(())
 }
