@@ -231,7 +231,7 @@ impl<P: Ports> Bench<P> {
     }
 
     /// Settles, and also outwaits the alarm's repeated wake-ups. They change nothing and so do not
-    /// count as busy, but their passes would show the old parameters.
+    /// count as busy, but their passes would show the old parameters. So would those that a cache's late scan brings.
     fn empty_pipeline(&mut self) -> Result<()> {
         const SILENT_CLOCKS: u64 = 64;
         self.settle()?;
@@ -239,7 +239,7 @@ impl<P: Ports> Bench<P> {
         self.holding_time(|bench| {
             bench.run_until("end of the passes", |bench| {
                 let last = bench.passes.last().map_or(first, |pass| pass.clock.max(first));
-                bench.world.clock >= last + SILENT_CLOCKS
+                bench.world.clock >= last + SILENT_CLOCKS && !bench.outputs.status().activity.busy
             })
         })
     }

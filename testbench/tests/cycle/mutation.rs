@@ -7,9 +7,9 @@ use std::env;
 const SEED: u64 = 1;
 const MUTANTS: usize = 100;
 
-/// Left out are the tests that run no top, and those that hold a top against the unchanged design.
+/// Left out are the tests that run no top or one with an option, and those that hold a top against the unchanged design.
 fn judges_behaviour(test: &str) -> bool {
-    let others = ["blocks::", "equations::", "export::", "mutation::", "drivers::recording_replays"];
+    let others = ["blocks::", "cache::", "engine::", "equations::", "export::", "mutation::", "drivers::recording_replays"];
     !others.iter().any(|prefix| test.starts_with(prefix))
 }
 
