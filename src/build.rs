@@ -9,6 +9,7 @@ pub struct Build {
     width: usize,
     cache: Option<usize>,
     forgets: bool,
+    engine_lanes: usize,
 }
 
 /// Sizes that no core can be built with.
@@ -19,6 +20,8 @@ pub enum BuildError {
     Width(usize),
     Cache(usize),
     CachedQps { qps: usize, entries: usize },
+    Lanes(usize),
+    EngineWithCache,
 }
 
 impl Build {
@@ -27,6 +30,7 @@ impl Build {
     pub const MOST_CACHED_QPS: usize = 1 << 20;
     pub const LEAST_CACHE: usize = 8;
     pub const MOST_CACHE: usize = 4_096;
+    pub const MOST_LANES: usize = 8;
 
     /// A row on the chip for every QP. `qps` is a power of two within the limits, and `width` is 64 or 512 bits.
     pub fn new(qps: usize, width: usize) -> Result<Self, BuildError> {
@@ -36,7 +40,7 @@ impl Build {
         if width != 64 && width != 512 {
             return Err(BuildError::Width(width));
         }
-        Ok(Self { qps, width, cache: None, forgets: false })
+        Ok(Self { qps, width, ..Self::default() })
     }
 
     /// A cache of `entries` rows, in front of external memory for the QPNs below `qps`.
@@ -54,6 +58,27 @@ impl Build {
     /// core can be built so.
     pub fn cached_without_memory(qps: usize, entries: usize) -> Result<Self, BuildError> {
         Ok(Self { forgets: true, ..Self::cached(qps, 64, entries)? })
+    }
+
+    /// The same core with the programmable engine, of 1, 2, 4 or 8 lanes. It cannot have a cache.
+    pub fn with_engine(self, lanes: usize) -> Result<Self, BuildError> {
+        if !lanes.is_power_of_two() || lanes > Self::MOST_LANES {
+            return Err(BuildError::Lanes(lanes));
+        }
+        if self.cache.is_some() {
+            return Err(BuildError::EngineWithCache);
+        }
+        Ok(Self { engine_lanes: lanes, ..self })
+    }
+
+    /// 0 without the engine.
+    pub fn engine_lanes(self) -> usize {
+        self.engine_lanes
+    }
+
+    /// 1 or 0: the length of the vectors that hold what only a core with the engine has.
+    pub(crate) fn engines(self) -> usize {
+        self.engine_lanes.min(1)
     }
 
     /// For a block that only needs a number of rows.
@@ -102,7 +127,7 @@ impl Build {
 
 impl Default for Build {
     fn default() -> Self {
-        Self { qps: 1024, width: 64, cache: None, forgets: false }
+        Self { qps: 1024, width: 64, cache: None, forgets: false, engine_lanes: 0 }
     }
 }
 
@@ -117,6 +142,10 @@ impl fmt::Display for BuildError {
                 Build::MOST_CACHED_QPS
             ),
             Self::Width(width) => write!(f, "cannot build a {width}-bit bus: the width must be 64 or 512"),
+            Self::Lanes(lanes) => write!(f, "cannot build an engine of {lanes} lanes: it has 1, 2, 4 or 8"),
+            Self::EngineWithCache => {
+                write!(f, "cannot build the engine with a cache: its contexts stay on the chip")
+            }
             Self::Cache(entries) => write!(
                 f,
                 "cannot build a cache of {entries} entries: the count must be a power of two from {} to {}",

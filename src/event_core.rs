@@ -5,11 +5,12 @@ use crate::cache::types::{FromFrames, ToFrames};
 use crate::cache::{Cache, Chores, ChoresTaken};
 use crate::cnp::CnpEngine;
 use crate::common::Sweep;
+use crate::engine::Engine;
 use crate::hdl::*;
 use crate::life_cycle::LifeCycle;
 use crate::ports::{
-    Activity, AxiRequest, AxiResponse, CacheStatus, Command, Event, Operation, QpState, RateUpdate, Response,
-    Sent, Tally, Trace,
+    Activity, AxiRequest, AxiResponse, CacheStatus, Command, Event, Feedback, Grant, Load, Operation,
+    QpState, RateUpdate, Response, Sent, Tally, Trace,
 };
 use crate::registers::{CacheSettings, Parameters};
 use crate::update::UpdatePipeline;
@@ -53,6 +54,14 @@ logic_block! {
         pub m_axi_out: Vec<Signal<Out, AxiRequest>> = several(build.caches()),
         pub m_axi_in: Vec<Signal<In, AxiResponse>> = several(build.caches()),
         pub cache: Vec<Signal<Out, CacheStatus>> = several(build.caches()),
+        /// Each of these has one port if the build has the engine.
+        pub feedback: Vec<Signal<In, Feedback>> = several(build.engines()),
+        pub feedback_ready: Vec<Signal<Out, bool>> = several(build.engines()),
+        pub grant: Vec<Signal<Out, Grant>> = several(build.engines()),
+        pub feedback_ignored: Vec<Signal<Out, bool>> = several(build.engines()),
+        pub load: Vec<Signal<In, Load>> = several(build.engines()),
+        /// With a start: 1 to 8, or 0 for the DCQCN pipeline.
+        pub command_program: Vec<Signal<In, U<4>>> = several(build.engines()),
         pub(crate) from_frames: Vec<Signal<In, FromFrames>> = several(build.caches() * usize::from(framed)),
         pub(crate) to_frames: Vec<Signal<Out, ToFrames>> = several(build.caches() * usize::from(framed)),
         sweep: Sweep = Sweep::new(build),
@@ -62,10 +71,12 @@ logic_block! {
         ready: DFF<bool>,
         active: DFF<Activity>,
         contexts: Vec<Cache> = (0..build.caches()).map(|_| Cache::new(build, framed)).collect(),
+        programs: Vec<Engine> = (0..build.engines()).map(|_| Engine::new(build)).collect(),
         no_frames: DFF<FromFrames>,
         /// Of the command under way.
         pins: DFF<bool>,
         starts: DFF<bool>,
+        program: DFF<U<4>>,
         taken: Signal<Local, ChoresTaken>,
         settings: Signal<Local, CacheSettings>,
         chores: Signal<Local, Chores>,
@@ -83,7 +94,7 @@ impl EventCore {
 impl Logic for EventCore {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, ready, active, no_frames, pins, starts);
+        dff_setup!(self, clk, ready, active, no_frames, pins, starts, program);
         clock!(self, clk, sweep, life_cycle, engine, pipeline);
         self.sweep.rst.next = self.rst.val();
         self.ready.d.next = !self.rst.val()
@@ -205,6 +216,35 @@ impl Logic for EventCore {
             if self.forgets.val() && self.starts.q.val() && !self.pipeline.trace.val().fresh {
                 self.life_cycle.trace.next.state = QpState::Free;
             }
+        }
+        // The engine obeys a command before the CNP engine hears of it.
+        for i in 0..self.programs.len() {
+            if self.life_cycle.command_ready.val() {
+                self.program.d.next = self.command_program[i].val();
+            }
+            self.programs[i].clock.next = self.clk.val();
+            self.programs[i].sweep.next = self.sweep.row.val();
+            self.programs[i].closed.next = !self.ready.q.val();
+            self.programs[i].now_ns.next = self.now_ns.val();
+            self.programs[i].load.next = self.load[i].val();
+            self.programs[i].order.next = self.life_cycle.engine_order.val();
+            self.programs[i].program.next = self.program.q.val();
+            self.programs[i].feedback.next = self.feedback[i].val();
+            self.programs[i].notice.next = self.pipeline.notice[i].val();
+            self.programs[i].poke_taken.next = self.pipeline.poke_taken.val();
+            self.pipeline.from_engine[i].next = self.programs[i].to_steering.val();
+            self.pipeline.poke[i].next = self.programs[i].poke.val();
+            self.feedback_ready[i].next = self.programs[i].feedback_ready.val();
+            self.feedback_ignored[i].next = self.programs[i].feedback_ignored.val();
+            self.grant[i].next = self.programs[i].grant.val();
+            self.engine.order.next.valid =
+                self.life_cycle.engine_order.val().valid && self.programs[i].obeyed.val();
+            self.life_cycle.engine_ready.next =
+                self.engine.order_ready.val() && self.programs[i].obeyed.val();
+            self.active.d.next.busy = self.engine.activity.val().busy
+                || self.pipeline.busy.val()
+                || self.life_cycle.busy.val()
+                || self.programs[i].busy.val();
         }
         for i in 0..self.from_frames.len() {
             self.contexts[i].from_frames.next = self.from_frames[i].val();

@@ -9,12 +9,13 @@ use crate::intake::Intake;
 use crate::parser::Parser;
 use crate::peer_table::PeerTable;
 use crate::ports::{
-    Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Event, Parsed,
-    RateUpdate, Response, Sent, StreamControl, TapControl, Trace,
+    Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Event, Feedback, Grant,
+    Load, Parsed, RateUpdate, Response, Sent, StreamControl, TapControl, Trace,
 };
 use crate::qp_setup::QpSetup;
 use crate::registers::{
-    CACHE_COUNTERS, COUNTERS, CacheBank, Counters, ParameterBank, ReadBack, RegisterPort, SetupBank,
+    CACHE_COUNTERS, COUNTERS, CacheBank, Counters, EngineBank, EngineSettings, PROGRAM_WORD, ParameterBank,
+    ReadBack, RegisterPort, SetupBank,
 };
 use crate::{Build, EventCore};
 
@@ -49,12 +50,18 @@ logic_block! {
         pub m_axi_out: Vec<Signal<Out, AxiRequest>> = several(build.caches()),
         pub m_axi_in: Vec<Signal<In, AxiResponse>> = several(build.caches()),
         pub cache: Vec<Signal<Out, CacheStatus>> = several(build.caches()),
+        /// Each of these has one port if the build has the engine.
+        pub feedback: Vec<Signal<In, Feedback>> = several(build.engines()),
+        pub feedback_ready: Vec<Signal<Out, bool>> = several(build.engines()),
+        pub grant: Vec<Signal<Out, Grant>> = several(build.engines()),
         sweep: Sweep = Sweep::new(build),
         registers: RegisterPort = RegisterPort::new(build),
         parameters: ParameterBank,
         setup: SetupBank,
         read_back: ReadBack = ReadBack::new(),
-        counters: Counters = Counters::new(COUNTERS.len() + build.caches() * CACHE_COUNTERS.len()),
+        counters: Counters = Counters::new(
+            (COUNTERS.len() + build.caches() * CACHE_COUNTERS.len()).max(32 * build.engines())
+        ),
         qp_setup: QpSetup = QpSetup::new(build),
         parser: Parser = Parser::new(build),
         peers: PeerTable = PeerTable::new(build.with_rows(build.rows())),
@@ -73,6 +80,11 @@ logic_block! {
         pulses: Signal<Local, U<32>>,
         outstanding: Constant<U<5>> = constant(most_outstanding(build)),
         cache_settings: Vec<CacheBank> = several(build.caches()),
+        engine_settings: Vec<EngineBank> = several(build.engines()),
+        loads: DFF<bool>,
+        programming: Signal<Local, EngineSettings>,
+        load: Signal<Local, Load>,
+        word_offset: Constant<U<10>> = constant(PROGRAM_WORD.offset.into()),
         frames: Vec<FrameSide> = (0..build.caches()).map(|_| FrameSide::new(build)).collect(),
     }
 }
@@ -80,7 +92,7 @@ logic_block! {
 impl Logic for FullCore {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, ready, handing_over, active);
+        dff_setup!(self, clk, ready, handing_over, active, loads);
         clock!(self, clk, sweep, registers, parameters, setup, read_back, counters, qp_setup);
         clock!(self, clk, parser, peers, marks, cnps, composer, builder);
         self.sweep.rst.next = self.rst.val();
@@ -192,6 +204,24 @@ impl Logic for FullCore {
                 .replace_bit(28, self.status.val().mark_shed)
                 .replace_bit(29, self.status.val().memory_error)
                 .replace_bit(30, self.status.val().lost.valid);
+        }
+        for i in 0..self.engine_settings.len() {
+            self.pulses.next = self.pulses.val().replace_bit(31, self.events.feedback_ignored[i].val());
+            self.engine_settings[i].clock.next = self.clk.val();
+            self.engine_settings[i].write.next = self.registers.write.val();
+            self.loads.d.next = self.ready.q.val()
+                && self.registers.write.val().valid
+                && self.registers.write.val().offset == self.word_offset.val();
+            self.programming.next = self.engine_settings[i].values.val();
+            self.load.next.valid = self.loads.q.val();
+            self.load.next.address = self.programming.val().program_address;
+            self.load.next.word = (self.programming.val().program_high.get_bits::<54>(0) << 32)
+                | self.programming.val().program_word.get_bits::<54>(0);
+            self.events.load[i].next = self.load.val();
+            self.events.command_program[i].next = self.programming.val().qp_program;
+            self.events.feedback[i].next = self.feedback[i].val();
+            self.feedback_ready[i].next = self.events.feedback_ready[i].val();
+            self.grant[i].next = self.events.grant[i].val();
         }
         self.counters.clear.next = self.sweep.row.val().valid;
         self.counters.pulses.next = self

@@ -10,6 +10,7 @@ pub mod common;
 pub mod constants;
 mod crc;
 mod dcqcn;
+mod engine;
 mod event_core;
 pub mod export;
 mod full_core;
@@ -32,4 +33,4 @@ pub use event_core::EventCore;
 pub use full_core::FullCore;
 pub use profile::Profile;
 #[doc(hidden)]
-pub use {cache::timing, cnp::capacity};
+pub use {cache::timing, cnp::capacity, engine::isa};

@@ -195,6 +195,34 @@ record! {
         memory_error: bool,
     }
 
+    /// What the NIC's transport has learnt. `docs/engine.md` says what the fields hold for each kind.
+    pub struct Feedback {
+        valid: bool,
+        qp: U<24>,
+        /// 0 ACK, 1 telemetry, 2 NACK, 3 credit, 4 data.
+        kind: U<3>,
+        bytes: U<32>,
+        time_ns: U<32>,
+        backlog: U<31>,
+        extra: U<24>,
+        flag: bool,
+        hop: U<3>,
+    }
+
+    /// A program lets the QP's peer send more: a credit, for the NIC to carry there.
+    pub struct Grant {
+        valid: bool,
+        qp: U<24>,
+        bytes: U<32>,
+    }
+
+    /// One word of a program.
+    pub struct Load {
+        valid: bool,
+        address: U<12>,
+        word: U<54>,
+    }
+
     /// The parser's result for one frame.
     pub struct Parsed {
         valid: bool,

@@ -19,6 +19,8 @@ pub mod nic;
 #[doc(hidden)]
 pub mod out_dir;
 #[doc(hidden)]
+pub mod program;
+#[doc(hidden)]
 pub mod synth;
 #[doc(hidden)]
 pub mod wave;
@@ -34,4 +36,5 @@ mod simulate;
 mod study;
 mod sweep;
 mod timers;
+mod train;
 mod units;

@@ -1,7 +1,8 @@
 //! What the simulator needs of a NIC, whichever level implements it.
 
+use crate::program::Image;
 use anyhow::Result;
-use rnic_cc::ports::Cause;
+use rnic_cc::ports::{Cause, Feedback};
 use rnic_cc::registers::CacheSettings;
 use std::net::IpAddr;
 
@@ -50,6 +51,8 @@ pub enum Effect {
     Permit,
     /// A CNP for the QP's peer. Levels that build frames give the frame; it is empty otherwise.
     Cnp(Vec<u8>),
+    /// A credit for the QP's peer.
+    Grant(u32),
     /// The QP was brought into the cache: for an access, or because its deadline had come.
     Miss {
         woken: bool,
@@ -113,6 +116,15 @@ pub trait Nic {
         outputs.extend(std::iter::from_fn(|| self.next_output()));
     }
 
+    /// For a build with the engine, as are the next two. `program` is from 1 to 8. Its QPs may go on running if
+    /// only the constants change.
+    fn load(&mut self, program: u8, image: &Image) -> Result<()>;
+
+    /// For the QPs that start from now on. 0 is the DCQCN pipeline.
+    fn choose_program(&mut self, program: u8) -> Result<()>;
+
+    fn feedback(&mut self, feedback: &Feedback) -> Result<()>;
+
     /// For a build with a cache.
     fn configure_cache(&mut self, settings: CacheSettings) -> Result<()>;
 
@@ -156,6 +168,7 @@ impl Outputs {
             Effect::Rate(_) => (output.at_ns, 1, output.qp),
             Effect::Permit => (output.at_ns, 2, output.qp),
             Effect::Cnp(_) => (output.at_ns, 3, 0),
+            Effect::Grant(_) => (output.at_ns, 4, output.qp),
         });
         self.list.reverse();
         self.ordered = true;

@@ -12,6 +12,7 @@ pub enum Purpose {
     Marking,
     Loss,
     Traffic,
+    Learning,
 }
 
 pub struct Random(ChaCha8Rng);

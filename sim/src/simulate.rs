@@ -63,8 +63,11 @@ pub fn simulate(
     }
     let fabric = Fabric::new(scenario, |host, build| {
         // Each size takes a compilation, and spare rows change no result.
-        let shared = level == Level::Verilator && build.qps() <= Build::default().qps();
-        let build = if shared { Build::new(Build::default().qps(), build.width())? } else { build };
+        let build = match build.engine_lanes() {
+            _ if level != Level::Verilator || build.qps() > Build::default().qps() => build,
+            0 => Build::default(),
+            lanes => Build::default().with_engine(lanes)?,
+        };
         let mut driver = FullDriver::new(level, build, scenario.parameters(host))?;
         probe(host).into_iter().for_each(|(waves, name)| driver.record(waves, name));
         Ok(driver)

@@ -1,5 +1,6 @@
 //! Small blocks that several parts of the core use.
 
+mod bypassed_ram;
 mod delay;
 mod directory;
 mod fifo;
@@ -12,6 +13,7 @@ mod small_fifo;
 mod sweep;
 mod xor_matrix;
 
+pub use bypassed_ram::BypassedRam;
 pub use delay::Delay;
 pub use directory::Directory;
 pub use fifo::Fifo;

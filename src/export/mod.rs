@@ -46,14 +46,15 @@ impl Top {
 
     #[doc(hidden)]
     pub fn describe(self, build: Build) -> String {
-        let cache = match build.cache() {
+        let option = match build.cache() {
             Some(entries) if build.forgets() => format!(", a cache of {entries} without memory"),
             Some(entries) => format!(", a cache of {entries}"),
+            None if build.engine_lanes() > 0 => format!(", a {}-lane engine", build.engine_lanes()),
             None => String::new(),
         };
         match self {
-            Self::Full => format!("full core, {} QPs{cache}, {}-bit bus", build.qps(), build.width()),
-            Self::Event => format!("event core, {} QPs{cache}", build.qps()),
+            Self::Full => format!("full core, {} QPs{option}, {}-bit bus", build.qps(), build.width()),
+            Self::Event => format!("event core, {} QPs{option}", build.qps()),
         }
     }
 }

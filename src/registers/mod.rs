@@ -52,9 +52,11 @@ pub fn all() -> impl Iterator<Item = Register> {
 /// The registers of the full core of this build, by rising offset.
 pub fn of(build: Build) -> impl Iterator<Item = Register> {
     let cached = |registers| if build.cache().is_some() { registers } else { &[][..] };
-    let settings = [PARAMETERS, SETUP, cached(CACHE_SETTINGS)];
-    let groups = [IDENTITY, cached(CACHE_IDENTITY)].into_iter().chain(settings);
-    groups.chain([READ_BACK, COUNTERS, cached(CACHE_COUNTERS)]).flatten().copied()
+    let engined = |registers| if build.engine_lanes() > 0 { registers } else { &[][..] };
+    let identity = [IDENTITY, cached(CACHE_IDENTITY), engined(ENGINE_IDENTITY)];
+    let settings = [PARAMETERS, SETUP, cached(CACHE_SETTINGS), engined(ENGINE_SETTINGS)];
+    let readouts = [READ_BACK, COUNTERS, cached(CACHE_COUNTERS), engined(ENGINE_COUNTERS)];
+    identity.into_iter().chain(settings).chain(readouts).flatten().copied()
 }
 
 /// The value of a register that never changes.
@@ -65,6 +67,7 @@ pub(crate) fn fixed_value(build: Build, register: Register) -> Option<u32> {
         BUILD_QPS => Some(build.qps() as u32),
         BUILD_WIDTH => Some(build.width() as u32),
         BUILD_CACHE => Some(build.rows() as u32),
+        BUILD_ENGINE => Some(build.engine_lanes() as u32),
         _ => None,
     }
 }

@@ -155,6 +155,25 @@ settings! {
     }
 }
 
+readouts! { ENGINE_IDENTITY {
+    /// Lanes of the programmable engine.
+    0x014 BUILD_ENGINE,
+}}
+
+settings! {
+    /// The settings that only a core with the engine has.
+    EngineSettings, EngineBank, ENGINE_SETTINGS {
+        /// For start: the QP's program, 1 to 8, or 0 for the DCQCN pipeline.
+        0x1D4 qp_program: 4 = 0, 0..=8;
+        /// Where the next word goes. Program n has the 512 addresses from 512 (n - 1) on.
+        0x1D8 program_address: 12 = 0, 0..=0xFFF;
+        /// Bits 53:32 of that word.
+        0x1DC program_high: 22 = 0, 0..=0x3F_FFFF;
+        /// Its bits 31:0. Writing them stores the word.
+        0x1E0 program_word: 32 = 0, 0..=0xFFFF_FFFF;
+    }
+}
+
 readouts! { READ_BACK {
     /// After a command: the row's state in bits 1:0 (0 free, 1 active, 2 error); bit 2 if the command was refused.
     0x200 QP_STATUS,
@@ -242,4 +261,9 @@ readouts! { CACHE_COUNTERS {
     0x374 MEMORY_ERRORS,
     /// QPs that became free because their line could not be read or written.
     0x378 QPS_LOST,
+}}
+
+readouts! { ENGINE_COUNTERS {
+    /// Feedback of an unknown kind, or for a QP that is not active or has no program.
+    0x37C FEEDBACK_IGNORED,
 }}

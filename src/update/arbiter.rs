@@ -30,6 +30,11 @@ logic_block! {
         /// With a cache, this stands in for the reports, and for CNPs and orders too.
         pub stream: Vec<Signal<In, Request>> = several(build.caches()),
         pub stream_taken: Signal<Out, bool>,
+        /// With the engine: a row whose program has changed something. It takes turns with the wake-ups.
+        pub poke: Vec<Signal<In, Event>> = several(build.engines()),
+        pub poke_ready: Signal<Out, bool>,
+        pokes_turn: DFF<bool>,
+        poked: Signal<Local, Event>,
         reserved: DFF<Event>,
         cnp_open: DFF<bool>,
         urgent: DFF<Event>,
@@ -45,7 +50,7 @@ logic_block! {
 impl Logic for Arbiter {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, reserved, cnp_open, urgent, urgent_is_cnp, chore, granted);
+        dff_setup!(self, clock, reserved, cnp_open, urgent, urgent_is_cnp, chore, granted, pokes_turn);
         clock!(self, clock, reports);
         self.request.next = self.granted.q.val();
         self.cnp_ready.next = self.cnp_open.q.val();
@@ -82,6 +87,17 @@ impl Logic for Arbiter {
             self.chore.d.next.qp = self.wake.val().qp;
             if self.order.val().valid {
                 self.chore.d.next.qp = self.order.val().qp;
+            }
+        }
+        self.poke_ready.next = self.wake_ready.val() && self.pokes_turn.q.val();
+        for i in 0..self.poke.len() {
+            self.poked.next = self.poke[i].val();
+            self.pokes_turn.d.next = self.poked.val().valid && !self.poke_ready.val();
+            if self.poke_ready.val() {
+                self.wake_ready.next = false;
+                self.chore.d.next.valid = self.poked.val().valid;
+                self.chore.d.next.wake = false;
+                self.chore.d.next.qp = self.poked.val().qp;
             }
         }
         if self.sweep.val().valid {

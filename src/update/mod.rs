@@ -14,6 +14,7 @@ mod arbiter;
 mod context_ram;
 mod hazards;
 mod inbox;
+mod steering;
 mod timebase;
 mod types;
 
@@ -24,6 +25,7 @@ use crate::Build;
 use crate::cache::geometry::Unplace;
 use crate::common::{Delay, Linger};
 use crate::dcqcn::Dcqcn;
+use crate::engine::types::{Notice, ToSteering};
 use crate::hdl::*;
 use crate::pacer::Pacer;
 use crate::ports::{Cause, Event, RateUpdate, Sent, Trace};
@@ -33,6 +35,7 @@ use arbiter::Arbiter;
 use context_ram::ContextRam;
 use hazards::Hazards;
 use inbox::{Inbox, InboxTally};
+use steering::{Ending, Steering};
 use timebase::Timebase;
 
 record! {
@@ -70,6 +73,12 @@ logic_block! {
         pub busy: Signal<Out, bool>,
         pub from_cache: Vec<Signal<In, FromCache>> = several(build.caches()),
         pub to_cache: Signal<Out, ToCache>,
+        pub from_engine: Vec<Signal<In, ToSteering>> = several(build.engines()),
+        pub poke: Vec<Signal<In, Event>> = several(build.engines()),
+        pub poke_taken: Signal<Out, bool>,
+        pub notice: Vec<Signal<Out, Notice>> = several(build.engines()),
+        steering: Vec<Steering> = (0..build.engines()).map(|_| Steering::new(build)).collect(),
+        ending: Signal<Local, Ending>,
         arbiter: Arbiter = Arbiter::new(build),
         hazards: Hazards = Hazards::new(build),
         inbox: Inbox = Inbox::new(build),
@@ -214,6 +223,37 @@ impl Logic for UpdatePipeline {
             self.permit.next.qp = self.unplace[i].qp.val();
             self.rate.next.qp = self.unplace[i].qp.val();
             self.trace.next.qp = self.unplace[i].qp.val();
+        }
+
+        // The engine's QPs take their rates from their programs, and all outputs come a clock later.
+        self.poke_taken.next = self.arbiter.poke_ready.val();
+        for i in 0..self.steering.len() {
+            self.arbiter.poke[i].next = self.poke[i].val();
+            self.steering[i].clock.next = self.clock.val();
+            self.steering[i].clear.next = self.sweep.val().valid;
+            self.steering[i].from_engine.next = self.from_engine[i].val();
+            self.steering[i].load.next = self.arbiter.request.val().qp;
+            self.steering[i].now_ns.next = self.timebase.now.val().ns;
+            self.steering[i].visit.next = self.inbox.visit.val();
+            self.notice[i].next = self.steering[i].notice.val();
+            if self.steering[i].steers.val() {
+                self.pacer.rate_kbps.next = self.steering[i].rate_kbps.val();
+            }
+            self.dcqcn.visit.next.cnp = self.inbox.visit.val().cnp && !self.steering[i].takes_cnp.val();
+            self.ending.next.trace = self.trace.val();
+            self.ending.next.permitted = self.permitted.q.val();
+            self.ending.next.rate_set = self.rate_set.q.val();
+            self.ending.next.reported = self.reported.val();
+            self.steering[i].plain.next = self.ending.val();
+            self.alarm.deadlines.next.timer = self.steering[i].timer.val();
+            self.ending.next = self.steering[i].ending.val();
+            self.trace.next = self.ending.val().trace;
+            self.reported.next = self.ending.val().reported;
+            self.permit.next.valid = self.ending.val().permitted;
+            self.permit.next.qp = self.ending.val().trace.qp;
+            self.rate.next.valid = self.ending.val().rate_set;
+            self.rate.next.qp = self.ending.val().trace.qp;
+            self.rate.next.kbps = self.ending.val().trace.rate_kbps;
         }
     }
 }

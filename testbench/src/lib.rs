@@ -5,6 +5,7 @@ pub mod checker;
 pub mod devices;
 pub mod export;
 pub mod mutation;
+pub mod programs;
 pub mod random;
 pub mod recording;
 pub mod sdram;

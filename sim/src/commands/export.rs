@@ -13,6 +13,7 @@ Examples:
   rnic-cc export                                      the full core, for a 64-bit bus
   rnic-cc export --qps 4096 --width 512 --out ip/cc   for a 100G shell
   rnic-cc export --qps 1048576 --cache 1024           a million QPs, in external memory
+  rnic-cc export --qps 512 --engine                   with programmable algorithms
   rnic-cc export --top event --name cc_small --qps 64 a second core for the same design";
 
 /// Write the core as Verilog, with its header, register description and constraints
@@ -41,6 +42,9 @@ pub struct CoreArgs {
     /// Put no memory behind the cache, so that an evicted QP restarts at line rate. For the event core
     #[arg(long, requires = "cache")]
     no_memory: bool,
+    /// Add the programmable engine, with 1, 2, 4 or 8 lanes [default: 4]
+    #[arg(long, value_name = "LANES", num_args = 0..=1, default_missing_value = "4")]
+    engine: Option<usize>,
     /// Bits in a beat of the frame ports: 64 or 512
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
     width: usize,
@@ -55,11 +59,12 @@ impl CoreArgs {
             !self.no_memory || self.top == Top::Event,
             "--no-memory needs --top event: the full core keeps its peers and CNPs in that memory"
         );
-        Ok(match self.cache {
+        let build = match self.cache {
             None => Build::new(self.qps, self.width),
             Some(entries) if self.no_memory => Build::cached_without_memory(self.qps, entries),
             Some(entries) => Build::cached(self.qps, self.width, entries),
-        }?)
+        }?;
+        Ok(self.engine.map_or(Ok(build), |lanes| build.with_engine(lanes))?)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The command line. Each command is one file with an `Args` struct and a `run` function.
 
+mod compile;
 mod export;
 mod replay;
 mod run;
@@ -7,6 +8,7 @@ mod source;
 mod study;
 mod sweep;
 mod synth;
+mod train;
 
 use crate::console;
 use anyhow::Result;
@@ -38,6 +40,8 @@ enum Command {
     Run(run::Args),
     Sweep(sweep::Args),
     Study(study::Args),
+    Compile(compile::Args),
+    Train(train::Args),
     Replay(replay::Args),
     Export(export::Args),
     Synth(synth::Args),
@@ -59,6 +63,8 @@ fn dispatch(cli: Cli) -> Result<()> {
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Sweep(args)) => sweep::run(args),
         Some(Command::Study(args)) => study::run(args),
+        Some(Command::Compile(args)) => compile::run(args),
+        Some(Command::Train(args)) => train::run(args),
         Some(Command::Replay(args)) => replay::run(args),
         Some(Command::Export(args)) => export::run(args),
         Some(Command::Synth(args)) => synth::run(args),

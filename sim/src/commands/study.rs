@@ -9,7 +9,7 @@ use std::path::PathBuf;
 const EXAMPLES: &str = "\
 Examples:
   rnic-cc study cnp-overload
-  rnic-cc study eviction
+  rnic-cc study algorithms
   rnic-cc study cnp-overload --set link.rate=100Gbps --seeds 3 --out out/100G";
 
 /// Run a built-in sweep that answers one question

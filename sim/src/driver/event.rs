@@ -5,10 +5,11 @@ use super::memory::{self, Memory, Timing};
 use super::pins::{Cached, EventDevice, EventInputs, EventOutputs};
 use super::stepper::{Ports, Stepper, qp_number, refusal};
 use crate::nic::{CacheCounts, Connection, MarkCounts, Nic, Output};
+use crate::program::Image;
 use crate::wave::Waves;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
-use rnic_cc::ports::{Command, Event, Operation, Trace};
+use rnic_cc::ports::{Command, Event, Feedback, Load, Operation, Trace};
 use rnic_cc::registers::{CacheSettings, Parameters};
 
 /// Sends each CNP on the clock after the core asks for it, and keeps the tally.
@@ -79,6 +80,22 @@ impl EventDriver {
         Ok(self.stepper.outputs.report)
     }
 
+    /// Stores each word at its address, whatever it is.
+    pub fn load_words(&mut self, words: &[(usize, u64)]) -> Result<()> {
+        for &(address, word) in words {
+            self.stepper.inputs.load.0 =
+                Load { valid: true, address: (address as u64).into(), word: word.into() };
+            self.stepper.tick()?;
+        }
+        self.stepper.inputs.load.0.valid = false;
+        self.stepper.finish()
+    }
+
+    /// Offers the events back to back.
+    pub fn burst(&mut self, events: &[Feedback]) -> Result<()> {
+        self.stepper.feedback(events)
+    }
+
     fn command(&mut self, operation: Operation, qp: u32, traffic_class: u8) -> Result<()> {
         let stepper = &mut self.stepper;
         let traffic_class = u64::from(traffic_class).into();
@@ -142,6 +159,20 @@ impl Nic for EventDriver {
 
     fn next_output(&mut self) -> Option<Output> {
         self.stepper.effects.pop()
+    }
+
+    fn load(&mut self, program: u8, image: &Image) -> Result<()> {
+        let words = self.stepper.words_to_load(program, image);
+        self.load_words(&words)
+    }
+
+    fn choose_program(&mut self, program: u8) -> Result<()> {
+        self.stepper.inputs.command_program.0 = u64::from(program).into();
+        Ok(())
+    }
+
+    fn feedback(&mut self, feedback: &Feedback) -> Result<()> {
+        self.stepper.feedback(&[*feedback])
     }
 
     fn configure_cache(&mut self, settings: CacheSettings) -> Result<()> {

@@ -6,10 +6,11 @@ use super::pins::{FullDevice, FullInputs, FullOutputs};
 use super::stepper::{Ports, Stepper, qp_number, refusal};
 use crate::frame::{self, Packet};
 use crate::nic::{CacheCounts, Connection, MarkCounts, Nic, Output};
+use crate::program::Image;
 use crate::wave::Waves;
 use anyhow::{Result, anyhow, ensure};
 use rnic_cc::Build;
-use rnic_cc::ports::{Operation, Parsed, TapControl, Verdict};
+use rnic_cc::ports::{Feedback, Operation, Parsed, TapControl, Verdict};
 use rnic_cc::registers::{self, CacheSettings, Parameters, Register};
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -277,6 +278,23 @@ impl Nic for FullDriver {
 
     fn next_output(&mut self) -> Option<Output> {
         self.stepper.effects.pop()
+    }
+
+    fn load(&mut self, program: u8, image: &Image) -> Result<()> {
+        for (address, word) in self.stepper.words_to_load(program, image) {
+            self.update(registers::PROGRAM_ADDRESS, address as u32)?;
+            self.update(registers::PROGRAM_HIGH, (word >> 32) as u32)?;
+            self.write(registers::PROGRAM_WORD, word as u32)?;
+        }
+        Ok(())
+    }
+
+    fn choose_program(&mut self, program: u8) -> Result<()> {
+        self.update(registers::QP_PROGRAM, program.into())
+    }
+
+    fn feedback(&mut self, feedback: &Feedback) -> Result<()> {
+        self.stepper.feedback(&[*feedback])
     }
 
     fn configure_cache(&mut self, settings: CacheSettings) -> Result<()> {

@@ -3,8 +3,8 @@
 use rnic_cc::Build;
 use rnic_cc::hdl::{Flat, Synth, U};
 use rnic_cc::ports::{
-    Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Command, Event, Parsed,
-    RateUpdate, Response, Sent, StreamControl, Tally, TapControl, Trace,
+    Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Command, Event,
+    Feedback, Grant, Load, Parsed, RateUpdate, Response, Sent, StreamControl, Tally, TapControl, Trace,
 };
 use rnic_cc::registers::{CacheSettings, Parameters};
 use rust_hdl::prelude::TypeKind;
@@ -50,6 +50,10 @@ pub struct Lanes<const N: usize>(pub [U<N>; 8]);
 /// A port that only a build with a cache has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cached<T>(pub T);
+
+/// A port that only a build with the engine has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Engined<T>(pub T);
 
 trait Port: Sized {
     fn list(name: &str, build: Build, pins: &mut Vec<Pin>);
@@ -107,23 +111,30 @@ impl<const N: usize> Port for Lanes<N> {
     }
 }
 
-impl<T: Flat> Port for Cached<T> {
-    fn list(name: &str, build: Build, pins: &mut Vec<Pin>) {
-        if build.cache().is_some() {
-            T::list(name, build, pins);
-        }
-    }
+macro_rules! optional {
+    ($wrapper:ident, $present:expr) => {
+        impl<T: Flat> Port for $wrapper<T> {
+            fn list(name: &str, build: Build, pins: &mut Vec<Pin>) {
+                if $present(build) {
+                    T::list(name, build, pins);
+                }
+            }
 
-    fn put(&self, build: Build, words: &mut Vec<u64>) {
-        if build.cache().is_some() {
-            self.0.flatten(words);
-        }
-    }
+            fn put(&self, build: Build, words: &mut Vec<u64>) {
+                if $present(build) {
+                    self.0.flatten(words);
+                }
+            }
 
-    fn take(build: Build, words: &mut impl Iterator<Item = u64>) -> Self {
-        Self(build.cache().map_or_else(T::default, |_| T::unflatten(words)))
-    }
+            fn take(build: Build, words: &mut impl Iterator<Item = u64>) -> Self {
+                Self(if $present(build) { T::unflatten(words) } else { T::default() })
+            }
+        }
+    };
 }
+
+optional!(Cached, |build: Build| build.cache().is_some());
+optional!(Engined, |build: Build| build.engine_lanes() > 0);
 
 macro_rules! pins {
     ($(pub struct $name:ident { $($port:ident: $type:ty,)+ })+) => {$(
@@ -163,6 +174,9 @@ pins! {
         notify_done: bool,
         cfg_in: Cached<CacheSettings>,
         m_axi_in: Cached<AxiResponse>,
+        feedback: Engined<Feedback>,
+        load: Engined<Load>,
+        command_program: Engined<U<4>>,
     }
 
     pub struct EventOutputs {
@@ -182,6 +196,9 @@ pins! {
         marks_waiting: U<15>,
         m_axi_out: Cached<AxiRequest>,
         cache: Cached<CacheStatus>,
+        feedback_ready: Engined<bool>,
+        grant: Engined<Grant>,
+        feedback_ignored: Engined<bool>,
     }
 
     pub struct FullInputs {
@@ -194,6 +211,7 @@ pins! {
         m_axis_cnp_tready: bool,
         s_axil_in: AxiLiteRequest,
         m_axi_in: Cached<AxiResponse>,
+        feedback: Engined<Feedback>,
     }
 
     pub struct FullOutputs {
@@ -210,6 +228,8 @@ pins! {
         parsed: Parsed,
         m_axi_out: Cached<AxiRequest>,
         cache: Cached<CacheStatus>,
+        feedback_ready: Engined<bool>,
+        grant: Engined<Grant>,
     }
 }
 
@@ -219,6 +239,7 @@ pub trait CoreInputs: Pins {
     fn now_ns(&mut self) -> &mut U<32>;
     fn sent(&mut self) -> &mut Sent;
     fn memory(&mut self) -> &mut AxiResponse;
+    fn feedback(&mut self) -> &mut Feedback;
 }
 
 /// The outputs that both tops have.
@@ -236,6 +257,8 @@ pub struct Status<'a> {
     pub activity: Activity,
     pub cache: &'a CacheStatus,
     pub memory: &'a AxiRequest,
+    pub feedback_ready: bool,
+    pub grant: Grant,
 }
 
 macro_rules! shared {
@@ -256,13 +279,29 @@ macro_rules! shared {
             fn memory(&mut self) -> &mut AxiResponse {
                 &mut self.m_axi_in.0
             }
+
+            fn feedback(&mut self) -> &mut Feedback {
+                &mut self.feedback.0
+            }
         }
 
         impl CoreOutputs for $outputs {
             fn status(&self) -> Status<'_> {
                 let Self { init_done, sent_ready, permit, rate, ref trace, activity, .. } = *self;
                 let (cache, memory) = (&self.cache.0, &self.m_axi_out.0);
-                Status { init_done, sent_ready, permit, rate, trace, activity, cache, memory }
+                let (feedback_ready, grant) = (self.feedback_ready.0, self.grant.0);
+                Status {
+                    init_done,
+                    sent_ready,
+                    permit,
+                    rate,
+                    trace,
+                    activity,
+                    cache,
+                    memory,
+                    feedback_ready,
+                    grant,
+                }
             }
         }
     };

@@ -26,8 +26,8 @@ pub fn clock_everything(top: &mut impl Top) {
 
 macro_rules! device {
     ($name:ident($top:ident) {
-        $inputs:ident { $($input:ident),+; $($input_lanes:ident),*; $($cached:ident),+ }
-        $outputs:ident { $($output:ident),+; $($output_lanes:ident),* }
+        $inputs:ident { $($input:ident),+; $($input_lanes:ident),*; $($optional:ident),+ }
+        $outputs:ident { $($output:ident),+; $($output_lanes:ident),*; $($optional_output:ident),+ }
     }) => {
         impl Top for $top {
             fn clk(&mut self) -> &mut Signal<In, Clock> {
@@ -57,10 +57,9 @@ macro_rules! device {
                 $(for (pin, value) in top.$input_lanes.iter_mut().zip(inputs.$input_lanes.0) {
                     pin.next = value;
                 })*
-                $(top.$cached.iter_mut().for_each(|pin| pin.next = inputs.$cached.0);)+
+                $(top.$optional.iter_mut().for_each(|pin| pin.next = inputs.$optional.0);)+
                 (self.clock)(top);
-                top.m_axi_out.iter().for_each(|pin| self.outputs.m_axi_out.0 = pin.val());
-                top.cache.iter().for_each(|pin| self.outputs.cache.0 = pin.val());
+                $(top.$optional_output.iter().for_each(|pin| self.outputs.$optional_output.0 = pin.val());)+
                 $(self.outputs.$output = top.$output.val();)+
                 $(for (pin, value) in top.$output_lanes.iter().zip(&mut self.outputs.$output_lanes.0) {
                     *value = pin.val();
@@ -72,10 +71,14 @@ macro_rules! device {
 }
 
 device! { EventRtl(EventCore) {
-    EventInputs { rst, now_ns, sent, cfg, notify_limit, mark, cnp, command, notify_done; ; cfg_in, m_axi_in }
+    EventInputs {
+        rst, now_ns, sent, cfg, notify_limit, mark, cnp, command, notify_done; ;
+        cfg_in, m_axi_in, feedback, load, command_program
+    }
     EventOutputs {
         init_done, sent_ready, permit, rate, trace, activity, mark_ready, cnp_ready, command_ready,
-        response, report, notify, tally, marks_waiting;
+        response, report, notify, tally, marks_waiting; ;
+        m_axi_out, cache, feedback_ready, grant, feedback_ignored
     }
 }}
 
@@ -83,10 +86,11 @@ device! { FullRtl(FullCore) {
     FullInputs {
         rst, now_ns, sent, s_axis_rx, m_axis_cnp_tready, s_axil_in;
         s_axis_rx_tdata, s_axis_rx_tkeep;
-        m_axi_in
+        m_axi_in, feedback
     }
     FullOutputs {
         init_done, sent_ready, permit, rate, trace, activity, m_axis_cnp, s_axil_out, parsed;
-        m_axis_cnp_tdata, m_axis_cnp_tkeep
+        m_axis_cnp_tdata, m_axis_cnp_tkeep;
+        m_axi_out, cache, feedback_ready, grant
     }
 }}

@@ -3,17 +3,21 @@
 use super::pins::{AnyDevice, CoreInputs, CoreOutputs};
 use crate::model::unwrap_deadline;
 use crate::nic::{CacheCounts, Effect, Output, Outputs, RateChange};
+use crate::program::Image;
 use crate::wave::{Probe, Waves};
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use rnic_cc::Build;
 use rnic_cc::hdl::U;
-use rnic_cc::ports::{Cause, Due, Operation, Sent};
+use rnic_cc::isa::PROGRAM_ADDRESSES;
+use rnic_cc::ports::{Cause, Due, Feedback, Operation, Sent};
 use std::collections::{BTreeSet, HashMap};
 
 /// Clocks for a new `now_ns` to reach every part of the core.
 const TIME_CLOCKS: usize = 8;
 /// Clocks for an input to show on `activity.busy`.
 const BUSY_CLOCKS: usize = 3;
+/// What a full queue of the longest handlers takes.
+const ENGINE_CLOCKS: u64 = 64_000;
 /// No single step takes this many clocks, even while it gives outputs.
 const MOST_CLOCKS: u64 = 1 << 22;
 
@@ -46,6 +50,8 @@ pub struct Stepper<P: Ports> {
     wakes: BTreeSet<(u64, usize)>,
     pub effects: Outputs,
     probe: Option<Probe>,
+    /// The words of the engine's programs, by address.
+    loaded: HashMap<usize, u64>,
 }
 
 impl<P: Ports> Stepper<P> {
@@ -71,6 +77,7 @@ impl<P: Ports> Stepper<P> {
             wakes: BTreeSet::new(),
             effects: Outputs::default(),
             probe: None,
+            loaded: HashMap::new(),
         };
         stepper.tick()?;
         *stepper.inputs.rst() = false;
@@ -100,6 +107,10 @@ impl<P: Ports> Stepper<P> {
         let (trace, rate, at_ns) = (status.trace, status.rate, self.shown_ns);
         if status.permit.valid {
             self.effects.push(Output { at_ns, qp: status.permit.qp.get() as u32, effect: Effect::Permit });
+        }
+        if status.grant.valid {
+            let effect = Effect::Grant(status.grant.bytes.get() as u32);
+            self.effects.push(Output { at_ns, qp: status.grant.qp.get() as u32, effect });
         }
         ensure!(
             rate.valid == (trace.valid && trace.cause != Cause::None),
@@ -144,7 +155,10 @@ impl<P: Ports> Stepper<P> {
 
     /// Clocks until `done` holds. Fails if the core falls silent for longer than any sweep takes.
     pub fn wait(&mut self, what: &str, done: impl Fn(&Self) -> bool) -> Result<()> {
-        let patience = 4_096 + 8 * self.build.rows() as u64 + self.build.qps() as u64 / 8;
+        let patience = 4_096
+            + ENGINE_CLOCKS * self.build.engine_lanes().min(1) as u64
+            + 8 * self.build.rows() as u64
+            + self.build.qps() as u64 / 8;
         let first = self.clocks;
         let mut heard = first;
         while !done(self) {
@@ -211,6 +225,24 @@ impl<P: Ports> Stepper<P> {
         self.transfer("take a report of sent bytes", |outputs| outputs.status().sent_ready)?;
         self.inputs.sent().valid = false;
         self.finish()
+    }
+
+    /// Offers the events back to back.
+    pub fn feedback(&mut self, events: &[Feedback]) -> Result<()> {
+        self.begin()?;
+        for &event in events {
+            *self.inputs.feedback() = event;
+            self.transfer("take feedback", |outputs| outputs.status().feedback_ready)?;
+        }
+        self.inputs.feedback().valid = false;
+        self.finish()
+    }
+
+    /// The words of the image that the engine does not have yet, each with its address.
+    pub fn words_to_load(&mut self, program: u8, image: &Image) -> Vec<(usize, u64)> {
+        let first = PROGRAM_ADDRESSES * usize::from(program - 1);
+        let words = image.words().into_iter().map(|(address, word)| (first + address, word));
+        words.filter(|&(address, word)| self.loaded.insert(address, word) != Some(word)).collect()
     }
 }
 

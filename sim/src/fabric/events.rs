@@ -27,6 +27,8 @@ pub enum Event {
     LateCnp(u32),
     Checkpoint,
     Sample,
+    /// A trainer has its turn.
+    Tune,
 }
 
 /// Events of one instant come in the order of their sources. Wake-ups come first, and by core, so a

@@ -1,6 +1,7 @@
 //! One transfer, and the connection that carries it.
 
 use super::PS_PER_NS;
+use super::feedback::{Headers, Interests};
 use super::port::sending_ps;
 use crate::nic::{Connection, RateChange};
 use crate::scenario::{FlowPlan, Scenario};
@@ -42,6 +43,10 @@ pub struct Receiver {
     pub cnp_waits: bool,
     /// The oldest mark that no CNP has followed.
     pub marked_ps: Option<u64>,
+    /// The next ACK tells the sender's program of a mark.
+    pub echoes: bool,
+    /// A gap below this needs no NAK, as the sender has heard of it.
+    pub trimmed_below: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +55,9 @@ pub struct Flow {
     /// From the start until the sender has the last ACK.
     pub(super) open: bool,
     pub(super) class: u8,
+    pub(super) interests: Interests,
+    /// While the flow is open, if it has a program or can be trimmed.
+    pub(super) headers: Option<Box<Headers>>,
     pub(super) src: End,
     pub(super) dst: End,
     pub(super) sender: Sender,
@@ -82,6 +90,8 @@ impl Flow {
         let mut flow = Self {
             plan,
             open: false,
+            interests: Interests::of(plan.program, scenario),
+            headers: None,
             class: 1 + scenario.priorities.partition_point(|&priority| priority < plan.priority) as u8,
             src: End { core: src, qp: 0 },
             dst: End { core: dst, qp: 0 },
@@ -116,6 +126,14 @@ impl Flow {
         let payload_bytes =
             if self.ends_message(sequence + 1) { self.tail_bytes } else { scenario.payload_bytes };
         payload_bytes + scenario.overhead_bytes
+    }
+
+    /// Of the first packets together.
+    #[inline]
+    pub(super) fn wire_bytes_of(&self, packets: u64, scenario: &Scenario) -> u64 {
+        let tails = if packets < self.message_packets { 0 } else { packets / self.message_packets };
+        packets * u64::from(scenario.payload_bytes + scenario.overhead_bytes)
+            - tails * u64::from(scenario.payload_bytes - self.tail_bytes)
     }
 
     /// Packets that were sent more than once, counted each time.

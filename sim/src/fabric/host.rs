@@ -4,6 +4,7 @@
 //! what a run costs.
 
 use super::events::{Event, Lane};
+use super::feedback::Headers;
 use super::misses::Misses;
 use super::packet::{CONTROL, Kind, Packet};
 use super::{Fabric, PS_PER_NS};
@@ -25,11 +26,18 @@ pub struct Host<N> {
     /// QPs whose flows have finished.
     spare: Vec<u32>,
     misses: Option<Box<Misses>>,
+    /// Those that have told it of more to come.
+    pub arriving_flows: u64,
 }
 
 impl<N: Nic> Host<N> {
     /// `nic` makes a core of the least build that is sure to hold the flows.
-    pub fn new(scenario: &Scenario, flows: usize, nic: impl FnOnce(Build) -> Result<N>) -> Result<Self> {
+    pub fn new(
+        scenario: &Scenario,
+        node: usize,
+        flows: usize,
+        nic: impl FnOnce(Build) -> Result<N>,
+    ) -> Result<Self> {
         let (nic, first_qp, misses) = match scenario.cache {
             Some(cache) => {
                 let build = cache.build(flows)?;
@@ -39,11 +47,20 @@ impl<N: Nic> Host<N> {
             }
             None => {
                 let qps = flows.next_power_of_two().clamp(Build::LEAST_QPS, Build::MOST_QPS);
+                let build = Build::new(qps, BUS_WIDTH)?;
+                // More lanes give the same results.
+                let mut nic =
+                    nic(if scenario.programs.is_empty() { build } else { build.with_engine(1)? })?;
+                scenario
+                    .images(node)
+                    .iter()
+                    .zip(1..)
+                    .try_for_each(|(image, program)| nic.load(program, image))?;
                 // Clear of the management QPs, and at row 0 of every build.
-                (nic(Build::new(qps, BUS_WIDTH)?)?, Build::MOST_QPS as u32, None)
+                (nic, Build::MOST_QPS as u32, None)
             }
         };
-        Ok(Self { nic, first_qp, flows: Vec::new(), spare: Vec::new(), misses })
+        Ok(Self { nic, first_qp, flows: Vec::new(), spare: Vec::new(), misses, arriving_flows: 0 })
     }
 
     fn take_qp(&mut self, flow: usize, node: usize) -> Result<u32> {
@@ -125,7 +142,11 @@ impl<N: Nic> Fabric<'_, N> {
             Effect::Miss { woken } => {
                 host.misses.iter_mut().for_each(|misses| misses.begin(self.now_ps, qp, woken))
             }
-            Effect::Rate(_) | Effect::Permit => {}
+            Effect::Grant(bytes) if flow.open && !sends => {
+                let acks = self.scenario.acks;
+                self.reply_with(index, Kind::Credit, bytes, acks.wire_bytes, acks.with_data);
+            }
+            Effect::Rate(_) | Effect::Permit | Effect::Grant(_) => {}
         }
     }
 
@@ -156,11 +177,22 @@ impl<N: Nic> Fabric<'_, N> {
     /// Sends from the flow's receiver to its sender, ahead of the host's own data.
     #[inline]
     pub(super) fn reply(&mut self, index: usize, kind: Kind, wire_bytes: u16, with_data: bool) {
+        self.reply_with(index, kind, self.flows[index].receiver.expected as u32, wire_bytes, with_data);
+    }
+
+    #[inline]
+    pub(super) fn reply_with(
+        &mut self,
+        index: usize,
+        kind: Kind,
+        sequence: u32,
+        wire_bytes: u16,
+        with_data: bool,
+    ) {
         let flow = &self.flows[index];
         let step = flow.plan.first_step + u32::from(flow.plan.hops);
         let port = self.scenario.paths[step as usize];
         let class = if with_data { flow.class } else { CONTROL };
-        let sequence = flow.receiver.expected as u32;
         let packet = Packet { sequence, flow: index as u32, step, wire_bytes, kind, class };
         let port = port as usize;
         self.ledger.enter(wire_bytes);
@@ -178,7 +210,14 @@ impl<N: Nic> Fabric<'_, N> {
             end.qp = self.hosts[end.core as usize].take_qp(index, node)?;
         }
         flow.open = true;
+        let program = flow.plan.program;
+        if program != 0 || self.scenario.trim_bytes.is_some() {
+            flow.headers = Some(Box::new(Headers::new(flow)));
+        }
         for (core, connection) in flow.ends(self.scenario.controlled) {
+            if !self.scenario.programs.is_empty() {
+                self.hosts[core].nic.choose_program(program)?;
+            }
             self.with_core(core, |nic| nic.start(&connection))?;
         }
         Ok(())
@@ -191,7 +230,9 @@ impl<N: Nic> Fabric<'_, N> {
             self.hosts[end.core as usize].spare.push(end.qp);
         }
         self.end_wait_for_cnp(index);
+        self.count_at_receiver(index, false);
         let flow = &mut self.flows[index];
+        flow.headers = None;
         flow.completion_ps = Some(self.now_ps - (flow.plan.start_ns - self.scenario.origin_ns) * PS_PER_NS);
         flow.cnp_frame = Box::default();
         self.rates.change(self.now_ps, index, flow.rate.take().map(|change| change.rate_kbps), None);

@@ -4,6 +4,7 @@
 
 mod buffer;
 mod events;
+mod feedback;
 mod flow;
 mod history;
 mod host;
@@ -19,11 +20,13 @@ mod switch;
 mod tests;
 mod totals;
 mod transport;
+mod trimming;
 mod watchdog;
 mod window;
 
 use crate::model::ModelNic;
 use crate::nic::{CacheCounts, MarkCounts, Nic};
+use crate::program::Image;
 use crate::random::{Purpose, Random};
 use crate::scenario::Scenario;
 use anyhow::{Result, ensure};
@@ -38,6 +41,7 @@ use messages::Posts;
 use port::Port;
 use rates::Rates;
 use rnic_cc::Build;
+use rnic_cc::isa::Handler;
 use totals::Totals;
 use window::Window;
 pub use window::{Settled, jain_index};
@@ -66,6 +70,8 @@ pub struct Outcome {
     pub end_ps: u64,
     pub flows: Vec<Flow>,
     pub totals: Totals,
+    /// Every other flow ran `mix.cc`.
+    pub mixed: bool,
     pub marks: MarkCounts,
     /// Of each core.
     pub caches: Vec<CacheCounts>,
@@ -80,6 +86,9 @@ pub struct Outcome {
 pub struct Fabric<'a, N> {
     scenario: &'a Scenario,
     lossy: bool,
+    /// Switches write telemetry into packets.
+    stamps: bool,
+    trim_bytes: u64,
     now_ps: u64,
     events: EventQueue,
     ports: Vec<Port>,
@@ -120,7 +129,7 @@ impl<'a, N: Nic> Fabric<'a, N> {
         let mut hosts = Vec::new();
         for (node, flows) in scenario.flows_by_host() {
             core_of_node[node] = hosts.len() as u32;
-            hosts.push(Host::new(scenario, flows, |build| nic(node, build))?);
+            hosts.push(Host::new(scenario, node, flows, |build| nic(node, build))?);
         }
         let plans = scenario.flows.iter();
         let flows: Vec<_> = plans
@@ -133,6 +142,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
         Ok(Self {
             scenario,
             lossy: scenario.lossy(),
+            stamps: flows.iter().any(|flow| flow.interests.has(Handler::Telemetry)),
+            trim_bytes: scenario.trim_bytes.unwrap_or(u64::MAX),
             now_ps: 0,
             ports: scenario.network.wires.iter().map(|wire| Port::new(wire, scenario, &mut events)).collect(),
             events,
@@ -160,7 +171,42 @@ impl<'a, N: Nic> Fabric<'a, N> {
 
     /// Runs until every flow has finished, the duration is over, or no flow can go on. `progress` is
     /// told the share done.
-    pub fn run(mut self, mut progress: impl FnMut(f64)) -> Result<Outcome> {
+    pub fn run(self, mut progress: impl FnMut(f64)) -> Result<Outcome> {
+        self.run_with(&mut progress, &mut |_| Ok(false))
+    }
+
+    /// Lets `tune` see the network and change its programs, from the start and at even times, until it says no more.
+    pub fn run_tuned(
+        mut self,
+        every_ps: u64,
+        mut tune: impl FnMut(&mut Self) -> Result<bool>,
+    ) -> Result<Outcome> {
+        self.events.push(Lane::ANY, 0, Event::Tune);
+        self.run_with(&mut |_| (), &mut |fabric| {
+            fabric.events.push(Lane::ANY, fabric.now_ps + every_ps, Event::Tune);
+            tune(fabric)
+        })
+    }
+
+    /// Gives program 1 of every core these constants.
+    pub fn load(&mut self, image: &Image) -> Result<()> {
+        self.hosts.iter_mut().try_for_each(|host| host.nic.load(1, image))
+    }
+
+    /// By flow.
+    pub fn delivered_bytes(&self) -> impl Iterator<Item = u64> {
+        self.flows.iter().map(|flow| flow.delivered_bytes)
+    }
+
+    pub fn deepest_queue_bytes(&self) -> u64 {
+        self.switch_ports().map(|port| port.queued_bytes).max().unwrap_or(0)
+    }
+
+    fn run_with(
+        mut self,
+        progress: &mut dyn FnMut(f64),
+        tune: &mut dyn FnMut(&mut Self) -> Result<bool>,
+    ) -> Result<Outcome> {
         let limit_ps = self.scenario.duration_ns * PS_PER_NS;
         let all_bytes: f64 = self.flows.iter().map(|flow| flow.plan.bytes as f64).sum();
         self.schedule_start();
@@ -180,10 +226,12 @@ impl<'a, N: Nic> Fabric<'a, N> {
                 Event::Free(port) => self.transmit(port as usize)?,
                 Event::Wake(core) => self.wake(core as usize)?,
                 Event::Start => self.start_flows()?,
-                Event::Timeout(flow) => self.time_out(flow as usize),
+                Event::Timeout(flow) => self.time_out(flow as usize)?,
                 Event::LatePermit(flow) => self.permit(flow as usize),
                 Event::LateCnp(flow) => self.send_cnp(flow as usize),
                 Event::Checkpoint => self.checkpoint(),
+                Event::Tune if tune(&mut self)? => {}
+                Event::Tune => return self.conclude(Ending::OutOfTime),
                 Event::Sample => {
                     self.sample()?;
                     if self.samples.is_multiple_of(SAMPLES_PER_WATCH) {
@@ -261,7 +309,7 @@ impl<'a, N: Nic> Fabric<'a, N> {
             self.ledger.packets <= MOST_PACKETS_UNDERWAY,
             "more than {MOST_PACKETS_UNDERWAY} packets are in the network: lower switch.buffer or link.delay"
         );
-        let queue_bytes = self.switch_ports().map(|port| port.queued_bytes).max().unwrap_or(0);
+        let queue_bytes = self.deepest_queue_bytes();
         let reading = Reading {
             active_flows: self.active_flows(),
             delivered_bytes: self.totals.delivered_bytes,
@@ -313,7 +361,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
             "bytes were not conserved: the buffers count {held}, but their queues hold {found}"
         );
         let cores = self.hosts.iter_mut().map(|host| host.nic.mark_counts()).collect::<Result<Vec<_>>>()?;
-        let delivered = self.flows.iter().map(|flow| flow.marks).sum();
+        let notifying = self.flows.iter().filter(|flow| flow.interests.has(Handler::Cnp));
+        let delivered = notifying.map(|flow| flow.marks).sum();
         Ok(Outcome {
             ending,
             end_ps: self.now_ps,
@@ -322,6 +371,7 @@ impl<'a, N: Nic> Fabric<'a, N> {
             messages_ps: self.posts.times_ps,
             flows: self.flows,
             totals: self.totals,
+            mixed: self.scenario.programs.mixed,
             settled: self.settled,
             time_to_fair_ps: self.rates.time_to_fair_ps,
             history: self.history,

@@ -12,7 +12,14 @@ pub enum Kind {
     Ack,
     /// An ACK of no use to its sender, as nothing can be lost and more is to come. It only takes up links.
     IdleAck,
+    /// An ACK of a marked packet, for a program.
+    Echo,
     Nak,
+    /// The header of a data packet that a switch has cut, and the answer to it.
+    Trimmed,
+    TrimNak,
+    /// Its `sequence` is what the receiver's program has granted.
+    Credit,
     /// An ACK that stands for a CNP as well.
     AckAndCnp,
     Cnp,

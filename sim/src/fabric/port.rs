@@ -45,6 +45,8 @@ pub struct Port {
     /// Without the packet that is being sent.
     pub queued_bytes: u64,
     pub ecn: Ecn,
+    /// Counted only for telemetry.
+    pub sent_bytes: u64,
 }
 
 /// How long a packet keeps a link busy.
@@ -67,6 +69,7 @@ impl Port {
             usual: [Timing { wire_bytes: 0, free: Lane::ANY, arrival: Lane::ANY, sending_ps: 0 }; 2],
             link: wire.link,
             queued_bytes: 0,
+            sent_bytes: 0,
             ecn: scenario.switches.ecn(wire.link),
         };
         let sizes = [scenario.payload_bytes + scenario.overhead_bytes, scenario.acks.wire_bytes];

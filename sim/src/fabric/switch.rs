@@ -12,6 +12,9 @@ impl<N: Nic> Fabric<'_, N> {
     /// Starts a packet on a port that is free.
     #[inline(always)]
     pub(super) fn send(&mut self, index: usize, packet: Packet) {
+        if self.stamps && self.ports[index].from_switch {
+            self.stamp(index, &packet);
+        }
         let port = &mut self.ports[index];
         let timing = port.timing(packet.wire_bytes);
         port.occupy(self.now_ps, timing.sending_ps);
@@ -101,13 +104,17 @@ impl<N: Nic> Fabric<'_, N> {
     }
 
     #[inline]
-    fn forward(&mut self, packet: Packet) -> Result<()> {
+    fn forward(&mut self, mut packet: Packet) -> Result<()> {
         let index = self.scenario.paths[packet.step as usize] as usize;
         let port = &mut self.ports[index];
         if port.is_clear(self.now_ps, packet.class) {
             self.send(index, packet);
             return Ok(());
         }
+        if port.queues[usize::from(packet.class)].bytes >= self.trim_bytes && packet.is_data() {
+            packet = self.trim(packet);
+        }
+        let port = &mut self.ports[index];
         let (ingress, queue) =
             (packet.ingress(&self.scenario.paths), &port.queues[usize::from(packet.class)]);
         let admission = self.buffers.admit(&packet, ingress, index, queue.bytes)?;

@@ -10,6 +10,7 @@ pub struct Totals {
     /// From a CNP's arrival until its QP is in the cache, over all CNPs.
     pub reaction_ps: u64,
     pub drops: u64,
+    pub trims: u64,
     pub timeouts: u64,
     pub pfc_pauses: u64,
     pub pauses: Pauses,

@@ -6,6 +6,7 @@ use super::packet::{Kind, Packet};
 use super::{Fabric, PS_PER_NS};
 use crate::nic::Nic;
 use anyhow::Result;
+use rnic_cc::isa::Handler;
 
 /// The timeout doubles each time that it brings no progress, up to this many times.
 pub const MOST_DOUBLINGS: u8 = 6;
@@ -63,6 +64,9 @@ impl<N: Nic> Fabric<'_, N> {
         flow.sender.next += 1;
         flow.sender.fresh = flow.sender.fresh.max(flow.sender.next);
         flow.sent_packets += 1;
+        if let Some(headers) = &mut flow.headers {
+            headers.note_sent(sequence, self.now_ps, wire_bytes);
+        }
         let (step, class) = (flow.plan.first_step, flow.class);
         self.ledger.enter(wire_bytes);
         self.send(
@@ -90,6 +94,9 @@ impl<N: Nic> Fabric<'_, N> {
         if !self.flows[index].open {
             return Ok(());
         }
+        if self.flows[index].interests.has(Handler::Data) && packet.is_data() {
+            self.tell_of_data(packet)?;
+        }
         match packet.kind {
             Kind::Data => self.accept(index, packet),
             Kind::Marked => {
@@ -97,11 +104,17 @@ impl<N: Nic> Fabric<'_, N> {
                 let flow = &mut self.flows[index];
                 let dst = flow.dst;
                 flow.marks += 1;
-                flow.receiver.marked_ps.get_or_insert(self.now_ps);
-                self.with_core(dst.core as usize, |nic| nic.marked(dst.qp))?;
+                flow.receiver.echoes = flow.interests.has(Handler::Ack);
+                if flow.interests.has(Handler::Cnp) {
+                    flow.receiver.marked_ps.get_or_insert(self.now_ps);
+                    self.with_core(dst.core as usize, |nic| nic.marked(dst.qp))?;
+                }
                 self.accept(index, packet);
             }
             Kind::Cnp => self.notify(index)?,
+            Kind::Credit => self.tell_of_credit(packet)?,
+            Kind::Trimmed => self.answer_trim(packet),
+            Kind::TrimNak => self.resend_trimmed(packet)?,
             Kind::AckAndCnp => {
                 self.notify(index)?;
                 self.acknowledged(index, packet)?;
@@ -125,7 +138,8 @@ impl<N: Nic> Fabric<'_, N> {
         let (flow, acks) = (&mut self.flows[index], self.scenario.acks);
         let number = packet.number(flow.receiver.expected);
         if number > flow.receiver.expected {
-            if !std::mem::replace(&mut flow.receiver.nak_sent, true) {
+            let known = flow.receiver.expected < flow.receiver.trimmed_below;
+            if !known && !std::mem::replace(&mut flow.receiver.nak_sent, true) {
                 self.reply(index, Kind::Nak, acks.wire_bytes, acks.with_data);
             }
             return;
@@ -141,9 +155,11 @@ impl<N: Nic> Fabric<'_, N> {
         }
         let ends_message = in_order && flow.ends_message(flow.receiver.expected);
         if flow.is_acked_at(number + 1, acks.every) {
+            let echoes = std::mem::take(&mut flow.receiver.echoes);
             let kind = match std::mem::take(&mut flow.receiver.cnp_waits) {
                 true => Kind::AckAndCnp,
-                false if self.lossy || ends_message => Kind::Ack,
+                false if echoes => Kind::Echo,
+                false if self.lossy || ends_message || flow.interests.needs_acks() => Kind::Ack,
                 false => Kind::IdleAck,
             };
             self.reply(index, kind, acks.wire_bytes, acks.with_data);
@@ -171,7 +187,8 @@ impl<N: Nic> Fabric<'_, N> {
         let flow = &mut self.flows[index];
         let sender = &mut flow.sender;
         let number = ack.number(sender.next);
-        if number > sender.acked {
+        let advances = number > sender.acked;
+        if advances {
             sender.acked = number;
             sender.next = sender.next.max(sender.acked);
             sender.waits_since_ps = self.now_ps;
@@ -179,20 +196,26 @@ impl<N: Nic> Fabric<'_, N> {
             self.progress_ps = self.now_ps;
         }
         let done = sender.acked == flow.packets;
+        if advances && !done && flow.headers.is_some() {
+            self.tell_of_ack(index, matches!(ack.kind, Kind::Echo | Kind::AckAndCnp))?;
+        }
         self.finish_messages(index);
         if done {
             return self.close(index);
         }
         if ack.kind == Kind::Nak {
-            self.go_back(index);
+            self.go_back(index, self.flows[index].sender.acked, false)?;
         }
         Ok(())
     }
 
-    fn go_back(&mut self, index: usize) {
-        let sender = &mut self.flows[index].sender;
-        sender.next = sender.acked;
+    pub(super) fn go_back(&mut self, index: usize, number: u64, trimmed: bool) -> Result<()> {
+        self.flows[index].sender.next = number;
+        if self.flows[index].plan.program != 0 {
+            self.tell_of_loss(index, trimmed)?;
+        }
         self.ask_for_turn(index);
+        Ok(())
     }
 
     fn timeout_at_ps(&self, index: usize) -> u64 {
@@ -209,18 +232,19 @@ impl<N: Nic> Fabric<'_, N> {
         }
     }
 
-    pub(super) fn time_out(&mut self, index: usize) {
+    pub(super) fn time_out(&mut self, index: usize) -> Result<()> {
         let expired = self.timeout_at_ps(index) <= self.now_ps;
         let flow = &mut self.flows[index];
         flow.sender.timer_runs = false;
         if !flow.open || !flow.awaits_ack(self.scenario.acks.every) {
-            return;
+            return Ok(());
         }
         if !expired {
-            return self.start_timer(index);
+            self.start_timer(index);
+            return Ok(());
         }
         flow.sender.timeouts = (flow.sender.timeouts + 1).min(MOST_DOUBLINGS);
         self.totals.timeouts += 1;
-        self.go_back(index);
+        self.go_back(index, self.flows[index].sender.acked, false)
     }
 }

@@ -6,6 +6,7 @@ mod nic;
 pub mod notifier;
 pub mod number;
 pub mod pacer;
+pub mod processor;
 
 pub use nic::ModelNic;
 

@@ -136,7 +136,7 @@ impl<'a> Player<'a> {
                     self.files.cnp(output.at_ns.saturating_add_signed(self.clock.offset_ns()), &frame)?;
                 }
                 // The capture's own timing stands, whatever the pacer would allow.
-                Effect::Permit | Effect::Miss { .. } => {}
+                Effect::Permit | Effect::Grant(_) | Effect::Miss { .. } => {}
             }
         }
         Ok(())

@@ -17,11 +17,15 @@ const PHASES: [(Cause, &str); 5] = [
 
 impl Report<'_> {
     pub(super) fn rate_plots(&self) -> String {
-        if self.scenario.controlled { [self.rates(), self.phases()].concat() } else { self.rates() }
+        if self.scenario.controlled && self.scenario.programs.is_empty() {
+            [self.rates(), self.phases()].concat()
+        } else {
+            self.rates()
+        }
     }
 
     pub(super) fn control_plots(&self) -> String {
-        let first_cut = self.outcome.history.close_up.as_ref();
+        let first_cut = self.outcome.history.close_up.as_ref().filter(|_| self.scenario.programs.is_empty());
         first_cut.map(|first_cut| self.alphas() + &close_up(first_cut)).unwrap_or_default()
     }
 

@@ -110,10 +110,17 @@ impl Report<'_> {
         let queue = self
             .settled_queue_bytes()
             .map_or(String::new(), |bytes| format!("{} on average once settled", Bytes.round(bytes)));
-        let steps = format!(
-            "then {} fast recovery, {} additive and {} hyper steps",
-            summary.fast_recovery_steps, summary.additive_steps, summary.hyper_steps
-        );
+        let [fast, additive, hyper] =
+            [summary.fast_recovery_steps, summary.additive_steps, summary.hyper_steps];
+        let steps = match self.scenario.programs.is_empty() {
+            true => format!("then {fast} fast recovery, {additive} additive and {hyper} hyper steps"),
+            false => format!("and {} increases", fast + additive + hyper),
+        };
+        let marks: u64 = self.outcome.flows.iter().map(|flow| flow.marks).sum();
+        let trims = self.scenario.trim_bytes.map(|_| ("trims", summary.trims.to_string(), String::new()));
+        let mix = summary.mix_share.map(|mix_share| {
+            ("mix share", share(Some(mix_share)), format!("taken by {}", self.settings.text("mix.cc")))
+        });
         let cache = summary.cache_hit_rate.map(|hit_rate| {
             let delay = summary
                 .mean_reaction_delay_us
@@ -145,7 +152,7 @@ impl Report<'_> {
             (
                 "CNPs sent",
                 summary.cnps_sent.to_string(),
-                format!("for {} marks in {} packets", summary.marks, summary.data_packets),
+                format!("for {marks} marks in {} packets", summary.data_packets),
             ),
             ("rate cuts", summary.cuts.to_string(), steps),
             (
@@ -163,7 +170,7 @@ impl Report<'_> {
                 format!("on average, {} at the 99th percentile", ratio(summary.p99_slowdown)),
             ),
         ];
-        figures.into_iter().chain(messages).chain(cache).collect()
+        figures.into_iter().chain(messages).chain(cache).chain(trims).chain(mix).collect()
     }
 
     fn settled_queue_bytes(&self) -> Option<f64> {

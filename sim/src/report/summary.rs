@@ -29,7 +29,7 @@ pub struct Summary {
     pub p99_message_us: Option<f64>,
     message_jain_index: Option<f64>,
     pub peak_queue_bytes: u64,
-    mean_queue_bytes: Option<f64>,
+    pub mean_queue_bytes: Option<f64>,
     pub pfc_pauses: u64,
     pub pause_time_us: f64,
     pub drops: u64,
@@ -51,6 +51,8 @@ pub struct Summary {
     pub cache_hit_rate: Option<f64>,
     pub cache_misses: u64,
     pub mean_reaction_delay_us: Option<f64>,
+    pub trims: u64,
+    pub mix_share: Option<f64>,
 }
 
 impl Summary {
@@ -115,6 +117,11 @@ impl Summary {
             cache_hit_rate: (misses > 0).then(|| tidy(hits as f64 / (hits + misses) as f64)),
             cache_misses: misses,
             mean_reaction_delay_us: totals.reaction_ps.checked_div(cnps).map(microseconds),
+            trims: totals.trims,
+            mix_share: settled.filter(|_| outcome.mixed).and_then(|settled| {
+                let (rates, all) = (settled.goodput_kbps.iter(), settled.goodput_kbps.iter().sum::<f64>());
+                (all > 0.0).then(|| tidy(rates.skip(1).step_by(2).sum::<f64>() / all))
+            }),
         }
     }
 }

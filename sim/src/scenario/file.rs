@@ -72,6 +72,12 @@ impl Settings {
             let bare = value.parse::<i64>().is_ok() || value.parse::<bool>().is_ok();
             text += &if bare { format!("{leaf} = {value}\n") } else { format!("{leaf} = \"{value}\"\n") };
         }
+        if !self.parameters.is_empty() {
+            text += "\n[param]\n";
+        }
+        for (name, entry) in &self.parameters {
+            text += &format!("{name} = {}\n", toml::Value::from(entry.text.trim()));
+        }
         text
     }
 }

@@ -29,6 +29,8 @@ enum Kind {
     },
     /// The value is the word's index.
     Choice(&'static [&'static str]),
+    /// Likewise, and any other text names a program's file, which comes after the last word.
+    Program(&'static [&'static str]),
     /// The value is 1 if there is one.
     File {
         implies: (&'static str, &'static str),
@@ -45,6 +47,10 @@ pub const fn number(name: &'static str, unit: Unit, least: u64, most: u64, defau
 
 pub const fn choice(name: &'static str, words: &'static [&'static str]) -> Key {
     key(name, Kind::Choice(words), words[0])
+}
+
+pub const fn program(name: &'static str, words: &'static [&'static str]) -> Key {
+    key(name, Kind::Program(words), words[0])
 }
 
 /// `default` is the word for no file. Naming a file also sets the key in `implies`.
@@ -84,7 +90,11 @@ impl Key {
 
     /// The name under which a run keeps its copy of this key's file.
     pub fn copy_name(&self) -> String {
-        format!("{}.txt", self.name)
+        format!("{}.{}", self.name, if self.names_program() { "prog" } else { "txt" })
+    }
+
+    pub fn names_program(&self) -> bool {
+        matches!(self.kind, Kind::Program(_))
     }
 
     pub fn find(name: &str) -> Result<&'static Self> {
@@ -110,6 +120,9 @@ impl Key {
         match self.kind {
             _ if self.zero.is_some_and(|word| word.eq_ignore_ascii_case(text)) => Ok(0),
             Kind::File { .. } => Ok(1),
+            Kind::Program(words) => {
+                Ok(words.iter().take_while(|word| !word.eq_ignore_ascii_case(text)).count() as u64)
+            }
             Kind::Choice(SWITCH) if matches!(text, "0" | "1" | "off" | "on") => {
                 Ok(u64::from(matches!(text, "1" | "on")))
             }
@@ -132,6 +145,7 @@ impl Key {
     pub fn range(&self) -> String {
         match self.kind {
             Kind::Choice(words) => words.join(" or "),
+            Kind::Program(words) => format!("{} or a file", words.join(", ")),
             Kind::File { .. } => format!("a file or {}", self.show(0)),
             Kind::Number { unit, least, most } => {
                 let word = self.zero.map_or(String::new(), |word| format!(" or {word}"));
@@ -144,7 +158,8 @@ impl Key {
         match (self.kind, self.zero) {
             (_, Some(word)) if value == 0 => word.to_owned(),
             (Kind::Choice(words), _) => words[value as usize].to_owned(),
-            (Kind::File { .. }, _) => self.copy_name(),
+            (Kind::Program(words), _) if let Some(&word) = words.get(value as usize) => word.to_owned(),
+            (Kind::File { .. } | Kind::Program(_), _) => self.copy_name(),
             (Kind::Number { unit, .. }, _) => unit.show(value),
         }
     }

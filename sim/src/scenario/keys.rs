@@ -1,6 +1,6 @@
 //! Every key of a scenario. Stored files depend on the names, the meanings and the defaults.
 
-use super::key::{Key, SWITCH, choice, file, number, setting};
+use super::key::{Key, SWITCH, choice, file, number, program, setting};
 use crate::network::MOST_HOSTS;
 use crate::units::MILLION;
 use crate::units::Unit::{Bytes, Count, Kbps, Nanoseconds, Parts};
@@ -22,7 +22,10 @@ const PRIORITY: &[&str] = &["high", "data"];
 pub const KEYS: &[Key] = &[
     number("seed", Count, 0, i64::MAX as u64, "1"),
     number("duration", Nanoseconds, 1_000, MOST_DURATION_NS, "10s"),
-    choice("cc", &["dcqcn", "none"]),
+    program(
+        "cc",
+        &["dcqcn", "none", "dctcp", "timely", "hpcc", "swift", "nscc", "rccc", "rl", "dcqcn-program"],
+    ),
     choice("profile", &["paper", "nvidia", "hpcc-ns3"]),
     choice("topology.kind", &["star", "leaf-spine", "fat-tree", "file"]),
     number("topology.leaves", Count, 1, 2_048, "4"),
@@ -42,10 +45,13 @@ pub const KEYS: &[Key] = &[
     number("ack.every", Count, 1, 1_024, "1"),
     choice("ack.priority", PRIORITY).in_ns3("data"),
     number("ack.timeout", Nanoseconds, 1_000, 10 * SECOND_NS, "4ms"),
+    number("ack.rtt_step", Nanoseconds, 1, MILLION, "1ns"),
     number("switch.buffer", Bytes, 1, TERABYTE, "auto").zero_is("auto").in_ns3("32MiB"),
     number("switch.alpha", Parts(1_024), 1, 1_024, "1/8"),
     choice("switch.pfc", SWITCH).preset("true"),
     number("switch.headroom", Bytes, 1, TERABYTE, "auto").zero_is("auto"),
+    number("switch.trim", Bytes, 1, TERABYTE, "off").zero_is("off"),
+    number("telemetry.step", Bytes, 1, 1 << 20, "1B").in_ns3("1B"),
     number("ecn.kmin", Bytes, 0, TERABYTE, "5KB").in_ns3("400KB"),
     number("ecn.kmax", Bytes, 0, TERABYTE, "200KB").in_ns3("1.6MB"),
     number("ecn.pmax", Parts(MILLION), 0, MILLION, "1%").in_ns3("20%"),
@@ -104,6 +110,12 @@ pub const KEYS: &[Key] = &[
     choice("cache.memory", SWITCH).preset("true"),
     number("cache.latency", Nanoseconds, 0, 100_000, "200ns"),
     number("cache.slack", Nanoseconds, 0, 16 * MILLION, "1ms"),
+    number("program.base_rtt", Nanoseconds, 1, MOST_DELAY_NS, "auto").zero_is("auto"),
+    program(
+        "mix.cc",
+        &["off", "dcqcn", "dctcp", "timely", "hpcc", "swift", "nscc", "rccc", "rl", "dcqcn-program"],
+    ),
+    choice("mix.separate", SWITCH),
 ];
 
 #[cfg(test)]

@@ -6,6 +6,8 @@ mod file;
 mod idle;
 mod key;
 mod keys;
+mod presets;
+mod programs;
 mod settings;
 mod sizes;
 mod switches;
@@ -18,6 +20,7 @@ use crate::units::{MILLION, Unit};
 use anyhow::{Result, ensure};
 use cache::Cache;
 use keys::KEYS;
+use programs::Programs;
 use rnic_cc::registers::{CNP_INTERVAL_NS, LINE_RATE_KBPS, Parameters};
 pub use settings::{Entry, Settings};
 use std::collections::BTreeSet;
@@ -48,6 +51,9 @@ pub struct Scenario {
     pub posts: Vec<Vec<u32>>,
     pub depth: usize,
     pub cache: Option<Cache>,
+    pub programs: Programs,
+    /// A data packet that finds this much in its queue is cut to its header.
+    pub trim_bytes: Option<u64>,
     /// Those that the flows use, in rising order.
     pub priorities: Vec<u8>,
     /// What is allowed, but may be a mistake.
@@ -81,6 +87,8 @@ pub struct FlowPlan {
     pub bytes: u64,
     pub start_ns: u64,
     pub priority: u8,
+    /// Its number in the engine, or 0 for the DCQCN pipeline.
+    pub program: u8,
     /// The flow is this many messages of equal size. Only the first is ready at the start.
     pub messages: u32,
     /// Each message that arrives makes one more ready in this flow.
@@ -96,13 +104,14 @@ impl Scenario {
     /// Fails if a file is bad, or keys contradict each other.
     pub fn new(settings: &Settings) -> Result<Self> {
         let network = topology::build(settings)?;
-        let Traffic { flows, paths, posts, .. } = Traffic::new(settings, &network)?;
+        let Traffic { mut flows, paths, posts, .. } = Traffic::new(settings, &network)?;
+        let programs = Programs::assign(settings, &mut flows)?;
         let priorities = Vec::from_iter(flows.iter().map(|flow| flow.priority).collect::<BTreeSet<_>>());
         let unlinked = network.hosts().find(|&host| network.ports[host].is_empty());
         let warning = unlinked.zip(topology::heading_place(settings));
         let warning =
             warning.map(|(host, place)| format!("{place}: host {host} has no link, and so no route"));
-        Ok(Self {
+        let mut scenario = Self {
             seed: settings.get("seed"),
             origin_ns: flows.iter().map(|flow| flow.start_ns).min().unwrap_or(0),
             duration_ns: settings.get("duration"),
@@ -131,8 +140,12 @@ impl Scenario {
             posts,
             depth: settings.get("traffic.depth") as usize,
             cache: Cache::new(settings)?,
+            programs,
+            trim_bytes: settings.given("switch.trim"),
             priorities,
-        })
+        };
+        scenario.prepare_programs(settings)?;
+        Ok(scenario)
     }
 
     /// The registers of a host's core.
@@ -169,7 +182,9 @@ impl Scenario {
 
     /// Whether data or ACKs can be lost.
     pub fn lossy(&self) -> bool {
-        !self.switches.pfc || self.network.wires.iter().any(|wire| wire.link.loss > 0.0)
+        !self.switches.pfc
+            || self.trim_bytes.is_some()
+            || self.network.wires.iter().any(|wire| wire.link.loss > 0.0)
     }
 }
 

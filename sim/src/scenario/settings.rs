@@ -2,7 +2,9 @@
 
 use super::key::Key;
 use super::keys::KEYS;
+use super::presets::PARAMETER;
 use super::text::TextFile;
+use crate::program::Program;
 use anyhow::{Context, Result, ensure};
 use rnic_cc::Profile;
 use std::collections::BTreeMap;
@@ -26,17 +28,24 @@ impl Entry {
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    values: BTreeMap<&'static str, u64>,
+    pub(super) values: BTreeMap<&'static str, u64>,
     /// Where each key that is not at its default was set, for messages.
-    origins: BTreeMap<&'static str, String>,
-    files: BTreeMap<&'static str, Arc<TextFile>>,
+    pub(super) origins: BTreeMap<&'static str, String>,
+    pub(super) files: BTreeMap<&'static str, Arc<TextFile>>,
+    /// By the key that names each.
+    pub(super) programs: BTreeMap<&'static str, Arc<Program>>,
+    /// Those of the programs that were set, by name.
+    pub(super) parameters: BTreeMap<String, Entry>,
+    /// The keys that the program of `cc` has set.
+    pub(super) preset_keys: Vec<&'static str>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let preset = |key: &Key| Some((key.name, key.parse(key.default?).expect("defaults are valid")));
         let values = KEYS.iter().filter_map(preset).collect();
-        let mut settings = Self { values, origins: BTreeMap::new(), files: BTreeMap::new() };
+        let (origins, files, programs, parameters, preset_keys) = Default::default();
+        let mut settings = Self { values, origins, files, programs, parameters, preset_keys };
         settings.load_profile();
         settings
     }
@@ -46,8 +55,12 @@ impl Settings {
     /// Sets keys, and reads the files that they name, from `directory`. What a profile or a file
     /// brings along replaces the values of earlier layers but not of this one.
     pub fn layer(&mut self, entries: &[Entry], directory: &Path) -> Result<()> {
+        let (parameters, entries): (Vec<_>, Vec<_>) =
+            entries.iter().cloned().partition(|entry| entry.key.starts_with(PARAMETER));
+        self.parameters
+            .extend(parameters.into_iter().map(|entry| (entry.key[PARAMETER.len()..].to_lowercase(), entry)));
         let keys = entries.iter().map(|entry| Key::find(&entry.key).with_context(|| entry.origin.clone()));
-        let mut keyed: Vec<_> = keys.collect::<Result<Vec<_>>>()?.into_iter().zip(entries).collect();
+        let mut keyed: Vec<_> = keys.collect::<Result<Vec<_>>>()?.into_iter().zip(&entries).collect();
         keyed.sort_by_key(|(key, entry)| key.name != "profile" && key.file_implies(&entry.text).is_none());
         for (key, Entry { text, origin, .. }) in keyed {
             self.set(key, text, origin)?;
@@ -59,6 +72,12 @@ impl Settings {
             if key.name == "profile" {
                 self.load_profile();
             }
+            if key.names_program() {
+                self.read_program(key, text, directory).with_context(|| origin.clone())?;
+            }
+        }
+        if entries.iter().any(|entry| entry.key == "cc" || entry.key == "profile") {
+            self.load_presets(&entries)?;
         }
         Ok(())
     }
@@ -70,7 +89,7 @@ impl Settings {
         Ok(())
     }
 
-    fn load_profile(&mut self) {
+    pub(super) fn load_profile(&mut self) {
         let name = self.text("profile");
         let &profile =
             Profile::ALL.iter().find(|profile| profile.name() == name).expect("the key lists profiles");
@@ -93,7 +112,8 @@ impl Settings {
 
     /// Whether the key has the profile's value because nothing set it.
     pub(super) fn follows_profile(&self, key: &Key) -> bool {
-        (key.default.is_none() || key.ns3.is_some()) && self.origin(key.name).is_none()
+        (key.default.is_none() || key.ns3.is_some() || self.preset_keys.contains(&key.name))
+            && self.origin(key.name).is_none()
     }
 
     /// `None` if nothing set the key.

@@ -207,6 +207,7 @@ fn flow(src: usize, dst: usize, bytes: u64, start_ns: u64) -> FlowPlan {
         bytes,
         start_ns,
         priority: PRIORITY,
+        program: 0,
         messages: 1,
         feeds: None,
         poster: None,

@@ -1,8 +1,12 @@
 //! Built-in sweeps that each answer one question.
 
+mod algorithms;
 mod cnp_overload;
+mod coexistence;
+mod comparison;
 mod eviction;
 mod points;
+mod signals;
 
 use crate::scenario::{Entry, Settings};
 use crate::sweep::{Grid, Publication, Results};
@@ -18,6 +22,12 @@ pub enum Study {
     CnpOverload,
     /// What a context cache costs as the QPs in use outgrow it, under each eviction policy
     Eviction,
+    /// Every algorithm on the same incast, web-search and all-reduce loads
+    Algorithms,
+    /// Who takes what share when two algorithms meet, in one queue and in two
+    Coexistence,
+    /// What is lost as telemetry shrinks to fewer bits, to the RTT or to ECN
+    Signals,
 }
 
 impl Study {
@@ -26,6 +36,9 @@ impl Study {
         match self {
             Self::CnpOverload => cnp_overload::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
             Self::Eviction => eviction::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
+            Self::Algorithms => algorithms::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
+            Self::Coexistence => coexistence::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
+            Self::Signals => signals::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
         }
     }
 
@@ -33,6 +46,9 @@ impl Study {
         match self {
             Self::CnpOverload => cnp_overload::publication(results),
             Self::Eviction => eviction::publication(results),
+            Self::Algorithms => algorithms::publication(results),
+            Self::Coexistence => coexistence::publication(results),
+            Self::Signals => signals::publication(results),
         }
     }
 }

@@ -5,6 +5,7 @@ mod desk;
 mod export;
 mod hpcc_files;
 mod ns3;
+mod programs;
 mod replay;
 mod run;
 mod study;

@@ -16,7 +16,7 @@ and the register's name in lower case. So is each setting of a [cache](cache.md)
 This page is generated from `src/registers/table.rs` by `UPDATE_DOCS=1 cargo test -p rnic-cc register_page`.
 ";
 
-const SECTIONS: [(&str, &[Register]); 8] = [
+const SECTIONS: [(&str, &[Register]); 11] = [
     ("Identity", IDENTITY),
     ("Parameters", PARAMETERS),
     ("Frames and QP set-up", SETUP),
@@ -25,6 +25,9 @@ const SECTIONS: [(&str, &[Register]); 8] = [
     ("With a cache: identity", CACHE_IDENTITY),
     ("With a cache: settings", CACHE_SETTINGS),
     ("With a cache: counters", CACHE_COUNTERS),
+    ("With the engine: identity", ENGINE_IDENTITY),
+    ("With the engine: settings", ENGINE_SETTINGS),
+    ("With the engine: counters", ENGINE_COUNTERS),
 ];
 
 fn page() -> String {
@@ -53,7 +56,8 @@ fn register_page_is_current() {
     }
     let written = std::fs::read_to_string(path).unwrap();
     assert!(written.lines().eq(page().lines()), "{path} is out of date: run this test with UPDATE_DOCS=1");
-    for register in registers::of(Build::cached(16, 64, 8).unwrap()) {
+    let builds = [Build::cached(16, 64, 8), Build::default().with_engine(1)];
+    for register in builds.into_iter().flat_map(|build| registers::of(build.unwrap())) {
         assert!(written.contains(&format!("| `{}` |", register.name)), "{} is in no section", register.name);
     }
 }

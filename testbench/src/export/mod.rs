@@ -28,7 +28,7 @@ impl Vectors {
         })
     }
 
-    fn flatten<I: Pins, O: Pins>(build: Build, clocks: &Clocks<I, O>) -> Self {
+    pub fn flatten<I: Pins, O: Pins>(build: Build, clocks: &Clocks<I, O>) -> Self {
         fn words(pins: &impl Pins, build: Build) -> Vec<u64> {
             let mut words = vec![];
             pins.flatten(build, &mut words);

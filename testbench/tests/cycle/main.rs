@@ -5,6 +5,7 @@ mod builder;
 mod cache;
 mod cnp_engine;
 mod drivers;
+mod engine;
 mod equations;
 mod equivalence;
 mod export;

@@ -9,7 +9,15 @@ const MUTANTS: usize = 100;
 
 /// Left out are the tests that run no top or one with an option, and those that hold a top against the unchanged design.
 fn judges_behaviour(test: &str) -> bool {
-    let others = ["blocks::", "cache::", "engine::", "equations::", "export::", "mutation::", "drivers::recording_replays"];
+    let others = [
+        "blocks::",
+        "cache::",
+        "engine::",
+        "equations::",
+        "export::",
+        "mutation::",
+        "drivers::recording_replays",
+    ];
     !others.iter().any(|prefix| test.starts_with(prefix))
 }
 

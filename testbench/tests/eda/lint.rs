@@ -7,7 +7,7 @@ use rnic_cc::export::{Top, block_verilog};
 use rnic_cc_testbench::export::specimen::Specimen;
 
 /// Any warning makes Verilator fail.
-fn lint(workshop: &Workshop, arguments: &[&str]) -> Result<()> {
+pub fn lint(workshop: &Workshop, arguments: &[&str]) -> Result<()> {
     workshop.run("verilator", &[&["--lint-only", "-Wall", "-Wno-DECLFILENAME"], arguments].concat()).map(drop)
 }
 

@@ -1,6 +1,7 @@
 //! Checks of the export with the open EDA tools: `tools/install-eda`, then `cargo test --features eda`.
 
 mod bundle;
+mod engine;
 mod gates;
 mod icarus;
 mod lint;

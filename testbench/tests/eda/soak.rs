@@ -64,16 +64,20 @@ impl<I: Pins, O: CoreOutputs> Device for Counted<I, O> {
     }
 }
 
+pub fn total_clocks() -> Result<u64> {
+    match env::var("RNIC_CC_SOAK_CLOCKS") {
+        Err(VarError::NotPresent) => Ok(CLOCKS),
+        text => text?.parse().context("RNIC_CC_SOAK_CLOCKS is not a whole number"),
+    }
+}
+
 /// Runs seed after seed until this top has had `percent` of the clocks.
 fn soak<I: Pins, O: CoreOutputs>(
     (top, build, percent): (Top, Build, u64),
     count: Count<I, O>,
     exercise: impl Fn(AnyDevice<I, O>, u64) -> Result<()>,
 ) -> Result<Counts> {
-    let total = match env::var("RNIC_CC_SOAK_CLOCKS") {
-        Err(VarError::NotPresent) => CLOCKS,
-        text => text?.parse().context("RNIC_CC_SOAK_CLOCKS is not a whole number")?,
-    };
+    let total = total_clocks()?;
     let (model, counts) = (model(top, build)?, Rc::new(RefCell::new(Counts::default())));
     let (first_seed, mut seeds) = ((build.width() as u64) << 32, 0);
     while seeds < 2 || counts.borrow().clocks < total.div_ceil(100) * percent {

@@ -27,7 +27,7 @@ pub fn model<I: Pins, O: Pins>(top: Top, build: Build) -> Result<Model<I, O>> {
     Model::new(&Compiler { tools: tools()?, cache }, top, build)
 }
 
-fn replay<I: Pins, O: Pins>(top: Top, build: Build, recording: &Clocks<I, O>) -> Result<()> {
+pub fn replay<I: Pins, O: Pins>(top: Top, build: Build, recording: &Clocks<I, O>) -> Result<()> {
     let mut device = model::<I, O>(top, build)?.device();
     for (clock, (inputs, expected)) in recording.iter().enumerate() {
         let seen = device.tick(inputs);

@@ -1,6 +1,7 @@
 //! The bit-exact model of a whole core.
 
 mod cached;
+mod steered;
 
 use super::dcqcn::{ALPHA_BITS, Context, Dcqcn};
 use super::notifier::Notifier;
@@ -8,18 +9,23 @@ use super::number::{Fixed, Number};
 use super::pacer::Pacer;
 use super::{earlier, unwrap_deadline};
 use crate::nic::{CacheCounts, Connection, Effect, MarkCounts, Nic, Output, Outputs, RateChange};
+use crate::program::Image;
 use crate::timers::Timers;
 use anyhow::{Result, anyhow};
 use cached::Cached;
 use rnic_cc::Build;
-use rnic_cc::ports::{Cause, QpState};
+use rnic_cc::isa::Handler;
+use rnic_cc::ports::{Cause, Feedback, QpState};
 use rnic_cc::registers::{CacheSettings, Parameters};
+use steered::Engine;
 
 #[derive(Clone, Copy)]
 struct Row {
     qp: u32,
     state: QpState,
     takes_part: bool,
+    /// 0 is the DCQCN pipeline.
+    program: u8,
     context: Context<Fixed>,
     pacer: Pacer,
 }
@@ -34,6 +40,7 @@ pub struct ModelNic {
     wakes: Timers,
     outputs: Outputs,
     cached: Option<Box<Cached>>,
+    engine: Engine,
 }
 
 impl ModelNic {
@@ -49,6 +56,7 @@ impl ModelNic {
             wakes: Timers::default(),
             outputs: Outputs::default(),
             cached: Cached::new(build),
+            engine: Engine::default(),
         };
         nic.rows = vec![nic.free_row(0); rows];
         nic
@@ -59,6 +67,7 @@ impl ModelNic {
             qp,
             state: QpState::Free,
             takes_part: false,
+            program: 0,
             context: self.dcqcn.initial(),
             pacer: Pacer::default(),
         }
@@ -107,6 +116,9 @@ impl ModelNic {
     fn visit(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
         let now_ns = self.now_ns as u32;
         let row = &mut self.rows[index];
+        if row.program != 0 {
+            return self.steer(index, cnp, sent);
+        }
         if let Some(bytes) = sent {
             row.pacer.charge(now_ns, bytes, row.context.rate.to_raw(0) as u32, self.credit_ns);
         }
@@ -212,10 +224,15 @@ impl Nic for ModelNic {
             qp,
             state: QpState::Active,
             takes_part: matches!(traffic_class & 3, 1 | 2),
+            program: self.engine.chosen,
             context: self.dcqcn.initial(),
             pacer: Pacer::new(self.now_ns as u32),
         };
         self.notifier.start(index, traffic_class);
+        if self.engine.chosen != 0 {
+            self.start_program(index);
+            return Ok(());
+        }
         self.schedule(index);
         self.emit_rate(index, Cause::Start);
         self.emit(index, Effect::Permit);
@@ -256,6 +273,28 @@ impl Nic for ModelNic {
     #[inline]
     fn next_output(&mut self) -> Option<Output> {
         self.outputs.pop()
+    }
+
+    fn load(&mut self, program: u8, image: &Image) -> Result<()> {
+        self.engine.load(program, image);
+        Ok(())
+    }
+
+    fn choose_program(&mut self, program: u8) -> Result<()> {
+        self.engine.chosen = program;
+        Ok(())
+    }
+
+    #[inline]
+    fn feedback(&mut self, feedback: &Feedback) -> Result<()> {
+        let handler = Handler::ALL[..=Handler::Data as usize].get(feedback.kind.index());
+        let index =
+            self.find(feedback.qp.get() as u32, |row| row.state == QpState::Active && row.program != 0);
+        if let Some((index, &handler)) = index.zip(handler) {
+            self.handle(index, handler, feedback);
+            self.enforce(index);
+        }
+        Ok(())
     }
 
     fn configure_cache(&mut self, settings: CacheSettings) -> Result<()> {

@@ -1,0 +1,66 @@
+//! What a scenario takes from its programs' files, and gives to them.
+
+use super::key::Key;
+use super::settings::{Entry, Settings};
+use super::text::TextFile;
+use crate::program::{self, Override, Program};
+use anyhow::{Context, Result, ensure};
+use std::path::Path;
+use std::sync::Arc;
+
+/// The tables of the keys that a program's `profile` may set.
+const TABLES: [&str; 6] = ["packet.", "ack.", "ecn.", "switch.", "telemetry.", "cnp."];
+pub const PARAMETER: &str = "param.";
+
+impl Settings {
+    /// For a key that names a program or its file.
+    pub(super) fn read_program(&mut self, key: &'static Key, text: &str, directory: &Path) -> Result<()> {
+        self.programs.remove(key.name);
+        let program = if self.text(key.name) == key.copy_name() {
+            let path = directory.join(text.trim());
+            ensure!(path.is_file(), "{} takes {}, and there is no file {text:?}", key.name, key.range());
+            let file = TextFile::read_at_most(&path, program::MOST_BYTES)?;
+            let program = Program::compile(&file.name, &file.text)?;
+            self.files.insert(key.name, Arc::new(file));
+            Some(program)
+        } else {
+            Program::built_in(&self.text(key.name))
+        };
+        self.programs.extend(program.map(|program| (key.name, Arc::new(program))));
+        Ok(())
+    }
+
+    /// Takes back what an earlier program brought along, and sets what this one does, but for `own` keys.
+    pub(super) fn load_presets(&mut self, own: &[Entry]) -> Result<()> {
+        let (profile, mut plain) = (self.text("profile"), Self::default());
+        plain.values.insert("profile", self.get("profile"));
+        plain.load_profile();
+        for name in std::mem::take(&mut self.preset_keys) {
+            if self.origin(name).is_none() {
+                self.values.insert(name, plain.get(name));
+            }
+        }
+        let Some(program) = self.program("cc").cloned() else { return Ok(()) };
+        for (name, text, place) in program.keys(&profile) {
+            let key = Key::find(name).with_context(|| place.clone())?;
+            let allowed = TABLES.iter().any(|table| name.starts_with(table));
+            ensure!(allowed, "{place}: a program sets only keys that start with {}", TABLES.join(" "));
+            let value = key.parse(text).with_context(|| place.clone())?;
+            if own.iter().all(|entry| entry.key != name) {
+                self.values.insert(key.name, value);
+                self.origins.remove(key.name);
+                self.preset_keys.push(key.name);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn program(&self, key: &str) -> Option<&Arc<Program>> {
+        self.programs.get(key)
+    }
+
+    pub fn overrides(&self) -> Vec<Override<'_>> {
+        let entries = self.parameters.iter();
+        entries.map(|(name, entry)| Override { name, text: &entry.text, origin: &entry.origin }).collect()
+    }
+}

@@ -1,0 +1,143 @@
+//! Reinforcement learning of the `rl` program, by policy gradients in the space of its weights.
+//!
+//! While an incast runs, trial weights are loaded into every core, and each trial earns a reward. The
+//! weights then move towards the better one of each pair of opposite trials (Sehnke et al., 2010).
+
+mod policy;
+mod report;
+
+use crate::console;
+use crate::fabric::{Fabric, PS_PER_NS, jain_index};
+use crate::model::ModelNic;
+use crate::random::{Purpose, Random};
+use crate::scenario::{Entry, Scenario, Settings};
+use anyhow::Result;
+use policy::Policy;
+pub use report::publication;
+use std::path::Path;
+
+const SENDERS: [u64; 5] = [2, 4, 8, 16, 32];
+const LINK_RATES: [&str; 3] = ["25Gbps", "40Gbps", "100Gbps"];
+/// Pairs of trials for one update, and updates in one incast.
+const PAIRS: usize = 8;
+const UPDATES: usize = 2;
+/// A trial lasts this many ticks, of which the second half earns its reward.
+const TICKS: usize = 32;
+/// A tick is a base RTT, and the time of this many packets for each sender.
+const PACKETS_A_TICK: u64 = 2;
+const NOISE: f64 = 0.2;
+const FIRST_STEP: f64 = 0.3;
+/// A queue of this many packets, times the root of the senders, costs a tenth.
+const QUEUE_PACKETS: f64 = 4.0;
+
+pub struct Training {
+    pub policy: Policy,
+    /// The mean over the trials of each round.
+    pub rewards: Vec<f64>,
+}
+
+fn incast(cc: &str, senders: u64, rate: &str, more: &[(&str, &str)]) -> Result<Settings> {
+    let senders = senders.to_string();
+    let keys = [("cc", cc), ("traffic.senders", &senders), ("link.rate", rate)];
+    let entries: Vec<_> =
+        keys.iter().chain(more).map(|&(key, text)| Entry::new(key, text, "the training")).collect();
+    let mut settings = Settings::default();
+    settings.layer(&entries, Path::new(""))?;
+    Ok(settings)
+}
+
+pub fn learn(rounds: u32, seed: u64) -> Result<Training> {
+    let mut random = Random::new(seed, Purpose::Learning);
+    let (mut policy, mut rewards) = (Policy::random(&mut random), Vec::new());
+    let bar = console::progress("training", rounds.into());
+    for round in 0..rounds {
+        let (senders, rate) =
+            (SENDERS[random.below(SENDERS.len())], LINK_RATES[random.below(LINK_RATES.len())]);
+        // The flows begin at different times, so they have to find their shares.
+        let endless = [("traffic.bytes", "1TB"), ("traffic.stagger", "20us")];
+        let scenario = Scenario::new(&incast("rl", senders, rate, &endless)?)?;
+        let step = FIRST_STEP * (1.0 - f64::from(round) / f64::from(rounds)).max(0.1);
+        let mut trainer = Trainer::new(&scenario, &mut policy, &mut random, step);
+        let tick_ps = trainer.tick_ns * PS_PER_NS;
+        Fabric::with_model(&scenario)?.run_tuned(tick_ps, |fabric| trainer.tick(fabric))?;
+        rewards.push(trainer.earned.iter().sum::<f64>() / trainer.earned.len() as f64);
+        bar.inc(1);
+    }
+    Ok(Training { policy, rewards })
+}
+
+struct Trainer<'a> {
+    scenario: &'a Scenario,
+    policy: &'a mut Policy,
+    random: &'a mut Random,
+    step: f64,
+    tick_ns: u64,
+    ticks: usize,
+    /// One for each pair since the last update.
+    noises: Vec<Vec<f64>>,
+    earned: Vec<f64>,
+    /// By flow, at the middle of the trial.
+    delivered_bytes: Vec<u64>,
+    queue_bytes: u64,
+}
+
+impl<'a> Trainer<'a> {
+    fn new(scenario: &'a Scenario, policy: &'a mut Policy, random: &'a mut Random, step: f64) -> Self {
+        let environment = scenario.environment(0);
+        let packet_ns = environment.packet_bytes * 8_000_000 / environment.line_rate_kbps;
+        let tick_ns = environment.base_rtt_ns + PACKETS_A_TICK * packet_ns * scenario.flows.len() as u64;
+        let (noises, earned, delivered_bytes) = Default::default();
+        Self {
+            scenario,
+            policy,
+            random,
+            step,
+            tick_ns,
+            ticks: 0,
+            noises,
+            earned,
+            delivered_bytes,
+            queue_bytes: 0,
+        }
+    }
+
+    /// Whether the incast goes on.
+    fn tick(&mut self, fabric: &mut Fabric<ModelNic>) -> Result<bool> {
+        let (trial, tick) = (self.ticks / TICKS, self.ticks % TICKS);
+        self.ticks += 1;
+        self.queue_bytes += fabric.deepest_queue_bytes();
+        if tick == TICKS / 2 {
+            (self.delivered_bytes, self.queue_bytes) = (fabric.delivered_bytes().collect(), 0);
+        }
+        if tick != 0 {
+            return Ok(true);
+        }
+        if trial > 0 {
+            self.earned.push(self.reward(fabric));
+            if trial % (2 * PAIRS) == 0 {
+                let rewards = &self.earned[trial - 2 * PAIRS..];
+                self.policy.improve(&std::mem::take(&mut self.noises), rewards, self.step);
+            }
+        }
+        if trial % 2 == 0 {
+            self.noises.push(self.policy.noise(self.random, NOISE));
+        }
+        let sign = if trial % 2 == 0 { 1.0 } else { -1.0 };
+        let weights = self.policy.moved(self.noises.last().expect("a pair has begun"), sign);
+        fabric.load(&weights.image(self.scenario)?)?;
+        Ok(trial < 2 * PAIRS * UPDATES)
+    }
+
+    /// Utilisation times Jain's index, less a tenth of the logarithm of the queue.
+    fn reward(&self, fabric: &Fabric<ModelNic>) -> f64 {
+        let environment = self.scenario.environment(0);
+        let arrived =
+            fabric.delivered_bytes().zip(&self.delivered_bytes).map(|(now, before)| (now - before) as f64);
+        let packets: Vec<_> = arrived.map(|bytes| bytes / environment.payload_bytes as f64).collect();
+        let (packet_bytes, ticks) = (environment.packet_bytes as f64, (TICKS / 2) as f64);
+        let capacity = ticks * self.tick_ns as f64 * environment.line_rate_kbps as f64 / 8e6 / packet_bytes;
+        let queue = self.queue_bytes as f64 / ticks / packet_bytes / (packets.len() as f64).sqrt();
+        let utilisation = (packets.iter().sum::<f64>() / capacity).min(1.0);
+        utilisation * jain_index(&packets).unwrap_or(0.0) - 0.1 * (1.0 + queue / QUEUE_PACKETS).log2()
+    }
+}

@@ -1,0 +1,130 @@
+//! `--cc` with a program, `compile`, `train` and the studies of the algorithms.
+
+use crate::desk::Desk;
+
+const SMALL: &str =
+    "--set traffic.senders=3 --set traffic.bytes=150KB --set ecn.kmin=5KB --set ecn.kmax=20KB";
+const MINE: &str = "version 1\nparam share = 1/4\non start { rate = share * line_rate }\n";
+
+fn figure(desk: &Desk, key: &str) -> f64 {
+    desk.summary("out")[key].as_f64().unwrap()
+}
+
+#[test]
+fn every_program_gives_the_models_files_on_the_rtl() {
+    let desk = Desk::new();
+    let trimming = "nscc --set switch.trim=12KB --set link.loss=1% --set ack.timeout=100us";
+    for cc in [
+        "dcqcn-program",
+        "dctcp --set mix.cc=dcqcn",
+        "timely --set param.t_low=15us",
+        "hpcc",
+        "swift",
+        trimming,
+        "rccc",
+        "rl",
+    ] {
+        let [model, rtl] = ["model", "rtl"].map(|nic| {
+            desk.run(&format!("run {SMALL} --cc {cc} --nic {nic}"));
+            ["flows.csv", "rates.csv", "queue.csv"].map(|name| desk.read(&format!("out/{name}")))
+        });
+        assert!(model == rtl && figure(&desk, "finished") == 3.0, "{cc}");
+    }
+}
+
+#[test]
+fn a_users_file_runs_takes_parameters_and_is_kept_with_the_results() {
+    let desk = Desk::new();
+    desk.write("mine.prog", MINE);
+    // 250 packets of 4,178 bytes at a quarter of 10 Gb/s, or at half.
+    for (flags, expected_us) in [("", 3_342.0), ("--set param.share=50%", 1_671.0)] {
+        desk.run(&format!("run --cc mine.prog --set traffic.senders=1 --set traffic.bytes=1024000B {flags}"));
+        assert!((figure(&desk, "last_fct_us") / expected_us - 1.0).abs() < 0.01);
+    }
+    desk.write("mine.prog", "");
+    desk.run("run out/scenario.toml --out again");
+    assert_eq!(desk.results("again"), desk.results("out"));
+}
+
+#[test]
+fn the_tutorials_program_compiles_and_holds_the_queue() {
+    let (desk, page) = (Desk::new(), include_str!("../../../docs/programs.md"));
+    desk.write("mine.prog", page.split("```text\n").nth(2).unwrap().split("```").next().unwrap());
+    desk.run("compile mine.prog");
+    assert!(desk.read("out/program/program.h").contains("{320, 0x000000, 0x00000100}"));
+    desk.run("run --cc mine.prog");
+    assert!(figure(&desk, "utilization") > 0.9 && figure(&desk, "mean_queue_bytes") < 30e3);
+}
+
+#[test]
+fn a_program_brings_its_keys_and_takes_them_along_when_it_goes() {
+    let desk = Desk::new();
+    let kmin = |line: &str| {
+        desk.run(&format!("run {line} --set duration=1us"));
+        desk.read("out/scenario.toml").lines().find(|line| line.contains("kmin")).unwrap().to_owned()
+    };
+    assert_eq!(kmin("--cc dctcp --set ecn.kmin=7KB"), "kmin = \"7KB\"");
+    assert_eq!(kmin("--cc dctcp"), "# kmin = \"300KB\"");
+    assert_eq!(kmin("out/scenario.toml --cc swift"), "# kmin = \"5KB\"");
+}
+
+#[test]
+fn trimming_bounds_the_queue_and_needs_no_timeout() {
+    let desk = Desk::new();
+    desk.run("run --cc nscc --set traffic.senders=16 --set traffic.bytes=1MB --set switch.trim=50KB");
+    assert!(figure(&desk, "trims") > 0.0 && figure(&desk, "peak_queue_bytes") < 60e3);
+    assert_eq!(["finished", "timeouts", "drops"].map(|key| figure(&desk, key)), [16.0, 0.0, 0.0]);
+}
+
+#[test]
+fn bad_programs_and_keys_are_refused() {
+    let desk = Desk::new();
+    desk.write("bad.prog", "version 1\n\non ack { rate = rt }");
+    desk.write("seed.prog", "version 1\nprofile paper {\n link.rate = 1Gbps\n}");
+    for (line, message) in [
+        ("run --cc bad.prog", "bad.prog:3: `rt` is unknown here"),
+        ("run --cc seed.prog", "seed.prog:3: a program sets only"),
+        ("run --cc swfit", "there is no file \"swfit\""),
+        ("run --cc swift --set param.betta=1", "there is no parameter `betta`"),
+        ("run --cc swift --set param.beta=1/0", "--set param.beta=1/0: the value is inf"),
+        ("run --set param.beta=1", "has no parameters"),
+        ("run --cc swift --set cache.entries=8", "leaves no engine"),
+        ("compile dcqcn", "dcqcn is no program"),
+        ("export --engine 3", "1, 2, 4 or 8"),
+        ("export --engine --cache 8", "with a cache"),
+        ("study signals --set cc=rl", "sets this key itself"),
+    ] {
+        desk.refuses(line, message);
+    }
+}
+
+#[test]
+fn training_raises_the_reward_and_its_program_runs() {
+    let desk = Desk::new();
+    desk.run("train --rounds 60 --seed 3");
+    let rewards: Vec<f64> =
+        desk.rows("out/train/reward.csv").iter().map(|row| row["reward"].parse().unwrap()).collect();
+    assert!(rewards[55..].iter().sum::<f64>() > rewards[..5].iter().sum::<f64>() + 0.5, "{rewards:?}");
+    for cc in ["out/train/rl.prog", "rl"] {
+        desk.run(&format!(
+            "run --cc {cc} --set traffic.senders=6 --set link.rate=56Gbps --set traffic.stagger=30us"
+        ));
+        assert!(figure(&desk, "utilization") > 0.9 && figure(&desk, "jain_index") > 0.9, "{cc}");
+    }
+}
+
+#[test]
+fn the_studies_cover_their_grids_and_separate_queues_share_evenly() {
+    let desk = Desk::new();
+    for (study, runs) in [("algorithms", 24), ("signals", 18), ("coexistence", 56)] {
+        let bytes = if study == "coexistence" { "3MB" } else { "200KB" };
+        desk.run(&format!("study {study} --seeds 1 --set traffic.bytes={bytes} --set traffic.flows=20"));
+        let rows = desk.rows("out/study/results.csv");
+        assert!(rows.len() == runs && rows.iter().all(|row| row["ending"] == "finished"), "{study}");
+    }
+    let rows = desk.rows("out/study/results.csv");
+    let row = rows
+        .iter()
+        .find(|row| [&row["cc"], &row["mix.cc"], &row["mix.separate"]] == ["dctcp", "swift", "true"]);
+    assert!((row.unwrap()["mix_share"].parse::<f64>().unwrap() - 0.5).abs() < 0.05);
+}
