@@ -1,7 +1,7 @@
 //! The simulator's speed and memory, as whole commands: reading, running and writing every file.
 //!
 //! `NS3_THIRD` and `HTSIM_ROCE` may name the executables of the HPCC simulator and of htsim, which
-//! are then timed on the same cases. An argument picks one part: `cases` or `scale`.
+//! are then timed on the same cases. An argument picks one part: `cases`, `scale` or `programs`.
 
 use anyhow::{Context, Result, ensure};
 use rnic_cc_sim::capture::shared;
@@ -119,14 +119,25 @@ fn scale(directory: &Path) -> Result<()> {
     Ok(())
 }
 
+fn programs(directory: &Path) -> Result<()> {
+    let loads = ["incast --set traffic.senders=16 --set traffic.bytes=100MB", "fat-tree"];
+    println!("\n{:<26}{:>18}{:>18}", "ns a packet, against dcqcn", "incast", "fat tree");
+    let mut fixed_ns = None;
+    for cc in ["dcqcn", "dcqcn-program", "dctcp", "timely", "hpcc", "swift", "nscc", "rccc", "rl"] {
+        let runs = loads.map(|load| ours(directory, &format!("run {load} --cc {cc}")));
+        let each_ns = runs.into_iter().map(|run| run.map(|(cost, packets)| 1e9 * cost.cpu_seconds / packets));
+        let each_ns = each_ns.collect::<Result<Vec<_>>>()?;
+        let cells = each_ns.iter().zip(fixed_ns.get_or_insert(each_ns.clone()));
+        let cells = cells.map(|(ns, fixed_ns)| format!("{:>18}", format!("{ns:.0}, {:.2}x", ns / *fixed_ns)));
+        println!("{cc:<26}{}", cells.collect::<String>());
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let directory = TempDir::new()?;
     let part = env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    if part.as_deref() != Some("scale") {
-        cases(directory.path())?;
-    }
-    if part.as_deref() != Some("cases") {
-        scale(directory.path())?;
-    }
-    Ok(())
+    let parts = [("cases", cases as fn(&Path) -> Result<()>), ("scale", scale), ("programs", programs)];
+    let mut wanted = parts.into_iter().filter(|(name, _)| part.as_deref().is_none_or(|part| part == *name));
+    wanted.try_for_each(|(_, run)| run(directory.path()))
 }

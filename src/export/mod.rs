@@ -44,6 +44,12 @@ impl Top {
         netlist.unwrap_or_else(|error| panic!("{error}"))
     }
 
+    /// The top whose target clock this build has. With a cache or the engine, that is the full core's.
+    #[doc(hidden)]
+    pub fn clocked_as(self, build: Build) -> Self {
+        if build.cache().is_some() || build.engine_lanes() > 0 { Self::Full } else { self }
+    }
+
     #[doc(hidden)]
     pub fn describe(self, build: Build) -> String {
         let option = match build.cache() {

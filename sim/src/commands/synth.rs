@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
     let flow = Flow {
         tools: Tools::locate()?,
         target: args.target,
-        top,
+        top: top.clocked_as(build),
         seeds: if args.area_only { 0 } else { args.seeds },
         endpoints: args.endpoints,
     };

@@ -52,7 +52,7 @@ pub fn files(build: Build, top: Top, name: &str) -> Vec<File> {
     if top == Top::Event {
         files.push(file("_profiles.vh", "values for the cfg ports", profiles(core)));
     }
-    files.push(file(".lpf", "timing constraints", lpf(top).into()));
+    files.push(file(".lpf", "timing constraints", lpf(top.clocked_as(build)).into()));
     files.extend(CONSTRAINTS.map(|(suffix, text)| file(suffix, "timing constraints", text.into())));
     files
 }
