@@ -135,9 +135,15 @@ impl Compiler<'_> {
         for parameter in &self.source.parameters {
             self.name(parameter.line, &parameter.name, Meaning::Parameter)?;
         }
-        for (state, length) in &self.source.states {
+        for (index, (state, length)) in self.source.states.iter().enumerate() {
             if length.is_some_and(|length| !(1..=8).contains(&length)) {
                 return fault(state.line, "an array has 1 to 8 elements, one for each hop");
+            }
+            let unset = |name: &str| {
+                name == "window" || self.source.states[index..].iter().any(|(own, _)| own.name == name)
+            };
+            if state.value.mentions(&unset) {
+                return fault(state.line, "a state starts from `now`, parameters and the states above it");
             }
             let first = self.state(state.line, length.unwrap_or(1), &state.value)?;
             let array = length.map(|length| Meaning::Array { first, length: length as u8 });

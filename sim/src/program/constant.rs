@@ -65,7 +65,8 @@ impl Constant {
 pub fn evaluate(expression: &Expression, values: &Values, line: usize) -> Checked<f64> {
     let (name, arguments) = match expression {
         Expression::Number(value) => return Ok(*value),
-        Expression::Name(name) | Expression::Element(name) => {
+        Expression::Element(name) => return fault(line, format_args!("`{name}` is no array")),
+        Expression::Name(name) => {
             let cause = format_args!("`{name}` is not a parameter that is declared above");
             return values.get(name).map_or_else(|| fault(line, cause), |&value| Ok(value));
         }

@@ -202,7 +202,10 @@ impl Lowering {
                 }
                 return Ok(away);
             }
-            Call(sign, parts) if sign.starts_with(['<', '>', '=', '!']) => {
+            Call(sign, parts) if compares(condition) => {
+                if parts.iter().any(compares) {
+                    return fault(self.assembly.line, "comparisons do not chain: join them with `and`");
+                }
                 (sign.as_str(), &parts[0], &parts[1])
             }
             _ => ("!=", condition, &zero),
@@ -220,4 +223,8 @@ impl Lowering {
         self.assembly.temporaries = base;
         Ok(away)
     }
+}
+
+fn compares(expression: &Expression) -> bool {
+    matches!(expression, Call(sign, _) if sign.starts_with(['<', '>', '=', '!']))
 }

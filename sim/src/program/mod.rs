@@ -84,6 +84,10 @@ impl Program {
         self.source.parameters.iter().map(|parameter| parameter.name.as_str())
     }
 
+    pub fn has_window(&self) -> bool {
+        self.source.handlers.iter().any(|(_, _, body)| syntax::may_set(body, "window"))
+    }
+
     /// The scenario's keys that it sets under this profile: each with its value and its place.
     pub fn keys(&self, profile: &str) -> impl Iterator<Item = (&str, &str, String)> {
         let keys = self.presets(profile).flat_map(|preset| &preset.keys);
@@ -105,7 +109,8 @@ impl Program {
                 Some(Override { text, origin, .. }) => {
                     let value = parse::value(text).and_then(|value| constant::evaluate(&value, &values, 1));
                     let value = value.map_err(|fault| anyhow!("{origin}: {}", fault.cause))?;
-                    ensure!(value.is_finite(), "{origin}: the value is {value}");
+                    let holds = value.abs() < f64::from(1u32 << 31);
+                    ensure!(holds, "{origin}: the value is {value}, and the engine holds less than 2^31");
                     value
                 }
                 None => constant::evaluate(&definition.value, &values, definition.line).map_err(located)?,

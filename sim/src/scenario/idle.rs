@@ -1,6 +1,7 @@
 //! Keys that the topology, the traffic or the core has no use for.
 
 use super::Settings;
+use super::keys::KEYS;
 
 const KIND: &str = "topology.kind";
 const PATTERN: &str = "traffic.pattern";
@@ -26,9 +27,13 @@ pub fn warnings(settings: &Settings) -> impl Iterator<Item = String> {
     let unused =
         USES.iter().filter(|(_, decider, values)| !values.contains(&settings.text(decider).as_str()));
     let uncached = (settings.text("cache.entries") == "none").then_some((CACHE_KEYS, "cache.entries"));
-    unused.map(|&(keys, decider, _)| (keys, decider)).chain(uncached).flat_map(move |(keys, decider)| {
-        let flags =
-            keys.iter().filter(|key| settings.origin(key).is_some_and(|origin| origin.starts_with("--")));
-        flags.map(move |key| format!("{key} has no effect with {decider} = {}", settings.text(decider)))
-    })
+    let unused = unused.map(|&(keys, decider, _)| (keys, decider)).chain(uncached);
+    let pipeline_runs = ["cc", "mix.cc"].iter().any(|key| settings.text(key) == "dcqcn");
+    let pipeline_keys = KEYS.iter().map(|key| key.name).filter(move |name| {
+        !pipeline_runs && name.starts_with("dcqcn.") && !["dcqcn.line_rate", "dcqcn.min_rate"].contains(name)
+    });
+    (unused.flat_map(|(keys, decider)| keys.iter().map(move |&key| (key, decider))))
+        .chain(pipeline_keys.map(|key| (key, "cc")))
+        .filter(|(key, _)| settings.origin(key).is_some_and(|origin| origin.starts_with("--")))
+        .map(|(key, decider)| format!("{key} has no effect with {decider} = {}", settings.text(decider)))
 }

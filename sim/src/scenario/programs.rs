@@ -44,6 +44,14 @@ impl Programs {
             settings.cite("cache.entries"),
             programs[0].name
         );
+        if let Some(program) = programs.iter().find(|program| program.has_window()) {
+            ensure!(
+                settings.get("ack.every") == 1,
+                "{} can leave the window of {} full, with no ACK to come",
+                settings.cite("ack.every"),
+                program.name
+            );
+        }
         let known: Vec<_> = programs.iter().flat_map(|program| program.parameters()).collect();
         if let Some(Override { name, origin, .. }) =
             settings.overrides().iter().find(|own| !known.contains(&own.name))

@@ -87,6 +87,8 @@ fn bad_programs_and_keys_are_refused() {
         ("run --cc swfit", "there is no file \"swfit\""),
         ("run --cc swift --set param.betta=1", "there is no parameter `betta`"),
         ("run --cc swift --set param.beta=1/0", "--set param.beta=1/0: the value is inf"),
+        ("run --cc swift --set param.beta=3s", "--set param.beta=3s: the value is 3000000000"),
+        ("run --cc swift --set ack.every=4", "can leave the window of swift full"),
         ("run --set param.beta=1", "has no parameters"),
         ("run --cc swift --set cache.entries=8", "leaves no engine"),
         ("compile dcqcn", "dcqcn is no program"),
