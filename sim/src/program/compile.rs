@@ -280,7 +280,7 @@ impl Compiler<'_> {
         match (plain, meaning) {
             ("rate", _) => {
                 let limits = ["min_rate", "line_rate"].map(Expression::name);
-                let mut rate = Expression::call("clamp", [&[value.clone()], &limits[..]].concat());
+                let mut rate = Expression::call("clamp", [std::slice::from_ref(value), &limits[..]].concat());
                 if let Meaning::Variable(place) = meaning {
                     lowering.value(&rate, Some(place))?;
                     rate = target.clone();

@@ -42,7 +42,7 @@ impl Constant {
     pub fn word(&self, values: &Values, line: usize) -> Checked<u64> {
         let (Self::Value(expression) | Self::Divisor(expression)) = self;
         let value = evaluate(expression, values, line)?;
-        if !(value.abs() * ONE < (1u64 << (WORD_BITS - 1)) as f64) {
+        if value.is_nan() || value.abs() * ONE >= (1u64 << (WORD_BITS - 1)) as f64 {
             return fault(line, format_args!("a value here is {value}, and the engine holds less than 2^31"));
         }
         if let Self::Value(_) = self {

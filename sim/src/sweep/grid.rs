@@ -70,8 +70,9 @@ impl Grid {
         for &axis in &axes {
             let entries: Vec<_> =
                 values(axis).map(|value| Entry::new(&axis.key, value, &axis.origin)).collect();
-            let longer =
-                |start: Vec<Entry>| entries.iter().map(move |entry| [&start[..], &[entry.clone()]].concat());
+            let longer = |start: Vec<Entry>| {
+                entries.iter().map(move |entry| [&start[..], std::slice::from_ref(entry)].concat())
+            };
             combinations = combinations.into_iter().flat_map(longer).collect();
         }
         let keys = axes.iter().map(|axis| axis.key.clone()).filter(|key| key != "seed").collect();
