@@ -161,7 +161,7 @@ fn bad_flags_are_refused_and_earlier_results_stay() {
         ("--set topology.kind=leaf-spine --set topology.hosts_per_leaf=5000", "more than 16384 hosts"),
         ("--set switch.buffer=100KB", "the 5 ports of switch 5 need 121.66KB"),
         ("--set switch.headroom=5KB", "would lose packets"),
-        ("--cc reno", "cc takes dcqcn or none"),
+        ("--cc reno", "cc takes dcqcn, none, "),
         ("--set duration=99999999999999999999s", "takes 1us to 1000s"),
         ("--set cnp.overload=panic", "takes drop or defer or coarsen or prefer or focus"),
         ("--set dcqcn.min_rate=20Gbps", "is above link.rate = 10Gbps"),
