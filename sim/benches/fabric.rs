@@ -1,7 +1,7 @@
 //! The simulator's speed and memory, as whole commands: reading, running and writing every file.
 //!
 //! `NS3_THIRD` and `HTSIM_ROCE` may name the executables of the HPCC simulator and of htsim, which
-//! are then timed on the same cases. An argument picks one part: `cases`, `scale` or `programs`.
+//! are then timed on the same cases. An argument picks one part: `cases`, `scale`, `dragonfly` or `programs`.
 
 use anyhow::{Context, Result, ensure};
 use rnic_cc_sim::capture::shared;
@@ -119,6 +119,24 @@ fn scale(directory: &Path) -> Result<()> {
     Ok(())
 }
 
+fn dragonfly(directory: &Path) -> Result<()> {
+    println!(
+        "\n{:<26}{:>10}{:>10}{:>12}{:>10}",
+        "Dragonfly+ of 1,100 hosts", "packets", "CPU s", "packets/s", "MB"
+    );
+    let shape = ["groups=11", "leaves=10", "spines=10", "hosts_per_leaf=10", "global_links=10"];
+    let shape = shape.map(|key| format!(" --set topology.{key}")).concat();
+    for scheme in ["cc=dcqcn", "routing=greedy", "cc=lmc-multipath"] {
+        let line = format!("run dragonfly{shape} --set traffic.flows=5000 --set {scheme}");
+        let (Cost { cpu_seconds, megabytes }, packets) = ours(directory, &line)?;
+        println!(
+            "{scheme:<26}{packets:>10}{cpu_seconds:>10.2}{:>12.0}{megabytes:>10}",
+            packets / cpu_seconds
+        );
+    }
+    Ok(())
+}
+
 fn programs(directory: &Path) -> Result<()> {
     let loads = ["incast --set traffic.senders=16 --set traffic.bytes=100MB", "fat-tree"];
     println!("\n{:<26}{:>18}{:>18}", "ns a packet, against dcqcn", "incast", "fat tree");
@@ -137,7 +155,12 @@ fn programs(directory: &Path) -> Result<()> {
 fn main() -> Result<()> {
     let directory = TempDir::new()?;
     let part = env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let parts = [("cases", cases as fn(&Path) -> Result<()>), ("scale", scale), ("programs", programs)];
+    let parts = [
+        ("cases", cases as fn(&Path) -> Result<()>),
+        ("scale", scale),
+        ("dragonfly", dragonfly),
+        ("programs", programs),
+    ];
     let mut wanted = parts.into_iter().filter(|(name, _)| part.as_deref().is_none_or(|part| part == *name));
     wanted.try_for_each(|(_, run)| run(directory.path()))
 }

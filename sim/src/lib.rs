@@ -3,6 +3,8 @@
 //! The command is this crate's stable interface. Its modules are public for the testbench alone.
 
 #[doc(hidden)]
+pub mod blocks;
+#[doc(hidden)]
 pub mod capture;
 #[doc(hidden)]
 pub mod commands;

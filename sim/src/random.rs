@@ -13,6 +13,7 @@ pub enum Purpose {
     Loss,
     Traffic,
     Learning,
+    Paths,
 }
 
 pub struct Random(ChaCha8Rng);

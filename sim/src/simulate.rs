@@ -54,14 +54,14 @@ pub fn simulate(
     let probe = |host| waves.zip(names(host).map(|end| end.1));
     if scenario.cache.is_some() {
         // The event core, as only that can be without memory.
-        let fabric = Fabric::new(scenario, |host, build| {
+        let fabric = Fabric::new(scenario, Some(level), |host, build| {
             let mut driver = EventDriver::new(level, build, scenario.parameters(host))?;
             probe(host).into_iter().for_each(|(waves, name)| driver.record(waves, name));
             Ok(driver)
         });
         return fabric?.run(progress);
     }
-    let fabric = Fabric::new(scenario, |host, build| {
+    let fabric = Fabric::new(scenario, Some(level), |host, build| {
         // Each size takes a compilation, and spare rows change no result.
         let build = match build.engine_lanes() {
             _ if level != Level::Verilator || build.qps() > Build::default().qps() => build,

@@ -28,7 +28,7 @@ Every run writes scenario.toml, which lists all keys with their values.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A built-in scenario (incast, fat-tree) or a TOML file
+    /// A built-in scenario (incast, fat-tree, dragonfly) or a TOML file
     #[arg(default_value = DEFAULT_SCENARIO)]
     scenario: PathBuf,
     #[command(flatten)]

@@ -20,7 +20,7 @@ the same command goes on where an interrupted one stopped.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A built-in scenario (incast, fat-tree) or a TOML file
+    /// A built-in scenario (incast, fat-tree, dragonfly) or a TOML file
     #[arg(default_value = DEFAULT_SCENARIO)]
     scenario: PathBuf,
     /// What stands for each host's core

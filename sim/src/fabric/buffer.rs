@@ -63,6 +63,8 @@ struct Inlet {
 
 pub struct Buffers {
     pfc: bool,
+    /// Credits do the counting.
+    unused: bool,
     classes: usize,
     /// By port.
     inlets: Vec<Inlet>,
@@ -75,7 +77,7 @@ pub struct Buffers {
 impl Buffers {
     pub fn new(scenario: &Scenario) -> Self {
         let (switches, wires) = (&scenario.switches, &scenario.network.wires);
-        let classes = 1 + scenario.priorities.len();
+        let classes = scenario.classes();
         let inlets = wires.iter().map(|wire| Inlet {
             node: wire.to,
             alpha: switches.alpha(wire.link),
@@ -83,6 +85,7 @@ impl Buffers {
         });
         Self {
             pfc: switches.pfc,
+            unused: scenario.lanes.is_some(),
             classes,
             inlets: inlets.collect(),
             uses: vec![Use::default(); wires.len() * classes],
@@ -92,7 +95,7 @@ impl Buffers {
 
     /// Whether a packet in a switch's queue takes from its buffer.
     pub fn counts(&self, packet: &Packet) -> bool {
-        packet.is_data() || (!self.pfc && !packet.is_pfc() && packet.class != CONTROL)
+        !self.unused && (packet.is_data() || (!self.pfc && !packet.is_pfc() && packet.class != CONTROL))
     }
 
     pub fn use_of(&self, port: usize, class: u8) -> Use {

@@ -20,6 +20,12 @@ pub enum Event {
     Free(u32),
     /// The packet's last bit reaches the far end of its link.
     Arrive(Packet),
+    /// Room in the switch at the far end of this port.
+    Credits {
+        port: u32,
+        class: u8,
+        blocks: u16,
+    },
     /// This flow may have waited too long for an ACK.
     Timeout(u32),
     /// The miss that held back this flow's permit or CNP is over.

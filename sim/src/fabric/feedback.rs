@@ -1,6 +1,6 @@
 //! What a NIC's transport tells the programs of its core: ACKs, telemetry, losses, credits and arrivals.
 
-use super::flow::Flow;
+use super::flow::{End, Flow};
 use super::packet::{Kind, Packet};
 use super::{Fabric, PS_PER_NS};
 use crate::nic::Nic;
@@ -42,9 +42,17 @@ pub struct Headers {
 pub struct Interests(u16);
 
 impl Interests {
+    const METERS: u16 = 1 << 15;
+
     pub fn of(program: u8, scenario: &Scenario) -> Self {
         let Some(program) = scenario.programs.get(program) else { return Self(1 << Handler::Cnp as u8) };
-        Self(Handler::ALL.iter().map(|&handler| u16::from(program.code.has(handler)) << handler as u8).sum())
+        let handlers =
+            Handler::ALL.iter().map(|&handler| u16::from(program.code.has(handler)) << handler as u8);
+        Self(handlers.sum::<u16>() | if program.is_metered() { Self::METERS } else { 0 })
+    }
+
+    pub fn meters(self) -> bool {
+        self.0 & Self::METERS != 0
     }
 
     #[inline]
@@ -84,7 +92,7 @@ impl Headers {
     }
 }
 
-fn event(handler: Handler, qp: u32, bytes: u64, backlog: u64) -> Feedback {
+pub fn event(handler: Handler, qp: u32, bytes: u64, backlog: u64) -> Feedback {
     Feedback {
         valid: true,
         qp: U::wrapping(qp.into()),
@@ -144,20 +152,35 @@ impl<N: Nic> Fabric<'_, N> {
                 ..event(Handler::Telemetry, src.qp, sent_bytes.into(), queue_bytes.into())
             })?;
         }
-        let rtt_ns = (self.now_ps - headers.sent_ps[earlier]) / PS_PER_NS;
+        let sent_ps = headers.sent_ps[earlier];
         headers.sent_ps.drain(..=earlier);
         headers.stamps.drain(..(earlier + 1) * headers.stamps_each);
         headers.first = flow.sender.acked;
-        let step_ns = scenario.programs.rtt_step_ns;
-        let ack = Feedback {
-            time_ns: U::wrapping(if step_ns == 1 { rtt_ns } else { rtt_ns.next_multiple_of(step_ns) }),
+        self.tell(
+            index,
+            src,
+            &self.ack_event(index, sent_ps, echoes, event(Handler::Ack, src.qp, bytes, flight_bytes)),
+        )
+    }
+
+    /// Adds what an ACK says of its packet.
+    #[inline]
+    pub(super) fn ack_event(&self, index: usize, sent_ps: u64, echoes: bool, ack: Feedback) -> Feedback {
+        let (rtt_ns, step_ns) = ((self.now_ps - sent_ps) / PS_PER_NS, self.scenario.programs.rtt_step_ns);
+        Feedback {
+            time_ns: U::wrapping(if step_ns <= 1 { rtt_ns } else { rtt_ns.next_multiple_of(step_ns) }),
             flag: echoes,
-            hop: U::wrapping(u64::from(flow.plan.hops - 1).min(U::<3>::MAX)),
-            ..event(Handler::Ack, src.qp, bytes, flight_bytes)
-        };
-        match flow.plan.program {
+            hop: U::wrapping(u64::from(self.flows[index].plan.hops - 1).min(U::<3>::MAX)),
+            ..ack
+        }
+    }
+
+    /// If the flow has a program.
+    #[inline]
+    pub(super) fn tell(&mut self, index: usize, end: End, feedback: &Feedback) -> Result<()> {
+        match self.flows[index].plan.program {
             0 => Ok(()),
-            _ => self.with_core(src.core as usize, |nic| nic.feedback(&ack)),
+            _ => self.with_core(end.core as usize, |nic| nic.feedback(feedback)),
         }
     }
 
@@ -165,13 +188,15 @@ impl<N: Nic> Fabric<'_, N> {
     pub(super) fn tell_of_loss(&mut self, index: usize, trimmed: bool) -> Result<()> {
         let ((bytes, flight_bytes), src) = (self.landed_bytes(index), self.flows[index].src);
         let nack = Feedback { flag: trimmed, ..event(Handler::Nack, src.qp, bytes, flight_bytes) };
-        self.with_core(src.core as usize, |nic| nic.feedback(&nack))
+        self.tell(index, src, &nack)
     }
 
-    pub(super) fn tell_of_credit(&mut self, credit: Packet) -> Result<()> {
-        let src = self.flows[credit.flow as usize].src;
-        let credit = event(Handler::Credit, src.qp, credit.sequence.into(), 0);
-        self.with_core(src.core as usize, |nic| nic.feedback(&credit))
+    /// `src` is the QP that it is for.
+    pub(super) fn tell_of_credit(&mut self, index: usize, src: End, credit: u32) -> Result<()> {
+        let flow = &self.flows[index];
+        let [ready, sent] =
+            [flow.sender.ready, flow.sender.next].map(|packets| flow.wire_bytes_of(packets, self.scenario));
+        self.tell(index, src, &event(Handler::Credit, src.qp, credit.into(), ready - sent))
     }
 
     /// A data packet says how much its sender has ready behind it.

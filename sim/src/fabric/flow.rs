@@ -2,7 +2,9 @@
 
 use super::PS_PER_NS;
 use super::feedback::{Headers, Interests};
+use super::packet::{CONTROL, Kind, Packet};
 use super::port::sending_ps;
+use super::spread::Spread;
 use crate::nic::{Connection, RateChange};
 use crate::scenario::{FlowPlan, Scenario};
 use std::net::{IpAddr, Ipv4Addr};
@@ -34,6 +36,15 @@ pub struct Sender {
     pub timer_runs: bool,
 }
 
+impl Sender {
+    #[inline]
+    pub fn take_next(&mut self) -> u64 {
+        self.next += 1;
+        self.fresh = self.fresh.max(self.next);
+        self.next - 1
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Receiver {
     pub expected: u64,
@@ -58,6 +69,8 @@ pub struct Flow {
     pub(super) interests: Interests,
     /// While the flow is open, if it has a program or can be trimmed.
     pub(super) headers: Option<Box<Headers>>,
+    /// While the flow is open, if the scenario is tracked.
+    pub(super) spread: Option<Box<Spread>>,
     pub(super) src: End,
     pub(super) dst: End,
     pub(super) sender: Sender,
@@ -72,7 +85,10 @@ pub struct Flow {
     /// How long the flow was open.
     pub completion_ps: Option<u64>,
     /// The same with the network to itself.
-    alone_ps: f64,
+    pub alone_ps: f64,
+    /// The link into its receiver, and how long it keeps that busy.
+    pub last_port: u32,
+    pub service_ns: u64,
     /// Marked packets that reached the receiver.
     pub marks: u64,
     /// CNPs that reached the sender.
@@ -92,6 +108,7 @@ impl Flow {
             open: false,
             interests: Interests::of(plan.program, scenario),
             headers: None,
+            spread: None,
             class: 1 + scenario.priorities.partition_point(|&priority| priority < plan.priority) as u8,
             src: End { core: src, qp: 0 },
             dst: End { core: dst, qp: 0 },
@@ -107,12 +124,16 @@ impl Flow {
             delivered_bytes: 0,
             completion_ps: None,
             alone_ps: 0.0,
+            last_port: scenario.path(&plan).0[usize::from(plan.hops) - 1],
+            service_ns: 0,
             marks: 0,
             cnps: 0,
             rate: None,
             cnp_frame: Box::default(),
         };
         flow.alone_ps = flow.time_alone_ps(scenario);
+        let rate_kbps = scenario.network.wires[flow.last_port as usize].link.rate_kbps;
+        flow.service_ns = (flow.wire_bytes_of(flow.packets, scenario) as f64 * 8e6 / rate_kbps as f64) as u64;
         flow
     }
 
@@ -142,8 +163,8 @@ impl Flow {
     }
 
     /// The sender's connection and the receiver's, each with its core.
-    pub(super) fn ends(&self, controlled: bool) -> [(usize, Connection); 2] {
-        let (src, dst) = ((self.plan.src, self.src), (self.plan.dst, self.dst));
+    pub(super) fn connections(&self, [src, dst]: [End; 2], controlled: bool) -> [(usize, Connection); 2] {
+        let (src, dst) = ((self.plan.src, src), (self.plan.dst, dst));
         // NICs take the priority from the top bits of the DSCP: 26 is the usual class of RoCE data.
         let traffic_class = (self.plan.priority * 8 + 2) << 2 | if controlled { ECT_0 } else { 0 };
         [(src, dst), (dst, src)].map(|((host, own), (peer, other))| {
@@ -160,6 +181,20 @@ impl Flow {
             };
             (own.core as usize, connection)
         })
+    }
+
+    /// A packet from the receiver of this flow, whose number is `flow`, to its sender.
+    #[inline]
+    pub(super) fn reply(
+        &self,
+        flow: u32,
+        kind: Kind,
+        sequence: u32,
+        wire_bytes: u16,
+        with_data: bool,
+    ) -> Packet {
+        let step = self.plan.first_step + u32::from(self.plan.hops);
+        Packet { sequence, flow, step, wire_bytes, kind, class: if with_data { self.class } else { CONTROL } }
     }
 
     pub fn slowdown(&self) -> Option<f64> {

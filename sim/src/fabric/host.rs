@@ -5,10 +5,13 @@
 
 use super::events::{Event, Lane};
 use super::feedback::Headers;
+use super::flow::End;
 use super::misses::Misses;
 use super::packet::{CONTROL, Kind, Packet};
+use super::spread::Blocks;
 use super::{Fabric, PS_PER_NS};
-use crate::nic::{Effect, Nic, Output};
+use crate::driver::Level;
+use crate::nic::{Effect, Nic, Output, RateChange};
 use crate::scenario::Scenario;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
@@ -26,6 +29,7 @@ pub struct Host<N> {
     /// QPs whose flows have finished.
     spare: Vec<u32>,
     misses: Option<Box<Misses>>,
+    blocks: Option<Box<Blocks>>,
     /// Those that have told it of more to come.
     pub arriving_flows: u64,
 }
@@ -34,10 +38,15 @@ impl<N: Nic> Host<N> {
     /// `nic` makes a core of the least build that is sure to hold the flows.
     pub fn new(
         scenario: &Scenario,
+        level: Option<Level>,
         node: usize,
         flows: usize,
         nic: impl FnOnce(Build) -> Result<N>,
     ) -> Result<Self> {
+        let qps = (flows * scenario.spreading.qps_a_flow())
+            .next_power_of_two()
+            .clamp(Build::LEAST_QPS, Build::MOST_QPS);
+        let blocks = scenario.tracked.then(|| Blocks::new(scenario, level, qps).map(Box::new)).transpose()?;
         let (nic, first_qp, misses) = match scenario.cache {
             Some(cache) => {
                 let build = cache.build(flows)?;
@@ -46,7 +55,6 @@ impl<N: Nic> Host<N> {
                 (nic, 0, Some(Box::new(Misses::new(build, cache.latency_ns))))
             }
             None => {
-                let qps = flows.next_power_of_two().clamp(Build::LEAST_QPS, Build::MOST_QPS);
                 let build = Build::new(qps, BUS_WIDTH)?;
                 // More lanes give the same results.
                 let mut nic =
@@ -60,7 +68,7 @@ impl<N: Nic> Host<N> {
                 (nic, Build::MOST_QPS as u32, None)
             }
         };
-        Ok(Self { nic, first_qp, flows: Vec::new(), spare: Vec::new(), misses, arriving_flows: 0 })
+        Ok(Self { nic, first_qp, flows: Vec::new(), spare: Vec::new(), misses, blocks, arriving_flows: 0 })
     }
 
     fn take_qp(&mut self, flow: usize, node: usize) -> Result<u32> {
@@ -72,6 +80,11 @@ impl<N: Nic> Host<N> {
         ensure!(self.flows.len() < most, "flow {flow} finds all {most} QPs of host {node} in use");
         self.flows.push(flow as u32);
         Ok(self.first_qp + self.flows.len() as u32 - 1)
+    }
+
+    /// With the QP's row in them.
+    pub fn blocks(&mut self, qp: u32) -> (u32, &mut Blocks) {
+        (qp - self.first_qp, self.blocks.as_deref_mut().expect("the scenario is tracked"))
     }
 
     /// How long a miss holds back what the core has for this QP.
@@ -122,15 +135,14 @@ impl<N: Nic> Fabric<'_, N> {
         let flow = &mut self.flows[index];
         let sends = flow.src.core as usize == core && flow.open;
         match effect {
+            Effect::Permit | Effect::Rate(_) if sends && flow.spread.is_some() => {
+                self.steer_subflow(index, qp, at_ns, effect)
+            }
             Effect::Permit if sends && wait_ps == 0 => self.permit(index),
             Effect::Permit if sends => {
                 self.events.push(Lane::ANY, self.now_ps + wait_ps, Event::LatePermit(index as u32))
             }
-            Effect::Rate(change) if sends => {
-                let before = flow.rate.replace(change).map(|before| before.rate_kbps);
-                self.rates.change(self.now_ps, index, before, Some(change.rate_kbps));
-                self.history.note_change(at_ns, index, change);
-            }
+            Effect::Rate(change) if sends => self.set_rate(index, at_ns, change),
             Effect::Cnp(frame) => {
                 flow.cnp_frame = frame.into();
                 self.totals.cnps_sent += 1;
@@ -144,10 +156,20 @@ impl<N: Nic> Fabric<'_, N> {
             }
             Effect::Grant(bytes) if flow.open && !sends => {
                 let acks = self.scenario.acks;
-                self.reply_with(index, Kind::Credit, bytes, acks.wire_bytes, acks.with_data);
+                match flow.spread.as_mut().and_then(|spread| spread.answer.as_mut()) {
+                    Some(answer) => *answer = Some(bytes),
+                    None => self.reply_with(index, Kind::Credit, bytes, acks.wire_bytes, acks.with_data),
+                }
             }
             Effect::Rate(_) | Effect::Permit | Effect::Grant(_) => {}
         }
+    }
+
+    #[inline]
+    pub(super) fn set_rate(&mut self, index: usize, at_ns: u64, change: RateChange) {
+        let before = self.flows[index].rate.replace(change).map(|before| before.rate_kbps);
+        self.rates.change(self.now_ps, index, before, Some(change.rate_kbps));
+        self.history.note_change(at_ns, index, change);
     }
 
     #[inline]
@@ -189,13 +211,13 @@ impl<N: Nic> Fabric<'_, N> {
         wire_bytes: u16,
         with_data: bool,
     ) {
-        let flow = &self.flows[index];
-        let step = flow.plan.first_step + u32::from(flow.plan.hops);
-        let port = self.scenario.paths[step as usize];
-        let class = if with_data { flow.class } else { CONTROL };
-        let packet = Packet { sequence, flow: index as u32, step, wire_bytes, kind, class };
-        let port = port as usize;
-        self.ledger.enter(wire_bytes);
+        let packet = self.flows[index].reply(index as u32, kind, sequence, wire_bytes, with_data);
+        self.send_reply(self.scenario.paths[packet.step as usize] as usize, packet);
+    }
+
+    #[inline]
+    pub(super) fn send_reply(&mut self, port: usize, packet: Packet) {
+        self.ledger.enter(packet.wire_bytes);
         if self.ports[port].is_clear(self.now_ps, CONTROL) {
             self.send(port, packet);
         } else {
@@ -204,28 +226,45 @@ impl<N: Nic> Fabric<'_, N> {
         }
     }
 
-    pub(super) fn open(&mut self, index: usize) -> Result<()> {
-        let flow = &mut self.flows[index];
-        for (end, node) in [(&mut flow.src, flow.plan.src), (&mut flow.dst, flow.plan.dst)] {
+    /// One in each of the flow's hosts.
+    pub(super) fn take_qps(&mut self, index: usize) -> Result<[End; 2]> {
+        let flow = &self.flows[index];
+        let mut ends = [flow.src, flow.dst];
+        for (end, node) in ends.iter_mut().zip([flow.plan.src, flow.plan.dst]) {
             end.qp = self.hosts[end.core as usize].take_qp(index, node)?;
         }
-        flow.open = true;
-        let program = flow.plan.program;
-        if program != 0 || self.scenario.trim_bytes.is_some() {
-            flow.headers = Some(Box::new(Headers::new(flow)));
-        }
-        for (core, connection) in flow.ends(self.scenario.controlled) {
+        Ok(ends)
+    }
+
+    pub(super) fn start_qps(&mut self, index: usize, ends: [End; 2]) -> Result<()> {
+        for (core, connection) in self.flows[index].connections(ends, self.scenario.controlled) {
             if !self.scenario.programs.is_empty() {
-                self.hosts[core].nic.choose_program(program)?;
+                self.hosts[core].nic.choose_program(self.flows[index].plan.program)?;
             }
             self.with_core(core, |nic| nic.start(&connection))?;
         }
         Ok(())
     }
 
+    pub(super) fn open(&mut self, index: usize) -> Result<()> {
+        let ends = self.take_qps(index)?;
+        let flow = &mut self.flows[index];
+        [flow.src, flow.dst] = ends;
+        flow.open = true;
+        if flow.plan.program != 0 || self.scenario.trim_bytes.is_some() {
+            flow.headers = Some(Box::new(Headers::new(flow)));
+        }
+        if self.scenario.tracked {
+            self.open_spread(index)?;
+        }
+        self.start_qps(index, ends)
+    }
+
     pub(super) fn close(&mut self, index: usize) -> Result<()> {
-        self.flows[index].open = false;
-        for end in [self.flows[index].src, self.flows[index].dst] {
+        let flow = &mut self.flows[index];
+        flow.open = false;
+        let (ends, spread) = ([flow.src, flow.dst], flow.spread.take());
+        for end in ends.into_iter().chain(spread.iter().flat_map(|spread| spread.further_ends())) {
             self.with_core(end.core as usize, |nic| nic.reset(end.qp))?;
             self.hosts[end.core as usize].spare.push(end.qp);
         }

@@ -3,6 +3,7 @@
 //! A run depends on its scenario alone. Its time counts from the start of the first flow.
 
 mod buffer;
+mod credits;
 mod events;
 mod feedback;
 mod flow;
@@ -15,6 +16,7 @@ mod misses;
 mod packet;
 mod port;
 mod rates;
+mod spread;
 mod switch;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,7 @@ mod trimming;
 mod watchdog;
 mod window;
 
+use crate::driver::Level;
 use crate::model::ModelNic;
 use crate::nic::{CacheCounts, MarkCounts, Nic};
 use crate::program::Image;
@@ -42,6 +45,7 @@ use port::Port;
 use rates::Rates;
 use rnic_cc::Build;
 use rnic_cc::isa::Handler;
+use spread::{Router, Tags};
 use totals::Totals;
 use window::Window;
 pub use window::{Settled, jain_index};
@@ -95,6 +99,8 @@ pub struct Fabric<'a, N> {
     /// Ports that are free, and send once the present event is dealt with: for this flow, or from their queues.
     free_ports: Vec<(u32, Option<u32>)>,
     buffers: Buffers,
+    tags: Tags,
+    router: Router<'a>,
     marking: Random,
     losses: Random,
     /// Those that have flows.
@@ -118,18 +124,23 @@ pub struct Fabric<'a, N> {
 
 impl<'a> Fabric<'a, ModelNic> {
     pub fn with_model(scenario: &'a Scenario) -> Result<Self> {
-        Self::new(scenario, |host, build| Ok(ModelNic::new(build, scenario.parameters(host))))
+        Self::new(scenario, None, |host, build| Ok(ModelNic::new(build, scenario.parameters(host))))
     }
 }
 
 impl<'a, N: Nic> Fabric<'a, N> {
     /// `nic` makes the core of each host that has flows, given the least build that is sure to hold them.
-    pub fn new(scenario: &'a Scenario, mut nic: impl FnMut(usize, Build) -> Result<N>) -> Result<Self> {
+    /// The blocks beside it are at `level`, or else models.
+    pub fn new(
+        scenario: &'a Scenario,
+        level: Option<Level>,
+        mut nic: impl FnMut(usize, Build) -> Result<N>,
+    ) -> Result<Self> {
         let mut core_of_node = vec![0; scenario.network.is_switch.len()];
         let mut hosts = Vec::new();
         for (node, flows) in scenario.flows_by_host() {
             core_of_node[node] = hosts.len() as u32;
-            hosts.push(Host::new(scenario, node, flows, |build| nic(node, build))?);
+            hosts.push(Host::new(scenario, level, node, flows, |build| nic(node, build))?);
         }
         let plans = scenario.flows.iter();
         let flows: Vec<_> = plans
@@ -149,6 +160,8 @@ impl<'a, N: Nic> Fabric<'a, N> {
             events,
             free_ports: Vec::new(),
             buffers: Buffers::new(scenario),
+            tags: Tags::default(),
+            router: Router::new(scenario),
             marking: Random::new(scenario.seed, Purpose::Marking),
             losses: Random::new(scenario.seed, Purpose::Loss),
             hosts,
@@ -224,6 +237,7 @@ impl<'a, N: Nic> Fabric<'a, N> {
             match event {
                 Event::Arrive(packet) => self.arrive(packet)?,
                 Event::Free(port) => self.transmit(port as usize)?,
+                Event::Credits { port, class, blocks } => self.take_credits(port as usize, class, blocks),
                 Event::Wake(core) => self.wake(core as usize)?,
                 Event::Start => self.start_flows()?,
                 Event::Timeout(flow) => self.time_out(flow as usize)?,
@@ -326,7 +340,7 @@ impl<'a, N: Nic> Fabric<'a, N> {
     }
 
     fn deadlock(&self, since_ps: u64) -> Option<Ending> {
-        let search = || watchdog::deadlock(self.scenario, &self.ports, &self.buffers, since_ps);
+        let search = || watchdog::deadlock(self.scenario, &self.ports, &self.buffers, &self.tags, since_ps);
         (self.totals.pauses.ports > 0).then(search)?.map(Ending::Deadlock)
     }
 

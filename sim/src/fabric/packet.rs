@@ -4,6 +4,8 @@
 pub const CONTROL: u8 = 0;
 /// The step of a packet on its last link.
 pub const LAST: u32 = u32::MAX;
+/// The steps from here up to the last are the places of tags, which know their packet's way.
+pub const TAGGED: u32 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -34,7 +36,8 @@ pub struct Packet {
     /// The low bits of a data packet's number, or of that of the next one expected.
     pub sequence: u32,
     pub flow: u32,
-    /// The place in the scenario's `paths` of the port that sends it next, or that it pauses or resumes.
+    /// The place in the scenario's `paths` of the port that sends it next. A PFC frame has the
+    /// port that it pauses or resumes.
     pub step: u32,
     pub wire_bytes: u16,
     pub kind: Kind,
@@ -48,9 +51,8 @@ impl Packet {
         near.wrapping_add_signed((self.sequence.wrapping_sub(near as u32) as i32).into())
     }
 
-    /// The port from which a packet in a switch came.
-    pub fn ingress(&self, paths: &[u32]) -> usize {
-        paths[self.step as usize - 1] as usize
+    pub fn is_tagged(&self) -> bool {
+        (TAGGED..LAST).contains(&self.step)
     }
 
     pub fn is_data(&self) -> bool {

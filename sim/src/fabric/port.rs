@@ -11,7 +11,11 @@ use std::collections::VecDeque;
 pub struct Queue {
     pub packets: VecDeque<Packet>,
     pub bytes: u64,
+    /// By PFC, or for want of credits.
     pub paused_since_ps: Option<u64>,
+    pub resumed_ps: Option<u64>,
+    /// Credits that are spent and have not come back.
+    pub owed_blocks: u32,
 }
 
 /// How long a packet of some size takes to send, and where its events wait.
@@ -47,6 +51,7 @@ pub struct Port {
     pub ecn: Ecn,
     /// Counted only for telemetry.
     pub sent_bytes: u64,
+    pub credit_lane: Lane,
 }
 
 /// How long a packet keeps a link busy.
@@ -65,11 +70,12 @@ impl Port {
             turn: 0,
             waiting: 0,
             busy_ps: 0,
-            queues: vec![Queue::default(); 1 + scenario.priorities.len()].into(),
+            queues: vec![Queue::default(); scenario.classes()].into(),
             usual: [Timing { wire_bytes: 0, free: Lane::ANY, arrival: Lane::ANY, sending_ps: 0 }; 2],
             link: wire.link,
             queued_bytes: 0,
             sent_bytes: 0,
+            credit_lane: scenario.lanes.map_or(Lane::ANY, |_| events.lane(wire.link.delay_ns * PS_PER_NS)),
             ecn: scenario.switches.ecn(wire.link),
         };
         let sizes = [scenario.payload_bytes + scenario.overhead_bytes, scenario.acks.wire_bytes];
@@ -98,6 +104,13 @@ impl Port {
 
     pub fn is_paused(&self, class: u8) -> bool {
         self.queues[usize::from(class)].paused_since_ps.is_some()
+    }
+
+    /// Whether a queue that is sending was itself held back within the link's round trip, and so is no root of congestion.
+    pub fn is_victim(&self, now_ps: u64, class: u8) -> bool {
+        self.queues[usize::from(class)]
+            .resumed_ps
+            .is_some_and(|resumed_ps| now_ps - resumed_ps <= 2 * self.delay_ps())
     }
 
     /// Whether a packet of this class would leave without waiting.

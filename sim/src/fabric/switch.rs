@@ -2,7 +2,7 @@
 
 use super::buffer::Admission;
 use super::events::{Event, Lane};
-use super::packet::{CONTROL, Kind, LAST, Packet};
+use super::packet::{CONTROL, Kind, LAST, Packet, TAGGED};
 use super::{Fabric, marker};
 use crate::nic::Nic;
 use crate::scenario::PAUSE_FRAME_BYTES;
@@ -15,6 +15,10 @@ impl<N: Nic> Fabric<'_, N> {
         if self.stamps && self.ports[index].from_switch {
             self.stamp(index, &packet);
         }
+        let lanes = self.scenario.lanes.filter(|_| packet.is_data());
+        if let Some(lanes) = lanes {
+            self.trade_credits(lanes, index, &packet);
+        }
         let port = &mut self.ports[index];
         let timing = port.timing(packet.wire_bytes);
         port.occupy(self.now_ps, timing.sending_ps);
@@ -23,10 +27,14 @@ impl<N: Nic> Fabric<'_, N> {
             self.events.push(timing.free, port.free_ps, Event::Free(index as u32));
         }
         if port.link.loss > 0.0 && !packet.is_pfc() && self.losses.chance(port.link.loss) {
+            if lanes.is_some() && port.to_switch {
+                self.return_credits(index, packet.class, packet.wire_bytes);
+            }
             return self.discard(packet);
         }
         let step = match packet.kind {
             Kind::Pause | Kind::Resume => packet.step,
+            _ if packet.step >= TAGGED => packet.step,
             _ if port.to_switch => packet.step + 1,
             Kind::IdleAck => {
                 self.progress_ps = self.now_ps;
@@ -41,6 +49,9 @@ impl<N: Nic> Fabric<'_, N> {
     #[cold]
     pub(super) fn discard(&mut self, packet: Packet) {
         self.ledger.leave(packet.wire_bytes);
+        if packet.is_tagged() {
+            self.tags.remove(&packet);
+        }
         self.totals.drops += 1;
         self.totals.cnps_lost += u64::from(matches!(packet.kind, Kind::Cnp | Kind::AckAndCnp));
     }
@@ -79,14 +90,24 @@ impl<N: Nic> Fabric<'_, N> {
         }
         if packet.kind == Kind::Data
             && self.scenario.controlled
+            && (self.scenario.switches.victims_mark || !port.is_victim(self.now_ps, packet.class))
             && marker::marks(port.ecn, behind_bytes, &mut self.marking)
         {
             packet.kind = Kind::Marked;
         }
+        if packet.is_tagged() && packet.is_data() {
+            self.tags.note_queue(
+                &packet,
+                behind_bytes,
+                port.is_victim(self.now_ps, packet.class),
+                !port.to_switch,
+            );
+        }
         let buffered = port.from_switch && self.buffers.counts(&packet);
+        let ingress = buffered.then(|| self.tags.inlet(&packet, &self.scenario.paths).0);
         self.send(index, packet);
-        if buffered && self.buffers.release(&packet, packet.ingress(&self.scenario.paths)) {
-            self.send_pfc(Kind::Resume, &packet);
+        if let Some(ingress) = ingress.filter(|&ingress| self.buffers.release(&packet, ingress)) {
+            self.send_pfc(Kind::Resume, ingress, &packet);
         }
         Ok(())
     }
@@ -94,18 +115,22 @@ impl<N: Nic> Fabric<'_, N> {
     #[inline]
     pub(super) fn arrive(&mut self, packet: Packet) -> Result<()> {
         if packet.is_pfc() {
-            self.obey_pfc(packet);
+            debug_assert_ne!(packet.class, CONTROL);
+            self.ledger.leave(packet.wire_bytes);
+            self.hold(packet.step as usize, packet.class, packet.kind == Kind::Pause);
             Ok(())
+        } else if packet.step < TAGGED {
+            self.forward(self.scenario.paths[packet.step as usize] as usize, packet)
         } else if packet.step == LAST {
             self.receive(packet)
         } else {
-            self.forward(packet)
+            self.arrive_tagged(packet)
         }
     }
 
-    #[inline]
-    fn forward(&mut self, mut packet: Packet) -> Result<()> {
-        let index = self.scenario.paths[packet.step as usize] as usize;
+    /// To a port of the switch that the packet has reached.
+    #[inline(always)]
+    pub(super) fn forward(&mut self, index: usize, mut packet: Packet) -> Result<()> {
         let port = &mut self.ports[index];
         if port.is_clear(self.now_ps, packet.class) {
             self.send(index, packet);
@@ -116,7 +141,7 @@ impl<N: Nic> Fabric<'_, N> {
         }
         let port = &mut self.ports[index];
         let (ingress, queue) =
-            (packet.ingress(&self.scenario.paths), &port.queues[usize::from(packet.class)]);
+            (self.tags.inlet(&packet, &self.scenario.paths).0, &port.queues[usize::from(packet.class)]);
         let admission = self.buffers.admit(&packet, ingress, index, queue.bytes)?;
         if admission == Admission::Dropped {
             self.discard(packet);
@@ -127,27 +152,26 @@ impl<N: Nic> Fabric<'_, N> {
         self.rouse(index);
         if admission == Admission::KeptAndPause {
             self.totals.pfc_pauses += 1;
-            self.send_pfc(Kind::Pause, &packet);
+            self.send_pfc(Kind::Pause, ingress, &packet);
         }
         Ok(())
     }
 
     /// Back along the link on which `cause` came.
-    fn send_pfc(&mut self, kind: Kind, cause: &Packet) {
-        let index = cause.ingress(&self.scenario.paths) ^ 1;
+    fn send_pfc(&mut self, kind: Kind, ingress: usize, cause: &Packet) {
         self.ledger.enter(PAUSE_FRAME_BYTES);
-        let frame = Packet { kind, step: cause.step - 1, wire_bytes: PAUSE_FRAME_BYTES, ..*cause };
-        self.ports[index].enqueue_pfc(frame);
-        self.rouse(index);
+        let frame = Packet { kind, step: ingress as u32, wire_bytes: PAUSE_FRAME_BYTES, ..*cause };
+        self.ports[ingress ^ 1].enqueue_pfc(frame);
+        self.rouse(ingress ^ 1);
     }
 
-    fn obey_pfc(&mut self, frame: Packet) {
-        debug_assert_ne!(frame.class, CONTROL);
-        let (index, paused) = (self.scenario.paths[frame.step as usize] as usize, frame.kind == Kind::Pause);
-        self.ledger.leave(frame.wire_bytes);
-        self.ports[index].queues[usize::from(frame.class)].paused_since_ps = paused.then_some(self.now_ps);
+    /// Pauses or resumes a queue.
+    pub(super) fn hold(&mut self, index: usize, class: u8, paused: bool) {
+        let queue = &mut self.ports[index].queues[usize::from(class)];
+        queue.paused_since_ps = paused.then_some(self.now_ps);
         self.totals.pauses.count(self.now_ps, paused);
         if !paused {
+            queue.resumed_ps = Some(self.now_ps);
             self.rouse(index);
         }
     }

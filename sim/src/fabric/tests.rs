@@ -273,3 +273,56 @@ fn a_host_reuses_the_qps_of_finished_flows() {
     let outcome = simulate_with("", &[&topology(2, 0, &[(0, 1)]), &format!("{count}\n{lines}")]);
     assert_eq!(outcome.ending, Ending::Finished);
 }
+
+#[test]
+fn credits_for_one_packet_let_one_out_in_each_round_trip_of_the_link() {
+    let keys = "link.kind=infiniband traffic.senders=1 traffic.bytes=91600 link.lane_buffer";
+    // A packet is sent, crosses, and its credits come back. The last is then sent twice and crosses two links.
+    assert_eq!(simulate(&format!("{keys}=1024")).end_ps, 99 * 5 * US + 6 * US + ACK_PS);
+    assert_eq!(simulate(&format!("{keys}=5120")).end_ps, 99 * US + 6 * US + ACK_PS);
+}
+
+#[test]
+fn credits_bound_the_queue_and_come_back_from_lost_packets() {
+    let keys = "cc=none link.kind=infiniband link.lane_buffer=20KiB traffic.senders=3 traffic.bytes=916000";
+    let outcome = simulate(keys);
+    // Three buffers of 20 packets, less those that the round trip of credits takes up.
+    assert!((3 * 20 - 5..=3 * 20).contains(&(outcome.history.peak_queue_bytes() / 1_000)));
+    assert_eq!((outcome.end_ps, outcome.totals.drops), (3_000 * US + US + 4 * US + ACK_PS, 0));
+    let lossy = simulate(&format!("{keys} link.loss=2% ack.timeout=200us"));
+    assert!(lossy.totals.drops > 3 * 20 && lossy.ending == Ending::Finished);
+}
+
+#[test]
+fn only_the_root_of_a_congestion_tree_marks_unless_victims_do() {
+    // Flow 0 shares the link between the switches with flow 1, which meets three others at host 5.
+    let network = topology(7, 2, &[(0, 7), (1, 7), (2, 8), (3, 8), (4, 8), (5, 8), (6, 8), (7, 8)]);
+    let network = network.replace("7 8 8Gbps", "7 8 32Gbps");
+    let flows = flows(&[(0, 6, 3, 500), (1, 5, 3, 500), (2, 5, 3, 500), (3, 5, 3, 500), (4, 5, 3, 500)]);
+    let marks = |victims: bool| {
+        // The flows ignore their marks.
+        let keys = format!(
+            "cc=ib-cc param.increase=0 link.kind=infiniband link.lane_buffer=32KiB ecn.at_rate=any ecn.kmin=10KB ecn.kmax=10KB ecn.victims={victims}"
+        );
+        let outcome = simulate_with(&keys, &[&network, &flows]);
+        [outcome.flows[0].marks, outcome.flows[1].marks]
+    };
+    let ([victim, _], [spared, culprit]) = (marks(true), marks(false));
+    assert!(victim > 300 && spared < victim / 20 && culprit > 400, "{victim}, {spared}, {culprit}");
+}
+
+#[test]
+fn round_robin_over_a_short_and_a_long_path_needs_the_slots_of_their_difference() {
+    // One spine is 20 µs further, so ten packets of the other overtake each of its own.
+    let network = topology(2, 4, &[(0, 2), (1, 3), (2, 4), (4, 3), (2, 5), (5, 3)]);
+    let network = network.replace("2 5 8Gbps 2us", "2 5 8Gbps 22us");
+    let run = |keys: &str| {
+        simulate_with(&format!("routing=round-robin {keys}"), &[&network, &flows(&[(0, 1, 3, 1_000)])])
+    };
+    let free = run("").totals.reordering;
+    assert_eq!((free.packets, free.depth, free.span, free.refused), (1_000, 10, 20, 0));
+    assert!((499..=500).contains(&free.reordered));
+    let tight = run("reorder.slots=4");
+    assert_eq!((tight.ending.clone(), tight.totals.reordering.depth), (Ending::Finished, 4));
+    assert!(resent_packets(&tight) > 0 && resent_packets(&tight) == tight.totals.reordering.refused);
+}

@@ -1,5 +1,7 @@
 //! Counts over the whole network.
 
+use super::spread::{Reordering, Verdicts};
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
     pub delivered_bytes: u64,
@@ -14,6 +16,10 @@ pub struct Totals {
     pub timeouts: u64,
     pub pfc_pauses: u64,
     pub pauses: Pauses,
+    pub reordering: Reordering,
+    pub verdicts: Verdicts,
+    pub subflows: u64,
+    pub detour_packets: u64,
 }
 
 /// Each priority of a port counts by itself.

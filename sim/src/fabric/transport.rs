@@ -1,7 +1,7 @@
 //! A reliable connection: one packet per permit, cumulative ACKs, and go-back-N.
 
 use super::events::{Event, Lane};
-use super::flow::Flow;
+use super::flow::{End, Flow};
 use super::packet::{Kind, Packet};
 use super::{Fabric, PS_PER_NS};
 use crate::nic::Nic;
@@ -13,7 +13,10 @@ pub const MOST_DOUBLINGS: u8 = 6;
 
 impl Flow {
     fn can_send(&self) -> bool {
-        self.open && self.sender.has_permit && self.sender.next < self.sender.ready
+        match &self.spread {
+            Some(spread) => spread.can_send(&self.sender),
+            None => self.open && self.sender.has_permit && self.sender.next < self.sender.ready,
+        }
     }
 
     /// Whether the receiver acknowledges once it has this many packets.
@@ -58,30 +61,36 @@ impl<N: Nic> Fabric<'_, N> {
         if self.lossy && !flow.awaits_ack(self.scenario.acks.every) {
             flow.sender.waits_since_ps = self.now_ps;
         }
-        let (sequence, src) = (flow.sender.next, flow.src);
+        if flow.spread.is_some() {
+            return self.send_spread(port, index);
+        }
+        let (sequence, src) = (flow.sender.take_next(), flow.src);
         let wire_bytes = flow.wire_bytes(sequence, self.scenario);
         flow.sender.has_permit = false;
-        flow.sender.next += 1;
-        flow.sender.fresh = flow.sender.fresh.max(flow.sender.next);
         flow.sent_packets += 1;
         if let Some(headers) = &mut flow.headers {
             headers.note_sent(sequence, self.now_ps, wire_bytes);
         }
         let (step, class) = (flow.plan.first_step, flow.class);
+        let packet = Packet {
+            sequence: sequence as u32,
+            flow: index as u32,
+            step,
+            wire_bytes,
+            kind: Kind::Data,
+            class,
+        };
+        self.launch(port, packet, src)
+    }
+
+    /// Sends a data packet, and reports it to the core.
+    #[inline(always)]
+    pub(super) fn launch(&mut self, port: usize, packet: Packet, src: End) -> Result<()> {
+        let wire_bytes = packet.wire_bytes;
         self.ledger.enter(wire_bytes);
-        self.send(
-            port,
-            Packet {
-                sequence: sequence as u32,
-                flow: index as u32,
-                step,
-                wire_bytes,
-                kind: Kind::Data,
-                class,
-            },
-        );
+        self.send(port, packet);
         if self.lossy {
-            self.start_timer(index);
+            self.start_timer(packet.flow as usize);
         }
         self.with_core(src.core as usize, |nic| nic.sent(src.qp, wire_bytes))
     }
@@ -100,19 +109,11 @@ impl<N: Nic> Fabric<'_, N> {
         match packet.kind {
             Kind::Data => self.accept(index, packet),
             Kind::Marked => {
-                // An unmarked packet changes nothing in the core but a counter.
-                let flow = &mut self.flows[index];
-                let dst = flow.dst;
-                flow.marks += 1;
-                flow.receiver.echoes = flow.interests.has(Handler::Ack);
-                if flow.interests.has(Handler::Cnp) {
-                    flow.receiver.marked_ps.get_or_insert(self.now_ps);
-                    self.with_core(dst.core as usize, |nic| nic.marked(dst.qp))?;
-                }
+                self.take_mark(index)?;
                 self.accept(index, packet);
             }
             Kind::Cnp => self.notify(index)?,
-            Kind::Credit => self.tell_of_credit(packet)?,
+            Kind::Credit => self.tell_of_credit(index, self.flows[index].src, packet.sequence)?,
             Kind::Trimmed => self.answer_trim(packet),
             Kind::TrimNak => self.resend_trimmed(packet)?,
             Kind::AckAndCnp => {
@@ -124,7 +125,20 @@ impl<N: Nic> Fabric<'_, N> {
         Ok(())
     }
 
-    fn notify(&mut self, index: usize) -> Result<()> {
+    /// An unmarked packet changes nothing in the core but a counter.
+    pub(super) fn take_mark(&mut self, index: usize) -> Result<()> {
+        let flow = &mut self.flows[index];
+        let dst = flow.dst;
+        flow.marks += 1;
+        flow.receiver.echoes = flow.interests.has(Handler::Ack);
+        if flow.interests.has(Handler::Cnp) {
+            flow.receiver.marked_ps.get_or_insert(self.now_ps);
+            self.with_core(dst.core as usize, |nic| nic.marked(dst.qp))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn notify(&mut self, index: usize) -> Result<()> {
         let flow = &mut self.flows[index];
         let (src, frame) = (flow.src, flow.cnp_frame.clone());
         flow.cnps += 1;
@@ -144,16 +158,8 @@ impl<N: Nic> Fabric<'_, N> {
             }
             return;
         }
-        let in_order = number == flow.receiver.expected;
-        if in_order {
-            let payload_bytes = u64::from(packet.wire_bytes - self.scenario.overhead_bytes);
-            flow.receiver.expected += 1;
-            flow.receiver.nak_sent = false;
-            flow.delivered_bytes += payload_bytes;
-            self.totals.delivered_bytes += payload_bytes;
-            self.progress_ps = self.now_ps;
-        }
-        let ends_message = in_order && flow.ends_message(flow.receiver.expected);
+        let ends_message = number == flow.receiver.expected && self.deliver(index, packet.wire_bytes);
+        let flow = &mut self.flows[index];
         if flow.is_acked_at(number + 1, acks.every) {
             let echoes = std::mem::take(&mut flow.receiver.echoes);
             let kind = match std::mem::take(&mut flow.receiver.cnp_waits) {
@@ -169,7 +175,20 @@ impl<N: Nic> Fabric<'_, N> {
         }
     }
 
-    fn message_arrived(&mut self, index: usize) {
+    /// The next packet in order is the receiver's. Returns whether it ends a message.
+    #[inline]
+    pub(super) fn deliver(&mut self, index: usize, wire_bytes: u16) -> bool {
+        let (flow, payload_bytes) =
+            (&mut self.flows[index], u64::from(wire_bytes - self.scenario.overhead_bytes));
+        flow.receiver.expected += 1;
+        flow.receiver.nak_sent = false;
+        flow.delivered_bytes += payload_bytes;
+        self.totals.delivered_bytes += payload_bytes;
+        self.progress_ps = self.now_ps;
+        flow.ends_message(flow.receiver.expected)
+    }
+
+    pub(super) fn message_arrived(&mut self, index: usize) {
         let flow = &self.flows[index];
         let (whole, feeds) = (flow.receiver.expected == flow.packets, flow.plan.feeds);
         if let Some(fed) = feeds {
@@ -183,7 +202,7 @@ impl<N: Nic> Fabric<'_, N> {
     }
 
     #[inline]
-    fn acknowledged(&mut self, index: usize, ack: Packet) -> Result<()> {
+    pub(super) fn acknowledged(&mut self, index: usize, ack: Packet) -> Result<()> {
         let flow = &mut self.flows[index];
         let sender = &mut flow.sender;
         let number = ack.number(sender.next);
@@ -196,7 +215,7 @@ impl<N: Nic> Fabric<'_, N> {
             self.progress_ps = self.now_ps;
         }
         let done = sender.acked == flow.packets;
-        if advances && !done && flow.headers.is_some() {
+        if advances && !done && flow.headers.is_some() && flow.spread.is_none() {
             self.tell_of_ack(index, matches!(ack.kind, Kind::Echo | Kind::AckAndCnp))?;
         }
         self.finish_messages(index);
@@ -211,7 +230,9 @@ impl<N: Nic> Fabric<'_, N> {
 
     pub(super) fn go_back(&mut self, index: usize, number: u64, trimmed: bool) -> Result<()> {
         self.flows[index].sender.next = number;
-        if self.flows[index].plan.program != 0 {
+        if self.flows[index].spread.is_some() {
+            self.give_up_flights(index)?;
+        } else if self.flows[index].plan.program != 0 {
             self.tell_of_loss(index, trimmed)?;
         }
         self.ask_for_turn(index);

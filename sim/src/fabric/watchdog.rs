@@ -3,9 +3,10 @@
 use super::PS_PER_NS;
 use super::buffer::Buffers;
 use super::port::{Port, sending_ps};
+use super::spread::Tags;
 use super::transport::MOST_DOUBLINGS;
 use crate::network::Link;
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, credit_blocks};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Beyond the latency of the memory, with the scan that finds the QP.
@@ -42,7 +43,13 @@ pub fn patience_ps(scenario: &Scenario) -> u64 {
 ///
 /// It is supposed that all of those queues are stuck, and that everything else drains. A queue that
 /// would then be resumed is taken out, until none is. Each that remains waits for another.
-pub fn deadlock(scenario: &Scenario, ports: &[Port], buffers: &Buffers, since_ps: u64) -> Option<Vec<usize>> {
+pub fn deadlock(
+    scenario: &Scenario,
+    ports: &[Port],
+    buffers: &Buffers,
+    tags: &Tags,
+    since_ps: u64,
+) -> Option<Vec<usize>> {
     let wires = &scenario.network.wires;
     let longest_bytes = scenario.payload_bytes + scenario.overhead_bytes;
     let channels =
@@ -52,36 +59,30 @@ pub fn deadlock(scenario: &Scenario, ports: &[Port], buffers: &Buffers, since_ps
         // What it sent before the pause must have arrived.
         let emptying_ps = ports[port].delay_ps() + sending_ps(ports[port].link, longest_bytes);
         queue((port, class)).paused_since_ps.is_some_and(|paused_ps| paused_ps + emptying_ps <= since_ps)
-            && buffers.use_of(port, class).pausing
+            && (scenario.lanes.is_some() || buffers.use_of(port, class).pausing)
             && scenario.network.is_switch[wires[port].from]
     };
     let mut stuck: BTreeSet<Channel> = channels.filter(long_paused).collect();
-    // For each channel, where what it sent now waits, and how much.
+    // For each channel, where what it sent now waits, and how much: in credits, or else in bytes.
     let mut waits: BTreeMap<Channel, BTreeMap<Channel, u64>> = BTreeMap::new();
     for &channel in &stuck {
-        for packet in queue(channel).packets.iter().filter(|packet| buffers.counts(packet)) {
-            let held = waits.entry((packet.ingress(&scenario.paths), packet.class)).or_default();
-            *held.entry(channel).or_default() += u64::from(packet.wire_bytes);
+        for packet in queue(channel).packets.iter().filter(|packet| packet.is_data()) {
+            let held = waits.entry(tags.inlet(packet, &scenario.paths)).or_default();
+            let size = scenario.lanes.map_or(packet.wire_bytes, |_| credit_blocks(packet.wire_bytes));
+            *held.entry(channel).or_default() += u64::from(size);
         }
     }
     while !stuck.is_empty() {
-        let mut free_bytes = scenario.switches.shared_bytes.clone();
-        let mut left = BTreeMap::new();
-        for (&(port, class), held) in &waits {
-            let stuck_bytes: u64 =
-                held.iter().filter(|(at, _)| stuck.contains(at)).map(|(_, bytes)| bytes).sum();
-            let used = buffers.use_of(port, class);
-            let drains_bytes = used.total_bytes() - stuck_bytes;
-            free_bytes[wires[port].to] -= used.less(drains_bytes).shared_bytes();
-            left.insert((port, class), (used.less(drains_bytes), drains_bytes));
-        }
-        let count = stuck.len();
-        // A switch thinks of resuming a port only when one of its packets leaves.
-        stuck.retain(|channel @ &(port, _)| {
-            let threshold_bytes = buffers.threshold_bytes(port, free_bytes[wires[port].to]);
-            left.get(channel)
-                .is_some_and(|(used, drains_bytes)| *drains_bytes == 0 || !used.may_resume(threshold_bytes))
+        let held = waits.iter().map(|(&channel, held)| {
+            (channel, held.iter().filter(|(at, _)| stuck.contains(at)).map(|(_, size)| size).sum::<u64>())
         });
+        let held: BTreeMap<_, _> = held.collect();
+        let count = stuck.len();
+        match scenario.lanes {
+            Some(lanes) => stuck
+                .retain(|channel| held.get(channel).is_some_and(|&blocks| !lanes.has_room(blocks as u32))),
+            None => keep_paused(&mut stuck, &held, scenario, buffers),
+        }
         if stuck.len() == count {
             break;
         }
@@ -94,4 +95,28 @@ pub fn deadlock(scenario: &Scenario, ports: &[Port], buffers: &Buffers, since_ps
         }
         chain.push(next);
     }
+}
+
+/// Keeps the channels that PFC would not resume, if only the bytes in `held` stayed in the buffers.
+fn keep_paused(
+    stuck: &mut BTreeSet<Channel>,
+    held: &BTreeMap<Channel, u64>,
+    scenario: &Scenario,
+    buffers: &Buffers,
+) {
+    let wires = &scenario.network.wires;
+    let mut free_bytes = scenario.switches.shared_bytes.clone();
+    let mut left = BTreeMap::new();
+    for (&(port, class), stuck_bytes) in held {
+        let used = buffers.use_of(port, class);
+        let drains_bytes = used.total_bytes() - stuck_bytes;
+        free_bytes[wires[port].to] -= used.less(drains_bytes).shared_bytes();
+        left.insert((port, class), (used.less(drains_bytes), drains_bytes));
+    }
+    // A switch thinks of resuming a port only when one of its packets leaves.
+    stuck.retain(|channel @ &(port, _)| {
+        let threshold_bytes = buffers.threshold_bytes(port, free_bytes[wires[port].to]);
+        left.get(channel)
+            .is_some_and(|(used, drains_bytes)| *drains_bytes == 0 || !used.may_resume(threshold_bytes))
+    });
 }

@@ -1,9 +1,12 @@
 //! Hosts, switches and the links between them.
 
+mod dragonfly;
 mod routes;
 mod shapes;
 
-pub use routes::{MOST_HOPS, Routes};
+use dragonfly::Dragonfly;
+pub use dragonfly::{Lid, Shape};
+pub use routes::{Address, MOST_HOPS, Routes};
 
 pub const MOST_HOSTS: usize = 16_384;
 pub const MOST_SWITCHES: usize = 4_096;
@@ -34,11 +37,12 @@ pub struct Network {
     pub wires: Vec<Wire>,
     /// The ports on which each node sends.
     pub ports: Vec<Vec<u32>>,
+    pub dragonfly: Option<Dragonfly>,
 }
 
 impl Network {
     pub fn new(is_switch: Vec<bool>) -> Self {
-        Self { ports: vec![Vec::new(); is_switch.len()], is_switch, wires: Vec::new() }
+        Self { ports: vec![Vec::new(); is_switch.len()], is_switch, wires: Vec::new(), dragonfly: None }
     }
 
     pub fn connect(&mut self, a: usize, b: usize, link: Link) {

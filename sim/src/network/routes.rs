@@ -1,13 +1,21 @@
 //! Shortest paths, with ECMP among them. The hash and the order of next hops are those of the HPCC
 //! simulator, so that a flow takes the same path in both.
 
-use super::Network;
+use super::{Lid, Network};
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
 /// Links on a path.
 pub const MOST_HOPS: usize = 64;
 const FAR: u8 = u8::MAX;
+
+/// What picks a packet's path, besides its hosts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Address {
+    /// The source port and the destination port.
+    Udp([u16; 2]),
+    Lid(Lid),
+}
 
 pub struct Routes<'a> {
     network: &'a Network,
@@ -18,6 +26,7 @@ pub struct Routes<'a> {
     distances: Vec<Vec<u8>>,
     table_of_switches: HashMap<Vec<usize>, usize>,
     table_of_host: Vec<Option<usize>>,
+    found: Vec<u32>,
 }
 
 impl<'a> Routes<'a> {
@@ -40,29 +49,55 @@ impl<'a> Routes<'a> {
             distances: Vec::new(),
             table_of_switches: HashMap::new(),
             table_of_host: vec![None; nodes],
+            found: Vec::new(),
         }
     }
 
     /// Appends the ports from one host to another. `None` if no path has at most [`MOST_HOPS`] links.
-    pub fn append(&mut self, path: &mut Vec<u32>, src: usize, dst: usize, udp_ports: [u16; 2]) -> Option<()> {
-        let table = self.table(dst);
-        let (network, distances) = (self.network, &self.distances[table]);
-        let key = [address(src), address(dst), u32::from(udp_ports[0]) | u32::from(udp_ports[1]) << 16];
+    pub fn append(&mut self, path: &mut Vec<u32>, src: usize, dst: usize, address: Address) -> Option<()> {
         let mut node = src;
         while node != dst {
-            let last_hops = network.ports[dst].iter().map(|port| port ^ 1);
-            let last_hops = last_hops.filter(|&port| network.wires[port as usize].from == node);
-            let port = pick(last_hops, key, node).or_else(|| {
-                let uplinks = &self.uplinks[node];
-                let nearest = uplinks.iter().map(|&(number, _)| distances[number]).min();
-                let nearest = nearest.filter(|&distance| usize::from(distance) < MOST_HOPS)?;
-                let shortest = uplinks.iter().filter(|&&(number, _)| distances[number] == nearest);
-                pick(shortest.map(|&(_, port)| port), key, node)
-            })?;
+            let port = self.next(node, src, dst, address)?;
             path.push(port);
-            node = network.wires[port as usize].to;
+            node = self.network.wires[port as usize].to;
         }
         Some(())
+    }
+
+    /// The port by which `node` sends a packet on.
+    pub fn next(&mut self, node: usize, src: usize, dst: usize, address: Address) -> Option<u32> {
+        let key = match (address, &self.network.dragonfly) {
+            (Address::Lid(lid), Some(dragonfly)) => {
+                return Some(dragonfly.next(self.network, node, dst, lid));
+            }
+            (Address::Lid(lid), None) => [0, ip_address(dst), lid.offset.into()],
+            (Address::Udp([from, to]), _) => {
+                [ip_address(src), ip_address(dst), u32::from(from) | u32::from(to) << 16]
+            }
+        };
+        let choices = self.choices(node, dst);
+        if choices.len() < 2 {
+            return choices.first().copied();
+        }
+        let bytes = key.map(u32::to_le_bytes);
+        let hash = murmur3::murmur3_32(&mut bytes.as_flattened(), node as u32).expect("a slice can be read");
+        Some(choices[hash as usize % choices.len()])
+    }
+
+    /// The ports of `node` that lie on shortest paths.
+    pub fn choices(&mut self, node: usize, dst: usize) -> &[u32] {
+        let table = self.table(dst);
+        let (network, distances, uplinks) = (self.network, &self.distances[table], &self.uplinks[node]);
+        let last_hops = network.ports[dst].iter().map(|port| port ^ 1);
+        self.found.clear();
+        self.found.extend(last_hops.filter(|&port| network.wires[port as usize].from == node));
+        if self.found.is_empty() {
+            let nearest = uplinks.iter().map(|&(number, _)| distances[number]).min();
+            let nearest = nearest.filter(|&distance| usize::from(distance) < MOST_HOPS);
+            let shortest = uplinks.iter().filter(|&&(number, _)| Some(distances[number]) == nearest);
+            self.found.extend(shortest.map(|&(_, port)| port));
+        }
+        &self.found
     }
 
     fn table(&mut self, host: usize) -> usize {
@@ -95,18 +130,8 @@ impl<'a> Routes<'a> {
     }
 }
 
-fn address(host: usize) -> u32 {
+fn ip_address(host: usize) -> u32 {
     0x0B00_0001 + ((host as u32) << 8)
-}
-
-fn pick(mut ports: impl Iterator<Item = u32> + Clone, key: [u32; 3], node: usize) -> Option<u32> {
-    let count = ports.clone().count();
-    if count < 2 {
-        return ports.next();
-    }
-    let bytes = key.map(u32::to_le_bytes);
-    let hash = murmur3::murmur3_32(&mut bytes.as_flattened(), node as u32).expect("a slice can be read");
-    ports.nth(hash as usize % count)
 }
 
 #[cfg(test)]
@@ -119,7 +144,7 @@ mod tests {
 
     fn nodes(network: &Network, src: usize, dst: usize, udp_port: u16) -> Option<Vec<usize>> {
         let mut path = Vec::new();
-        Routes::new(network).append(&mut path, src, dst, [udp_port, 100])?;
+        Routes::new(network).append(&mut path, src, dst, Address::Udp([udp_port, 100]))?;
         Some(path.iter().map(|&port| network.wires[port as usize].to).collect())
     }
 

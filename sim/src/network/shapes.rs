@@ -4,7 +4,7 @@ use super::{Link, Network};
 
 impl Network {
     /// `edges` switches with `each` hosts on every one, and `others` switches that have no links yet.
-    fn racks(edges: usize, each: usize, others: usize, link: Link) -> Self {
+    pub(super) fn racks(edges: usize, each: usize, others: usize, link: Link) -> Self {
         let hosts = edges * each;
         let mut network = Self::new((0..hosts + edges + others).map(|node| node >= hosts).collect());
         (0..hosts).for_each(|host| network.connect(host, hosts + host / each, link));

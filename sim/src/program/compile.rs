@@ -12,11 +12,25 @@ use rnic_cc::isa::{CONSTANT, FIELD, Field, Handler, OUTPUT, Opcode, Output, STAT
 pub type Entries = [Option<u8>; Handler::Timer as usize + 1];
 
 /// State that the compiler adds. No program can write these names.
+/// A second name of the data event, whose fields then come from the receiver's meter.
+pub const METER: &str = "meter";
+const METER_FIELDS: &[(&str, Field)] = &[
+    ("bytes", Field::Bytes),
+    ("throughput", Field::Time),
+    ("queue", Field::Backlog),
+    ("flows", Field::Extra),
+    ("ecn", Field::Flag),
+];
 const ACKED: &str = " acked";
 const SENT: &str = " sent";
 
 pub fn handler_name(handler: Handler) -> String {
     format!("{handler:?}").to_lowercase()
+}
+
+fn handler_named(name: &str) -> Option<Handler> {
+    let own = Handler::ALL.iter().copied().find(|&handler| handler_name(handler) == name);
+    own.or((name == METER).then_some(Handler::Data))
 }
 
 fn fields(handler: Handler) -> &'static [(&'static str, Field)] {
@@ -34,7 +48,7 @@ fn fields(handler: Handler) -> &'static [(&'static str, Field)] {
             &[("tx_bytes", Bytes), ("stamp", Time), ("queue", Backlog), ("link_rate", Extra), ("hop", Hop)]
         }
         Handler::Nack => &[("bytes", Bytes), ("in_flight", Backlog), ("trimmed", Flag)],
-        Handler::Credit => &[("credit", Bytes)],
+        Handler::Credit => &[("credit", Bytes), ("backlog", Backlog)],
         Handler::Data => &[("bytes", Bytes), ("backlog", Backlog), ("flows", Extra), ("ecn", Flag)],
         Handler::Sent => &[("bytes", Bytes)],
         Handler::Start | Handler::Cnp | Handler::Timer => &[],
@@ -54,12 +68,13 @@ struct Compiler<'a> {
 pub fn compile(source: &Source) -> Checked<(Assembly, Entries, usize)> {
     let mut bodies = vec![None; Handler::ALL.len()];
     for (line, name, body) in &source.handlers {
-        let names: Vec<_> = Handler::ALL.iter().copied().map(handler_name).collect();
-        let Some(index) = names.iter().position(|own| own == name) else {
-            return fault(*line, format_args!("there is no event `{name}`; there are {}", names.join(", ")));
+        let Some(handler) = handler_named(name) else {
+            let names = Handler::ALL.iter().copied().map(handler_name).collect::<Vec<_>>().join(", ");
+            return fault(*line, format_args!("there is no event `{name}`; there are {names}, {METER}"));
         };
-        if bodies[index].replace(body).is_some() {
-            return fault(*line, format_args!("`on {name}` is given twice"));
+        if bodies[handler as usize].replace(body).is_some() {
+            let remark = if handler == Handler::Data { ": `data` and `meter` are one event" } else { "" };
+            return fault(*line, format_args!("`on {name}` is given twice{remark}"));
         }
     }
     let mut compiler =
@@ -160,22 +175,21 @@ impl Compiler<'_> {
         if body.is_none() && !frees_bytes && handler != Handler::Start {
             return Ok(None);
         }
-        let (body, name) = (body.unwrap_or(&nothing), handler_name(handler));
-        let line = self.source.handlers.iter().find(|own| own.1 == name).map_or(1, |own| own.0);
+        let written = self.source.handlers.iter().find(|own| handler_named(&own.1) == Some(handler));
+        let (line, event) = written.map_or((1, handler_name(handler)), |own| (own.0, own.1.clone()));
+        let body = body.unwrap_or(&nothing);
         let (entry, globals) = (self.lowering.assembly.code.len(), self.lowering.names.len());
         (self.lowering.assembly.line, self.lowering.has_hop) = (line, handler == Handler::Telemetry);
-        for &(name, field) in fields(handler) {
+        for &(name, field) in if event == METER { METER_FIELDS } else { fields(handler) } {
             if self.lowering.meaning(name).is_some() {
                 let definitions =
                     self.source.parameters.iter().chain(self.source.states.iter().map(|state| &state.0));
                 let line =
                     definitions.filter(|own| own.name == name).map(|own| own.line).next().unwrap_or(line);
-                return fault(
-                    line,
-                    format_args!("the name `{name}` is taken by `on {}`", handler_name(handler)),
-                );
+                return fault(line, format_args!("the name `{name}` is taken by `on {event}`"));
             }
-            let meaning = if name == "link_rate" { Meaning::Megabits } else { Meaning::Fixed };
+            let meaning =
+                if matches!(name, "link_rate" | "throughput") { Meaning::Megabits } else { Meaning::Fixed };
             self.lowering.names.push((name.into(), meaning(FIELD | field as u8)));
         }
         let sets_limit = frees_bytes || (windowed && handler == Handler::Start) || may_set(body, "window");

@@ -25,8 +25,20 @@ macro_rules! built_in {
 }
 
 /// Each name with its text.
-pub const BUILT_IN: &[(&str, &str)] =
-    built_in!("dcqcn-program", "dctcp", "timely", "hpcc", "swift", "nscc", "rccc", "rl");
+pub const BUILT_IN: &[(&str, &str)] = built_in!(
+    "dcqcn-program",
+    "dctcp",
+    "timely",
+    "hpcc",
+    "swift",
+    "nscc",
+    "rccc",
+    "rl",
+    "scenario-aware",
+    "lmc-multipath",
+    "ib-cc",
+    "mp-rdma"
+);
 
 #[derive(Debug)]
 pub struct Program {
@@ -86,6 +98,11 @@ impl Program {
 
     pub fn has_window(&self) -> bool {
         self.source.handlers.iter().any(|(_, _, body)| syntax::may_set(body, "window"))
+    }
+
+    /// Whether its data events are those of the receiver's meter.
+    pub fn is_metered(&self) -> bool {
+        self.source.handlers.iter().any(|(_, name, _)| name == compile::METER)
     }
 
     /// The scenario's keys that it sets under this profile: each with its value and its place.

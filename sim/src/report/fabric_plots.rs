@@ -69,14 +69,20 @@ impl Report<'_> {
     }
 
     fn pauses(&self) -> String {
-        if self.summary.pfc_pauses == 0 {
-            return page::section(
-                "Pauses",
-                if self.scenario.switches.pfc { "No port was paused." } else { "PFC is off." },
-            );
+        let cause = match self.scenario.lanes {
+            Some(_) => "a want of credits",
+            None if self.scenario.switches.pfc => "PFC",
+            None => return page::section("Pauses", "PFC is off."),
+        };
+        if self.summary.pfc_pauses == 0 && self.summary.pause_time_us == 0.0 {
+            return page::section("Pauses", "No port was paused.");
         }
         let (chart, legend) = self.growth("paused ports", Count, 1.0, |sample| sample.totals.paused_ns);
-        chart.figure("Pauses", "How many ports of hosts and switches PFC held back, on average.", &legend)
+        chart.figure(
+            "Pauses",
+            &format!("How many ports of hosts and switches {cause} held back, on average."),
+            &legend,
+        )
     }
 
     fn drops(&self) -> String {

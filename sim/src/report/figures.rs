@@ -3,6 +3,7 @@
 use super::{Report, nanoseconds};
 use crate::console;
 use crate::fabric::Ending;
+use crate::scenario::Policy;
 use crate::units::Unit::{Bytes, Kbps, Nanoseconds};
 
 const FLOW_COLUMNS: [&str; 8] =
@@ -18,6 +19,7 @@ impl Report<'_> {
             "file" => format!("{flows} flows"),
             "poisson" => format!("{flows} Poisson flows"),
             "messages" => format!("Messages on {flows} QPs"),
+            pattern @ ("uniform" | "hot-spot" | "adversarial") => format!("{flows} {pattern} flows"),
             pattern => pattern.to_owned(),
         };
         let hosts = network.hosts().count();
@@ -46,8 +48,9 @@ impl Report<'_> {
             Ending::Deadlock(ring) => {
                 let switches: Vec<_> = ring.iter().map(usize::to_string).collect();
                 let (switches, end) = (switches.join(", "), time(self.outcome.end_ps));
+                let cause = if self.scenario.lanes.is_some() { "credit" } else { "PFC" };
                 Some(format!(
-                    "PFC deadlock by {end}: each of the switches {switches} waits for the next, in a ring"
+                    "{cause} deadlock by {end}: each of the switches {switches} waits for the next, in a ring"
                 ))
             }
             Ending::Stall { since_ps } => Some(format!(
@@ -135,15 +138,44 @@ impl Report<'_> {
             let remark = format!("on average, {} at the 99th percentile", micros(Some(p99_us)));
             ("message time", micros(summary.mean_message_us), remark)
         });
+        let reordered = summary.mean_reorder_extent.map(|extent| {
+            let most = summary.max_reorder_extent;
+            let (window, overflows) = (summary.reorder_window_packets, summary.reorder_overflows);
+            let needs = format!("packets in one NIC, in a window of {window}; {overflows} found no room");
+            [
+                (
+                    "reordered",
+                    share(summary.reordered_share),
+                    format!("by {extent:.1} packets on average, {most} at most"),
+                ),
+                ("reorder held", summary.reorder_depth_packets.to_string(), needs),
+            ]
+        });
+        let paths = (self.scenario.spreading.policy != Policy::Single).then(|| {
+            (
+                "detours",
+                share(summary.detour_share),
+                format!("of the packets, in {} sub-flows", summary.subflows),
+            )
+        });
+        let verdicts = summary.verdicts_right.map(|right| {
+            let [path, receiver] = [summary.path_verdicts_right, summary.receiver_verdicts_right].map(share);
+            let remark = format!(
+                "of {} were right: {path} on a shared path, {receiver} at the receiver",
+                summary.verdicts
+            );
+            ("verdicts", share(Some(right)), remark)
+        });
         let figures = [
             ("utilization", share(summary.utilization), span.clone()),
             ("Jain's index", share(summary.jain_index), span),
             ("peak queue", Bytes.round(summary.peak_queue_bytes as f64), queue),
-            (
-                "PFC pauses",
-                summary.pfc_pauses.to_string(),
-                format!("{} paused, over all ports", micros(Some(summary.pause_time_us))),
-            ),
+            match (self.scenario.lanes, micros(Some(summary.pause_time_us))) {
+                (Some(_), time) => ("no credits", time, "over all ports and lanes".into()),
+                (None, time) => {
+                    ("PFC pauses", summary.pfc_pauses.to_string(), format!("{time} paused, over all ports"))
+                }
+            },
             (
                 "drops",
                 summary.drops.to_string(),
@@ -170,7 +202,8 @@ impl Report<'_> {
                 format!("on average, {} at the 99th percentile", ratio(summary.p99_slowdown)),
             ),
         ];
-        figures.into_iter().chain(messages).chain(cache).chain(trims).chain(mix).collect()
+        let spread = reordered.into_iter().flatten().chain(paths).chain(verdicts);
+        figures.into_iter().chain(messages).chain(cache).chain(trims).chain(mix).chain(spread).collect()
     }
 
     fn settled_queue_bytes(&self) -> Option<f64> {

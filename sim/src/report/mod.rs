@@ -4,6 +4,7 @@ mod control_plots;
 mod fabric_plots;
 mod figures;
 mod flow_plots;
+mod ideal;
 mod page;
 mod summary;
 mod tables;

@@ -1,6 +1,6 @@
 //! `summary.json`. A figure that a run does not have is `null`.
 
-use super::nanoseconds;
+use super::{ideal, nanoseconds};
 use crate::fabric::{Ending, Flow, Outcome, Settled, jain_index};
 use rnic_cc::ports::Cause;
 use serde::Serialize;
@@ -35,7 +35,7 @@ pub struct Summary {
     pub drops: u64,
     pub resent_packets: u64,
     pub timeouts: u64,
-    reorder_depth_packets: u64,
+    pub reorder_depth_packets: u64,
     pub data_packets: u64,
     pub marks: u64,
     marks_merged: u64,
@@ -53,6 +53,19 @@ pub struct Summary {
     pub mean_reaction_delay_us: Option<f64>,
     pub trims: u64,
     pub mix_share: Option<f64>,
+    pub ideal_mean_fct_us: f64,
+    pub throughput_gbps: Option<f64>,
+    pub reordered_share: Option<f64>,
+    pub mean_reorder_extent: Option<f64>,
+    pub max_reorder_extent: u64,
+    pub reorder_window_packets: u64,
+    pub reorder_overflows: u64,
+    pub subflows: u64,
+    pub detour_share: Option<f64>,
+    pub verdicts: u64,
+    pub verdicts_right: Option<f64>,
+    pub path_verdicts_right: Option<f64>,
+    pub receiver_verdicts_right: Option<f64>,
 }
 
 impl Summary {
@@ -68,6 +81,9 @@ impl Summary {
         let hits: u64 = outcome.caches.iter().map(|counts| counts.hits).sum();
         let misses: u64 = outcome.caches.iter().map(|counts| counts.misses).sum();
         let cnps: u64 = flows.iter().map(|flow| flow.cnps).sum();
+        let (order, [on_path, at_receiver]) = (totals.reordering, totals.verdicts);
+        let verdicts = totals.verdicts.as_flattened().iter().sum();
+        let data_packets = flows.iter().map(|flow| flow.sent_packets).sum();
         Self {
             version: VERSION,
             nic,
@@ -100,9 +116,8 @@ impl Summary {
             drops: totals.drops,
             resent_packets: flows.iter().map(Flow::resent_packets).sum(),
             timeouts: totals.timeouts,
-            // A flow keeps to one path and one queue at each switch.
-            reorder_depth_packets: 0,
-            data_packets: flows.iter().map(|flow| flow.sent_packets).sum(),
+            reorder_depth_packets: order.depth,
+            data_packets,
             marks: marks.accepted,
             marks_merged: marks.merged,
             marks_waiting: marks.waiting,
@@ -122,8 +137,26 @@ impl Summary {
                 let (rates, all) = (settled.goodput_kbps.iter(), settled.goodput_kbps.iter().sum::<f64>());
                 (all > 0.0).then(|| tidy(rates.skip(1).step_by(2).sum::<f64>() / all))
             }),
+            ideal_mean_fct_us: microseconds(ideal::mean_completion_ps(flows) as u64),
+            throughput_gbps: (outcome.end_ps > 0)
+                .then(|| tidy(totals.delivered_bytes as f64 * 8e3 / outcome.end_ps as f64)),
+            reordered_share: ratio(order.reordered, order.packets),
+            mean_reorder_extent: ratio(order.extents, order.reordered),
+            max_reorder_extent: order.most_extent,
+            reorder_window_packets: order.span,
+            reorder_overflows: order.refused,
+            subflows: totals.subflows.max(flows.iter().filter(|flow| flow.sent_packets > 0).count() as u64),
+            detour_share: ratio(totals.detour_packets, data_packets),
+            verdicts,
+            verdicts_right: ratio(on_path[0] + at_receiver[1], verdicts),
+            path_verdicts_right: ratio(on_path[0], on_path[0] + on_path[1]),
+            receiver_verdicts_right: ratio(at_receiver[1], at_receiver[0] + at_receiver[1]),
         }
     }
+}
+
+fn ratio(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| tidy(part as f64 / whole as f64))
 }
 
 fn microseconds(ps: u64) -> f64 {

@@ -12,6 +12,7 @@ const MOST_BYTES: u64 = 100_000;
 const BUILT_IN: &[(&str, &str)] = &[
     ("incast", include_str!("../../scenarios/incast.toml")),
     ("fat-tree", include_str!("../../scenarios/fat-tree.toml")),
+    ("dragonfly", include_str!("../../scenarios/dragonfly.toml")),
 ];
 
 impl Settings {

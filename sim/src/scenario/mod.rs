@@ -1,11 +1,14 @@
 //! What to simulate: the keys that users set, and the checked values that the fabric takes.
 
 mod access;
+mod arrivals;
 mod cache;
 mod file;
 mod idle;
 mod key;
 mod keys;
+mod lanes;
+mod paths;
 mod presets;
 mod programs;
 mod settings;
@@ -20,6 +23,8 @@ use crate::units::{MILLION, Unit};
 use anyhow::{Result, ensure};
 use cache::Cache;
 use keys::KEYS;
+pub use lanes::{CREDIT_BYTES, Lanes, credit_blocks};
+pub use paths::{FIRST_UDP_PORT, Policy, ROCE_PORT, Routing, Spreading, UDP_PORTS};
 use programs::Programs;
 use rnic_cc::registers::{CNP_INTERVAL_NS, LINE_RATE_KBPS, Parameters};
 pub use settings::{Entry, Settings};
@@ -39,6 +44,11 @@ pub struct Scenario {
     /// Whether the time to send a packet is cut down to whole nanoseconds.
     pub whole_ns: bool,
     pub switches: Switches,
+    /// With InfiniBand links, in place of PFC and the shared buffers.
+    pub lanes: Option<Lanes>,
+    pub spreading: Spreading,
+    /// Packets are acknowledged one by one, and may arrive out of order.
+    pub tracked: bool,
     pub payload_bytes: u16,
     /// What a packet takes on the wire besides its payload.
     pub overhead_bytes: u16,
@@ -104,7 +114,8 @@ impl Scenario {
     /// Fails if a file is bad, or keys contradict each other.
     pub fn new(settings: &Settings) -> Result<Self> {
         let network = topology::build(settings)?;
-        let Traffic { mut flows, paths, posts, .. } = Traffic::new(settings, &network)?;
+        let spreading = Spreading::new(settings, &network)?;
+        let Traffic { mut flows, paths, posts, .. } = Traffic::new(settings, &network, spreading)?;
         let programs = Programs::assign(settings, &mut flows)?;
         let priorities = Vec::from_iter(flows.iter().map(|flow| flow.priority).collect::<BTreeSet<_>>());
         let unlinked = network.hosts().find(|&host| network.ports[host].is_empty());
@@ -118,6 +129,9 @@ impl Scenario {
             controlled: settings.text("cc") != "none",
             whole_ns: settings.get("link.whole_ns") != 0,
             switches: Switches::new(settings, &network, priorities.len())?,
+            lanes: Lanes::new(settings, &network)?,
+            spreading,
+            tracked: false,
             payload_bytes: settings.get("packet.payload") as u16,
             overhead_bytes: settings.get("packet.overhead") as u16,
             acks: Acks {
@@ -145,6 +159,7 @@ impl Scenario {
             priorities,
         };
         scenario.prepare_programs(settings)?;
+        scenario.tracked = scenario.needs_tracking(settings)?;
         Ok(scenario)
     }
 
@@ -180,9 +195,14 @@ impl Scenario {
         (busy_ns.into_iter().fold(0.0, f64::max) as u64).min(self.duration_ns)
     }
 
+    /// The queues of a port: that of control packets, and one for each priority on each lane.
+    pub fn classes(&self) -> usize {
+        1 + self.priorities.len() * self.lanes.map_or(1, |lanes| lanes.count)
+    }
+
     /// Whether data or ACKs can be lost.
     pub fn lossy(&self) -> bool {
-        !self.switches.pfc
+        !(self.switches.pfc || self.lanes.is_some())
             || self.trim_bytes.is_some()
             || self.network.wires.iter().any(|wire| wire.link.loss > 0.0)
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// The tables of the keys that a program's `profile` may set.
-const TABLES: [&str; 6] = ["packet.", "ack.", "ecn.", "switch.", "telemetry.", "cnp."];
+const TABLES: [&str; 7] = ["packet.", "ack.", "ecn.", "switch.", "telemetry.", "cnp.", "path."];
 pub const PARAMETER: &str = "param.";
 
 impl Settings {

@@ -80,6 +80,10 @@ impl Programs {
         self.programs.is_empty()
     }
 
+    pub fn any_metered(&self) -> bool {
+        self.programs.iter().any(|program| program.is_metered())
+    }
+
     /// `None` for 0, the DCQCN pipeline.
     pub fn get(&self, number: u8) -> Option<&Program> {
         self.programs.get(usize::from(number).checked_sub(1)?).map(Arc::as_ref)

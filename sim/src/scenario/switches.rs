@@ -21,6 +21,8 @@ pub struct Ecn {
 #[derive(Clone, Debug)]
 pub struct Switches {
     pub pfc: bool,
+    /// Whether a port marks while it is itself held back.
+    pub victims_mark: bool,
     /// The part of the buffer that all ports share, by node.
     pub shared_bytes: Vec<u64>,
     ecn: Ecn,
@@ -37,7 +39,8 @@ impl Switches {
         settings.ensure_order("ecn.kmin", "ecn.kmax")?;
         let full_packet_bytes = settings.get("packet.payload") + settings.get("packet.overhead");
         let mut switches = Self {
-            pfc: settings.get("switch.pfc") != 0,
+            pfc: settings.get("switch.pfc") != 0 && settings.text("link.kind") == "ethernet",
+            victims_mark: settings.get("ecn.victims") != 0,
             shared_bytes: vec![0; network.is_switch.len()],
             ecn: Ecn {
                 kmin_bytes: settings.get("ecn.kmin"),
@@ -98,6 +101,6 @@ impl Switches {
     }
 }
 
-fn bytes_on(link: Link) -> u64 {
+pub fn bytes_on(link: Link) -> u64 {
     (link.rate_kbps * link.delay_ns).div_ceil(8 * MILLION)
 }

@@ -3,7 +3,7 @@
 use super::Settings;
 use super::keys::{MOST_DELAY_NS, MOST_LINK_KBPS};
 use super::text::{Line, TextFile};
-use crate::network::{Link, MOST_HOSTS, MOST_LINKS, MOST_SWITCHES, Network};
+use crate::network::{Link, MOST_HOSTS, MOST_LINKS, MOST_SWITCHES, Network, Shape};
 use crate::units::{MILLION, Unit};
 use anyhow::{Context, Result, ensure};
 use rnic_cc::registers::LINE_RATE_KBPS;
@@ -39,6 +39,25 @@ pub fn build(settings: &Settings) -> Result<Network> {
         "fat-tree" => {
             ensure!(count("topology.k").is_multiple_of(2), "{} is odd", settings.cite("topology.k"));
             Ok(Network::fat_tree(count("topology.k"), link, uplink))
+        }
+        "dragonfly" => {
+            let keys = [
+                "topology.groups",
+                "topology.leaves",
+                "topology.spines",
+                "topology.hosts_per_leaf",
+                "topology.global_links",
+            ];
+            let [groups, leaves, spines, hosts_per_leaf, global_links] = keys.map(count);
+            let shape = Shape { groups, leaves, spines, hosts_per_leaf, global_links };
+            ensure!(
+                shape.hosts() <= MOST_HOSTS
+                    && shape.switches() <= MOST_SWITCHES
+                    && shape.links() <= MOST_LINKS,
+                "{} make more than {MOST_HOSTS} hosts, {MOST_SWITCHES} switches or {MOST_LINKS} links",
+                keys.map(|key| settings.cite(key)).join(", ")
+            );
+            Ok(Network::dragonfly(shape, link, uplink))
         }
         _ => {
             let file = settings.file("topology.file");

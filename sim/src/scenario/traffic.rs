@@ -1,16 +1,15 @@
 //! The flows of a scenario: a built-in pattern, or a flow file.
 
 use super::keys::{MOST_DURATION_NS, MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
-use super::sizes::Sizes;
+use super::paths::{FIRST_UDP_PORT, ROCE_PORT, Spreading, UDP_PORTS};
 use super::text::TextFile;
-use super::{FlowPlan, Settings, access, topology};
-use crate::network::{MOST_HOPS, Network, Routes};
+use super::{FlowPlan, Settings, access, arrivals, topology};
+use crate::network::{Address, MOST_HOPS, Network, Routes};
 use crate::random::{Purpose, Random};
 use crate::units::MILLION;
 use anyhow::{Context, Result, anyhow, ensure};
 use std::collections::HashMap;
 
-const ROCE_PORT: u16 = 4_791;
 /// The priority that usually carries RoCE.
 const PRIORITY: u8 = 3;
 /// In a flow file, source ports count from here for each pair of hosts.
@@ -22,17 +21,19 @@ pub struct Traffic<'a> {
     pub paths: Vec<u32>,
     pub posts: Vec<Vec<u32>>,
     network: &'a Network,
+    spreading: Spreading,
     routes: Routes<'a>,
     random: Random,
 }
 
 impl<'a> Traffic<'a> {
-    pub fn new(settings: &Settings, network: &'a Network) -> Result<Self> {
+    pub fn new(settings: &Settings, network: &'a Network, spreading: Spreading) -> Result<Self> {
         let mut traffic = Self {
             flows: Vec::new(),
             paths: Vec::new(),
             posts: Vec::new(),
             network,
+            spreading,
             routes: Routes::new(network),
             random: Random::new(settings.get("seed"), Purpose::Traffic),
         };
@@ -43,7 +44,7 @@ impl<'a> Traffic<'a> {
         }
         for flow in traffic.pattern(settings)? {
             // A NIC draws the source port, and with it the path.
-            let udp_ports = [0xC000 + traffic.random.below(0x4000) as u16, ROCE_PORT];
+            let udp_ports = [FIRST_UDP_PORT + traffic.random.below(UDP_PORTS) as u16, ROCE_PORT];
             traffic
                 .add(flow, udp_ports)
                 .with_context(|| topology::heading_place(settings).unwrap_or_default())?;
@@ -53,8 +54,10 @@ impl<'a> Traffic<'a> {
 
     fn add(&mut self, flow: FlowPlan, [src_port, dst_port]: [u16; 2]) -> Result<()> {
         let (FlowPlan { src, dst, .. }, first) = (flow, self.paths.len());
-        (self.routes.append(&mut self.paths, src, dst, [src_port, dst_port]))
-            .and_then(|()| self.routes.append(&mut self.paths, dst, src, [dst_port, src_port]))
+        let out = self.spreading.address(self.network, [src_port, dst_port]);
+        let back = if self.spreading.lids { out } else { Address::Udp([dst_port, src_port]) };
+        (self.routes.append(&mut self.paths, src, dst, out))
+            .and_then(|()| self.routes.append(&mut self.paths, dst, src, back))
             .ok_or_else(|| anyhow!("host {src} has no route to host {dst} (of at most {MOST_HOPS} links)"))?;
         let hops = (self.paths.len() - first) / 2;
         self.flows.push(FlowPlan { first_step: first as u32, hops: hops as u8, ..flow });
@@ -89,9 +92,19 @@ impl<'a> Traffic<'a> {
             ("all-to-all", _) => {
                 let flows = count * (count - 1);
                 ensure!(flows <= MOST_FLOWS, "all-to-all on {count} hosts is more than {MOST_FLOWS} flows");
-                let pairs =
-                    places.flat_map(|place| (1..count).map(move |ahead| (place, (place + ahead) % count)));
-                pairs.map(|(place, other)| from(place, hosts[other])).collect()
+                let load = settings.get("traffic.load") as f64 / MILLION as f64;
+                let rate_kbps = load * self.network.least_line_rate_kbps().unwrap_or(1) as f64;
+                let shifted = settings.text("traffic.schedule") == "shifted";
+                let gap_ns = if shifted { bytes as f64 * 8e6 / rate_kbps } else { 0.0 };
+                let flows = places.flat_map(|place| (1..count).map(move |ahead| (place, ahead)));
+                let flows = flows.map(|(place, ahead)| {
+                    let flow = from(place, hosts[(place + ahead) % count]);
+                    FlowPlan {
+                        start_ns: flow.start_ns.saturating_add(((ahead - 1) as f64 * gap_ns) as u64),
+                        ..flow
+                    }
+                });
+                flows.collect()
             }
             ("all-reduce", _) => {
                 let messages = 2 * (count as u32 - 1);
@@ -105,7 +118,7 @@ impl<'a> Traffic<'a> {
                 })
                 .collect()
             }
-            _ => self.poisson(settings, &hosts)?,
+            _ => arrivals::poisson(settings, self.network, &hosts, &mut self.random)?,
         })
     }
 
@@ -146,29 +159,6 @@ impl<'a> Traffic<'a> {
         Ok(flows)
     }
 
-    fn poisson(&mut self, settings: &Settings, hosts: &[usize]) -> Result<Vec<FlowPlan>> {
-        let sizes = settings.file("traffic.cdf").map_or_else(|| Ok(Sizes::web_search()), Sizes::read)?;
-        // Each host's line rate, with those of the hosts before it.
-        let mut total_kbps = 0;
-        let sums_kbps = hosts.iter().map(|&host| {
-            total_kbps += self.network.line_rate_kbps(host).unwrap_or(1);
-            total_kbps
-        });
-        let sums_kbps: Vec<_> = sums_kbps.collect();
-        let load = settings.get("traffic.load") as f64 / MILLION as f64;
-        let mean_gap_ns = sizes.mean_bytes() * 8e6 / (load * total_kbps as f64);
-        let mut at_ns = 0.0;
-        let flows = (0..settings.get("traffic.flows")).map(|_| {
-            let drawn_kbps = self.random.below(total_kbps as usize) as u64;
-            let src = sums_kbps.partition_point(|&sum_kbps| sum_kbps <= drawn_kbps);
-            let dst = (src + 1 + self.random.below(hosts.len() - 1)) % hosts.len();
-            let flow = flow(hosts[src], hosts[dst], sizes.at(self.random.share()), at_ns as u64);
-            at_ns -= mean_gap_ns * (1.0 - self.random.share()).ln();
-            flow
-        });
-        Ok(flows.collect())
-    }
-
     fn read(&mut self, file: &TextFile) -> Result<()> {
         let mut lines = file.lines();
         let heading = lines.next().ok_or_else(|| file.empty("count"))?;
@@ -200,7 +190,7 @@ impl<'a> Traffic<'a> {
     }
 }
 
-fn flow(src: usize, dst: usize, bytes: u64, start_ns: u64) -> FlowPlan {
+pub fn flow(src: usize, dst: usize, bytes: u64, start_ns: u64) -> FlowPlan {
     FlowPlan {
         src,
         dst,

@@ -74,5 +74,5 @@ pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
 
 pub fn publication(results: &Results) -> Result<Publication> {
     let sections: Vec<_> = LOADS.iter().map(|load| Section { load, rows: &ALGORITHMS }).collect();
-    comparison::publication("Algorithms", results, &Points::new(results), &sections)
+    comparison::publication("Algorithms", results, &Points::new(results), &[], &sections)
 }

@@ -6,8 +6,7 @@ use crate::chart::{self, Axis, Chart, page};
 use crate::console;
 use crate::scenario::{Entry, Settings};
 use crate::sweep::{Publication, Results};
-use anyhow::{Result, ensure};
-use std::path::Path;
+use anyhow::Result;
 
 const BAR_PX: f64 = 20.0;
 
@@ -18,24 +17,25 @@ pub struct Section<'a> {
 
 /// A program's own marking replaces the fabric's, and the user's `changes` replace both.
 pub fn settings(load: &[(&str, &str)], own: &[(&str, &str)], changes: &[Entry]) -> Result<Settings> {
-    let sets = |key: &str| key == "traffic.pattern" || own.iter().any(|(name, _)| *name == key);
-    for Entry { key, origin, .. } in changes {
-        ensure!(!sets(key), "{origin}: the study sets this key itself");
-    }
-    let fabric = super::with(&Settings::default(), FABRIC.iter().chain(load).copied())?;
-    let mut settings = super::with(&fabric, own.iter().copied())?;
-    settings.layer(changes, Path::new(""))?;
-    Ok(settings)
+    super::layered(&super::with(&Settings::default(), FABRIC)?, load, own, changes)
 }
+
+/// Under its title, with its heading row.
+pub type Table<'a> = (&'a str, Vec<Vec<String>>);
 
 pub fn publication(
     title: &str,
     results: &Results,
     points: &Points,
+    findings: &[Table],
     sections: &[Section],
 ) -> Result<Publication> {
     let subtitle = format!("Each figure is the mean over {} seeds", points.0[0].runs.len());
     let (mut text, mut body, mut files) = (format!("{subtitle}."), String::new(), Vec::new());
+    for (title, table) in findings {
+        text += &format!("\n\n{title}:\n\n{}", console::table(table));
+        body += &(page::section(title, "") + &page::table(table));
+    }
     for Section { load, rows } in sections {
         let found = rows.iter().map(|&row| points.find(&[load.name.into(), row.into()]));
         let found = found.collect::<Result<Vec<_>>>()?;

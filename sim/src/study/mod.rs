@@ -4,8 +4,10 @@ mod algorithms;
 mod cnp_overload;
 mod coexistence;
 mod comparison;
+mod dragonfly;
 mod eviction;
 mod points;
+mod reorder;
 mod signals;
 
 use crate::scenario::{Entry, Settings};
@@ -28,6 +30,10 @@ pub enum Study {
     Coexistence,
     /// What is lost as telemetry shrinks to fewer bits, to the RTT or to ECN
     Signals,
+    /// Our single-path and multi-path schemes on a Dragonfly+, beside the published gains
+    Dragonfly,
+    /// The reorder buffer that adaptive routing needs under all-to-all traffic
+    Reorder,
 }
 
 impl Study {
@@ -39,6 +45,8 @@ impl Study {
             Self::Algorithms => algorithms::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
             Self::Coexistence => coexistence::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
             Self::Signals => signals::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
+            Self::Dragonfly => dragonfly::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
+            Self::Reorder => reorder::grid(changes, seeds.unwrap_or(reorder::SEEDS)),
         }
     }
 
@@ -49,6 +57,8 @@ impl Study {
             Self::Algorithms => algorithms::publication(results),
             Self::Coexistence => coexistence::publication(results),
             Self::Signals => signals::publication(results),
+            Self::Dragonfly => dragonfly::publication(results),
+            Self::Reorder => reorder::publication(results),
         }
     }
 }
@@ -61,6 +71,22 @@ fn with<'a>(
         pairs.into_iter().map(|(key, text)| Entry::new(key, text.as_ref(), "the study")).collect();
     let mut settings = base.clone();
     settings.layer(&entries, Path::new(""))?;
+    Ok(settings)
+}
+
+/// `base` with a load's keys, a row's `own`, and then the user's `changes`, which must leave those alone.
+fn layered(
+    base: &Settings,
+    load: &[(&str, &str)],
+    own: &[(&str, &str)],
+    changes: &[Entry],
+) -> Result<Settings> {
+    let sets = |key: &str| key == "traffic.pattern" || own.iter().any(|(name, _)| *name == key);
+    for Entry { key, origin, .. } in changes {
+        ensure!(!sets(key), "{origin}: the study sets this key itself");
+    }
+    let mut settings = with(&with(base, load.iter().copied())?, own.iter().copied())?;
+    settings.layer(changes, Path::new(""))?;
     Ok(settings)
 }
 

@@ -35,5 +35,5 @@ pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
 pub fn publication(results: &Results) -> Result<Publication> {
     let rows = SIGNALS.map(|(name, _)| name);
     let sections: Vec<_> = LOADS[..2].iter().map(|load| Section { load, rows: &rows }).collect();
-    comparison::publication("Signals", results, &Points::new(results), &sections)
+    comparison::publication("Signals", results, &Points::new(results), &[], &sections)
 }

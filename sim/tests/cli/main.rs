@@ -2,6 +2,7 @@
 
 mod cache;
 mod desk;
+mod dragonfly;
 mod export;
 mod hpcc_files;
 mod ns3;

@@ -3,6 +3,7 @@
 mod hardware;
 mod language;
 mod published;
+mod verdicts;
 
 use crate::support::{build, connection, drained};
 use rnic_cc::Build;

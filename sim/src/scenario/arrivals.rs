@@ -1,0 +1,90 @@
+//! Flows that arrive at random, and where they go.
+
+use super::sizes::Sizes;
+use super::traffic::flow;
+use super::{FlowPlan, Settings};
+use crate::network::Network;
+use crate::random::Random;
+use crate::units::MILLION;
+use anyhow::{Context, Result, ensure};
+
+enum Aim {
+    Uniform,
+    /// This share of the flows goes to these places.
+    HotSpots(f64, Vec<usize>),
+    /// Each group of this many sends to the next.
+    NextGroup(usize),
+}
+
+impl Aim {
+    fn new(settings: &Settings, network: &Network, hosts: usize) -> Result<Self> {
+        let pattern = settings.cite("traffic.pattern");
+        Ok(match settings.text("traffic.pattern").as_str() {
+            "hot-spot" => {
+                let spots = settings.get("traffic.hot_spots") as usize;
+                ensure!(
+                    spots <= hosts,
+                    "{} is more than the {hosts} hosts",
+                    settings.cite("traffic.hot_spots")
+                );
+                let places = (1..=spots).map(|spot| spot * hosts / spots - 1).collect();
+                Self::HotSpots(settings.get("traffic.hot_share") as f64 / MILLION as f64, places)
+            }
+            "adversarial" => {
+                let dragonfly = network.dragonfly.as_ref();
+                let shape =
+                    dragonfly.with_context(|| format!("{pattern} needs topology.kind = dragonfly"))?.shape;
+                let each = shape.hosts() / shape.groups;
+                ensure!(
+                    hosts > each && hosts.is_multiple_of(each),
+                    "{pattern} needs two or more whole groups of {each} hosts, and has {}",
+                    settings.cite("traffic.senders")
+                );
+                Self::NextGroup(each)
+            }
+            _ => Self::Uniform,
+        })
+    }
+
+    /// Both are places among `hosts`.
+    fn draw(&self, src: usize, hosts: usize, random: &mut Random) -> usize {
+        let aimed = match self {
+            Self::HotSpots(share, places) if random.chance(*share) => places[random.below(places.len())],
+            Self::NextGroup(each) => ((src / each + 1) * each + random.below(*each)) % hosts,
+            _ => src,
+        };
+        if aimed == src { (src + 1 + random.below(hosts - 1)) % hosts } else { aimed }
+    }
+}
+
+pub fn poisson(
+    settings: &Settings,
+    network: &Network,
+    hosts: &[usize],
+    random: &mut Random,
+) -> Result<Vec<FlowPlan>> {
+    let read = || settings.file("traffic.cdf").map_or_else(|| Ok(Sizes::web_search()), Sizes::read);
+    let sizes = (settings.text("traffic.pattern") == "poisson").then(read).transpose()?;
+    let (aim, bytes) = (Aim::new(settings, network, hosts.len())?, settings.get("traffic.bytes"));
+    // Each host's line rate, with those of the hosts before it.
+    let mut total_kbps = 0;
+    let sums_kbps = hosts.iter().map(|&host| {
+        total_kbps += network.line_rate_kbps(host).unwrap_or(1);
+        total_kbps
+    });
+    let sums_kbps: Vec<_> = sums_kbps.collect();
+    let load = settings.get("traffic.load") as f64 / MILLION as f64;
+    let mean_gap_ns =
+        sizes.as_ref().map_or(bytes as f64, Sizes::mean_bytes) * 8e6 / (load * total_kbps as f64);
+    let mut at_ns = 0.0;
+    let flows = (0..settings.get("traffic.flows")).map(|_| {
+        let drawn_kbps = random.below(total_kbps as usize) as u64;
+        let src = sums_kbps.partition_point(|&sum_kbps| sum_kbps <= drawn_kbps);
+        let dst = aim.draw(src, hosts.len(), random);
+        let bytes = sizes.as_ref().map_or(bytes, |sizes| sizes.at(random.share()));
+        let flow = flow(hosts[src], hosts[dst], bytes, at_ns as u64);
+        at_ns -= mean_gap_ns * (1.0 - random.share()).ln();
+        flow
+    });
+    Ok(flows.collect())
+}

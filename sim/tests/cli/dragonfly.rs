@@ -1,0 +1,177 @@
+//! Dragonfly+, InfiniBand links, many paths and adaptive routing.
+
+use crate::desk::Desk;
+use serde_json::Value;
+
+/// Three groups of four hosts.
+const SMALL: &str = "dragonfly --set topology.groups=3 --set topology.leaves=2 --set topology.spines=2 \
+                     --set topology.hosts_per_leaf=2 --set topology.global_links=2";
+
+fn run(desk: &Desk, scenario: &str, keys: &str) -> Value {
+    let flags: String = keys.split_whitespace().map(|pair| format!(" --set {pair}")).collect();
+    desk.run(&format!("run {scenario}{flags}"));
+    let summary = desk.summary("out");
+    assert_eq!(summary["ending"], "finished", "{keys}");
+    summary
+}
+
+fn figure(summary: &Value, key: &str) -> f64 {
+    summary[key].as_f64().unwrap_or_else(|| panic!("{key} is null"))
+}
+
+#[test]
+fn each_pattern_aims_where_it_should() {
+    let desk = Desk::new();
+    let pairs = |keys: &str| -> Vec<[u32; 3]> {
+        run(&desk, "dragonfly", &format!("traffic.bytes=2KB {keys}"));
+        let rows = desk.rows("out/flows.csv");
+        rows.iter().map(|row| ["src", "dst", "start_ns"].map(|key| row[key].parse().unwrap())).collect()
+    };
+    assert!(pairs("traffic.pattern=adversarial").iter().all(|[src, dst, _]| dst / 16 == (src / 16 + 1) % 5));
+    let hot = |keys| pairs(keys).iter().filter(|[_, dst, _]| dst % 20 == 19).count();
+    // Of 1,000 flows, a twentieth go to any four hosts.
+    assert!(
+        hot("").abs_diff(50) < 25 && hot("traffic.pattern=hot-spot traffic.hot_share=40%").abs_diff(430) < 50
+    );
+    // 2,000 bytes at half of 100 Gb/s take 320 ns.
+    let shifted = pairs("traffic.pattern=all-to-all traffic.schedule=shifted traffic.load=50%");
+    assert!(
+        shifted.len() == 80 * 79 && shifted.iter().all(|[src, dst, at]| *at == (dst + 79 - src) % 80 * 320)
+    );
+}
+
+#[test]
+fn detours_deadlock_on_one_lane_and_not_on_two() {
+    let desk = Desk::new();
+    // Without a window, on every LID, and with so few global links that detours go through leaves.
+    let keys = "cc=none path.policy=ack-clocked path.lag=4096 topology.global_links=1 link.lane_buffer=8KiB \
+                traffic.load=100% traffic.flows=300 traffic.bytes=200KB";
+    assert!(figure(&run(&desk, "dragonfly", keys), "detour_share") > 0.1);
+    desk.refuses("run out/scenario.toml --set link.lanes=1", "credit deadlock");
+}
+
+#[test]
+fn verdicts_tell_an_incast_from_a_shared_link_and_an_incast_does_not_spread() {
+    let desk = Desk::new();
+    // Hosts 0 to 3 are on one leaf. Those of group 1 each have a link to themselves, but share one into the group.
+    desk.write(
+        "shared.txt",
+        "4\n0 16 3 1 2000000 0\n1 20 3 1 2000000 0\n2 24 3 1 2000000 0\n3 28 3 1 2000000 0\n",
+    );
+    desk.write("incast.txt", "3\n0 3 3 1 2000000 0\n1 3 3 1 2000000 0\n2 3 3 1 2000000 0\n");
+    let both = |flows: &str| {
+        ["scenario-aware", "lmc-multipath"].map(|cc| {
+            run(&desk, "dragonfly", &format!("cc={cc} traffic.file={flows} topology.global_links=1"))
+        })
+    };
+    let ([single, multi], [incast, kept]) = (both("shared.txt"), both("incast.txt"));
+    assert!(figure(&single, "path_verdicts_right") > 0.99 && single["receiver_verdicts_right"].is_null());
+    assert!(figure(&incast, "receiver_verdicts_right") > 0.9 && incast["path_verdicts_right"].is_null());
+    assert!(figure(&multi, "detour_share") > 0.4);
+    assert!(figure(&multi, "last_fct_us") < 0.5 * figure(&single, "last_fct_us"));
+    // Until the meter has seen a whole period, the receiver's link does not look full.
+    assert!(figure(&kept, "subflows") <= 6.0 && figure(&kept, "reordered_share") == 0.0);
+    // Three flows of 2 MB and their headers take 486 µs of the link.
+    assert!(figure(&incast, "last_fct_us") < 1.05 * 486.0);
+    assert!((figure(&incast, "ideal_mean_fct_us") / (2.0 / 3.0 * 486.0) - 1.0).abs() < 0.02);
+}
+
+#[test]
+fn on_ethernet_the_selector_finds_free_paths_by_the_udp_port() {
+    let desk = Desk::new();
+    let last_us = |cc: &str| {
+        let keys = format!("cc={cc} topology.kind=leaf-spine traffic.pattern=permutation traffic.bytes=5MB");
+        let seeds = (1..=3).map(|seed| run(&desk, "incast", &format!("{keys} seed={seed}")));
+        seeds.map(|summary| figure(&summary, "last_fct_us")).sum::<f64>()
+    };
+    assert!(last_us("lmc-multipath") < 0.75 * last_us("scenario-aware"));
+}
+
+#[test]
+fn adaptive_routing_reorders_carries_more_and_recovers_from_loss_and_overflow() {
+    let desk = Desk::new();
+    let keys = "cc=none traffic.pattern=permutation traffic.bytes=500KB";
+    let [fixed, greedy, turns] = ["deterministic", "greedy", "round-robin"]
+        .map(|routing| run(&desk, "dragonfly", &format!("{keys} routing={routing}")));
+    assert_eq!(fixed["reorder_depth_packets"], 0);
+    for adaptive in [&greedy, &turns] {
+        assert!(figure(adaptive, "reordered_share") > 0.0 && figure(adaptive, "reorder_depth_packets") > 0.0);
+        assert!(figure(adaptive, "mean_fct_us") < 0.9 * figure(&fixed, "mean_fct_us"));
+    }
+    for scheme in ["cc=mp-rdma", "cc=lmc-multipath", "cc=dcqcn routing=greedy", "cc=rccc routing=round-robin"]
+    {
+        for link in [
+            "link.kind=infiniband",
+            "link.kind=ethernet",
+            "link.kind=ethernet switch.pfc=false switch.buffer=500KB",
+        ] {
+            let keys = "traffic.flows=40 traffic.bytes=200KB traffic.load=100% link.loss=0.2% ack.timeout=100us reorder.slots=5";
+            let summary = run(&desk, SMALL, &format!("{keys} {scheme} {link}"));
+            assert!(figure(&summary, "timeouts") > 0.0 && figure(&summary, "reorder_overflows") > 0.0);
+            assert_eq!(summary["reorder_depth_packets"], 5);
+        }
+    }
+}
+
+fn gives_the_models_files(desk: &Desk, nic: &str, schemes: &[&str]) {
+    for scheme in schemes {
+        let keys = format!(
+            "{scheme} traffic.pattern=adversarial traffic.flows=10 traffic.bytes=150KB traffic.load=100% link.delay=200ns reorder.slots=6"
+        );
+        let [model, hardware] = ["model", nic].map(|nic| {
+            let mut summary = run(desk, &format!("{SMALL} --nic {nic}"), &keys);
+            summary["nic"].take();
+            (summary, desk.read("out/flows.csv"), desk.read("out/rates.csv"))
+        });
+        assert!(model == hardware && figure(&model.0, "reorder_depth_packets") > 0.0, "{scheme}");
+    }
+}
+
+#[test]
+fn the_rtl_gives_the_models_files() {
+    let schemes =
+        ["cc=lmc-multipath", "cc=mp-rdma", "cc=ib-cc ecn.kmin=5KB ecn.kmax=5KB routing=round-robin"];
+    gives_the_models_files(&Desk::new(), "rtl", &schemes);
+}
+
+#[test]
+fn keys_that_cannot_work_are_refused() {
+    let desk = Desk::new();
+    desk.write("both.prog", "version 1\non data { }\non meter { }");
+    for (line, message) in [
+        ("--set traffic.pattern=adversarial", "needs topology.kind = dragonfly"),
+        ("dragonfly --set traffic.pattern=adversarial --set traffic.senders=20", "whole groups of 16 hosts"),
+        ("dragonfly --set traffic.pattern=hot-spot --set traffic.hot_spots=81", "more than the 80 hosts"),
+        ("dragonfly --set topology.groups=500", "131072 links"),
+        ("dragonfly --set topology.hosts_per_leaf=400", "leaves no LIDs for host 7999"),
+        ("dragonfly --set link.lane_buffer=2KB", "no room for a packet"),
+        ("dragonfly --set reorder.window=100", "no power of two"),
+        ("dragonfly --set path.policy=selected", "a program with `on meter`"),
+        ("dragonfly --cc lmc-multipath --set mix.cc=dcqcn", "a program with `on meter`"),
+        ("dragonfly --cc hpcc --set routing=greedy", "telemetry needs one path"),
+        ("dragonfly --set routing=greedy --set ack.every=2", "does not work with ack.every"),
+        ("dragonfly --cc both.prog", "both.prog:3: `on meter` is given twice"),
+    ] {
+        desk.refuses(&format!("run {line}"), message);
+    }
+}
+
+#[test]
+fn the_studies_cover_their_grids_and_their_tables_follow_from_their_runs() {
+    let desk = Desk::new();
+    let said = desk.run("study dragonfly --seeds 1 --set traffic.flows=100 --set traffic.bytes=200KB").stdout;
+    let rows = desk.rows("out/study/results.csv");
+    assert!(rows.len() == 3 * 9 + 3 && rows.iter().all(|row| row["ending"] == "finished"));
+    let mean_us = |scheme: &str| -> f64 {
+        let row = rows.iter().find(|row| row["load"] == "hot-spot" && row["scheme"] == scheme);
+        row.unwrap()["mean_fct_us"].parse().unwrap()
+    };
+    let change = 100.0 * (mean_us("lmc-multipath") - mean_us("ib-cc")) / mean_us("ib-cc");
+    let words = String::from_utf8(said).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains(&format!("lmc-multipath ib-cc hot-spot -45.2% {change:+.1}%")), "{words}");
+
+    desk.run("study reorder --seeds 1 --set traffic.senders=10");
+    let rows = desk.rows("out/study/results.csv");
+    assert!(rows.len() == 3 * 16 && rows.iter().all(|row| row["ending"] == "finished"));
+    assert!(desk.read("out/study/report.html").contains(&desk.read("out/study/reorder-buffer.svg")));
+}
