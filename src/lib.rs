@@ -1,5 +1,7 @@
 //! A synthesizable DCQCN congestion-control core for RoCEv2 NICs.
 
+#[doc(hidden)]
+pub mod blocks;
 mod build;
 mod builder;
 mod cache;

@@ -1,7 +1,10 @@
 //! The sender's path selector: which of a destination's paths each QP sends on.
 
 use crate::driver::Level;
-use anyhow::Result;
+use crate::driver::blocks::{Clocked, SelectorInputs, SelectorOutputs};
+use anyhow::{Result, ensure};
+use rnic_cc::blocks::ports;
+use rnic_cc::hdl::U;
 
 pub const MOST_PATHS: usize = 8;
 const MOST_HISTORY: u8 = 15;
@@ -60,16 +63,86 @@ pub trait Selector {
 
 /// The model, or the hardware at a level. QPs are below `qps`, and destinations below `destinations`.
 pub fn selector(
-    _level: Option<Level>,
+    level: Option<Level>,
     qps: usize,
     destinations: usize,
     rules: Rules,
 ) -> Result<Box<dyn Selector>> {
-    Ok(Box::new(Model {
-        rules,
-        rows: vec![Row::default(); qps],
-        histories: vec![[0; MOST_PATHS]; destinations],
-    }))
+    let Some(level) = level else {
+        let (rows, histories) = (vec![Row::default(); qps], vec![[0; MOST_PATHS]; destinations]);
+        return Ok(Box::new(Model { rules, rows, histories }));
+    };
+    let inputs = SelectorInputs { cfg: rules.on_pins()?, ..SelectorInputs::default() };
+    let block = Clocked::start(level.selector_device(qps, destinations)?, inputs, qps)?;
+    Ok(Box::new(Driver { block, destinations }))
+}
+
+fn fitted<const N: usize>(what: &str, value: impl Into<u64>) -> Result<U<N>> {
+    let value = value.into();
+    ensure!(value <= U::<N>::MAX, "the selector's {what} is {value}, and can be {} at most", U::<N>::MAX);
+    Ok(value.into())
+}
+
+impl Rules {
+    pub fn on_pins(self) -> Result<ports::Rules> {
+        Ok(ports::Rules {
+            lmc: fitted("LMC", self.lmc)?,
+            most: fitted("number of paths", self.most)?,
+            detour_weight: fitted("detour weight", self.detour_weight)?,
+            penalty: fitted("penalty", self.penalty)?,
+            limit: fitted("limit", self.limit)?,
+        })
+    }
+}
+
+impl News {
+    pub fn on_pins(self, qp: U<24>, salt: u8) -> Result<ports::Request> {
+        let request =
+            ports::Request { valid: true, qp, salt: U::wrapping(salt.into()), ..Default::default() };
+        Ok(match self {
+            Self::Open { destination, base_lid, detours } => ports::Request {
+                news: ports::News::Open,
+                destination: fitted("destination", destination)?,
+                base_lid: u64::from(base_lid).into(),
+                detours: u64::from(detours).into(),
+                ..request
+            },
+            Self::Heard { path, verdict } => {
+                let news = match verdict {
+                    Verdict::Clear => ports::News::Clear,
+                    Verdict::Path => ports::News::Path,
+                    Verdict::Receiver => ports::News::Receiver,
+                };
+                ports::Request { news, path: fitted("path", path)?, ..request }
+            }
+        })
+    }
+}
+
+impl From<ports::Choice> for Choice {
+    fn from(ports::Choice { paths, path, lid, udp_port, .. }: ports::Choice) -> Self {
+        let (paths, path) = (paths.get() as u8, path.get() as u8);
+        Self { paths, path, lid: lid.get() as u16, udp_port: udp_port.get() as u16 }
+    }
+}
+
+struct Driver {
+    block: Clocked<SelectorInputs, SelectorOutputs>,
+    destinations: usize,
+}
+
+impl Selector for Driver {
+    fn ask(&mut self, qp: u32, news: News, salt: u8) -> Result<Choice> {
+        let request = news.on_pins(self.block.row(qp)?, salt)?;
+        let (destination, count) = (request.destination.index(), self.destinations);
+        ensure!(destination < count, "destination {destination} is not among the selector's {count}");
+        self.block.inputs.request = request;
+        let outputs = self.block.run(|inputs, outputs| {
+            inputs.request.valid = false;
+            outputs.choice.valid
+        })?;
+        Ok(outputs.choice.into())
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -1,5 +1,6 @@
 //! `rnic-cc export`: writes the integration bundle.
 
+use super::blocks::{BlockName, BlockSizes};
 use crate::console;
 use crate::out_dir::OutDir;
 use anyhow::{Result, ensure};
@@ -14,6 +15,7 @@ Examples:
   rnic-cc export --qps 4096 --width 512 --out ip/cc   for a 100G shell
   rnic-cc export --qps 1048576 --cache 1024           a million QPs, in external memory
   rnic-cc export --qps 512 --engine                   with programmable algorithms
+  rnic-cc export --block meter,tracker --window 128   with blocks that stand beside the core
   rnic-cc export --top event --name cc_small --qps 64 a second core for the same design";
 
 /// Write the core as Verilog, with its header, register description and constraints
@@ -22,6 +24,11 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     core: CoreArgs,
+    /// Add a block as a module of its own, for the same QPs. Repeat it, or give a list
+    #[arg(long, value_name = "NAME", value_enum, value_delimiter = ',')]
+    block: Vec<BlockName>,
+    #[command(flatten)]
+    sizes: BlockSizes,
     /// The top module's name, and the prefix of the other modules and of the files
     #[arg(long, default_value = export::DEFAULT_NAME)]
     name: String,
@@ -35,7 +42,7 @@ pub struct Args {
 pub struct CoreArgs {
     /// Rows in the QP table: a power of two from 2 to 16384, or to 1048576 with --cache
     #[arg(long, value_name = "N", default_value_t = Build::default().qps())]
-    qps: usize,
+    pub qps: usize,
     /// Keep this many QPs on the chip, and the rest in memory behind an AXI4 master: a power of two from 8 to 4096
     #[arg(long, value_name = "N")]
     cache: Option<usize>,
@@ -73,17 +80,19 @@ fn top_parser() -> impl TypedValueParser<Value = Top> {
         .map(|name| if name == "full" { Top::Full } else { Top::Event })
 }
 
-pub fn run(Args { core, name, out: path }: Args) -> Result<()> {
+pub fn run(Args { core, block, sizes, name, out: path }: Args) -> Result<()> {
     let build = core.build()?;
+    let blocks = sizes.blocks(&block, core.qps)?;
     export::check_name(&name)?;
     let out = OutDir::create(&path)?;
-    let files = bundle::files(build, core.top, &name);
+    let files = bundle::files_with(build, core.top, &name, &blocks);
     for file in &files {
         out.write(&file.name, &file.text)?;
     }
     out.commit()?;
 
     console::say(format_args!("{}, in {}", core.top.describe(build), path.display()))?;
+    blocks.iter().try_for_each(|block| console::say(format_args!("with the {block}")))?;
     let column = files.iter().map(|file| file.name.len()).max().unwrap_or(0);
     files.iter().try_for_each(|file| console::say(format_args!("  {:column$}  {}", file.name, file.purpose)))
 }

@@ -1,5 +1,6 @@
 //! The command line. Each command is one file with an `Args` struct and a `run` function.
 
+mod blocks;
 mod compile;
 mod export;
 mod replay;

@@ -1,5 +1,6 @@
 //! `rnic-cc synth`: measures an export with the open tools.
 
+use super::blocks::{BlockName, BlockSizes};
 use super::export::CoreArgs;
 use crate::console;
 use crate::out_dir::OutDir;
@@ -16,6 +17,7 @@ Examples:
   rnic-cc synth                              clock and area on an ECP5, the median of three seeds
   rnic-cc synth --top event --seeds 1        a quicker look at the critical path
   rnic-cc synth --width 512 --area-only      no placement or routing
+  rnic-cc synth --block tracker --slots 256  one of the blocks that stand beside the core
   rnic-cc synth --target ultrascale-plus     area on AMD UltraScale+";
 
 /// Synthesise, place and route the core, and print its clock, area and critical path
@@ -24,6 +26,12 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     core: CoreArgs,
+    /// Measure this block alone, in place of the core
+    #[arg(long, value_name = "NAME", value_enum)]
+    #[arg(conflicts_with_all = ["cache", "no_memory", "engine", "width", "top", "verilog"])]
+    block: Option<BlockName>,
+    #[command(flatten)]
+    sizes: BlockSizes,
     /// The device
     #[arg(long, value_enum, default_value_t = Target::Ecp5)]
     target: Target,
@@ -45,6 +53,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let block = args.sizes.blocks(args.block.as_slice(), args.core.qps)?.pop();
     let (build, top) = (args.core.build()?, args.core.top);
     let flow = Flow {
         tools: Tools::locate()?,
@@ -54,12 +63,13 @@ pub fn run(args: Args) -> Result<()> {
         endpoints: args.endpoints,
     };
     flow.check_tools()?;
-    let (design, verilog) = match &args.verilog {
-        Some(path) => (
+    let (design, verilog) = match (&args.verilog, block) {
+        (Some(path), _) => (
             path.display().to_string(),
             std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?,
         ),
-        None => (top.describe(build), export::verilog(build, top, export::DEFAULT_NAME)),
+        (None, Some(block)) => (block.to_string(), block.verilog(export::DEFAULT_NAME)),
+        (None, None) => (top.describe(build), export::verilog(build, top, export::DEFAULT_NAME)),
     };
     let out = OutDir::create(&args.out)?;
     let report = flow.run(design, &verilog, out.staging())?;

@@ -1,5 +1,6 @@
 //! Drivers that clock the RTL, so that it can stand in for the model.
 
+pub mod blocks;
 mod event;
 pub mod flat;
 mod full;
@@ -16,7 +17,7 @@ use anyhow::Result;
 use pins::{EventDevice, EventInputs, EventOutputs, FullDevice, FullInputs, FullOutputs};
 use rnic_cc::Build;
 use rnic_cc::export::Top;
-use verilator::Loaded;
+use verilator::{Loaded, Model};
 
 /// What simulates the hardware.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -29,18 +30,20 @@ pub enum Level {
 
 impl Level {
     pub fn event_device(self, build: Build) -> Result<EventDevice> {
-        static MODELS: Loaded<EventInputs, EventOutputs> = Loaded::new(Top::Event);
+        static MODELS: Loaded<Build, EventInputs, EventOutputs> = Loaded::new();
         match self {
             Self::Rtl => Ok(Box::new(rtl::EventRtl::new(build, rtl::clock_changes))),
-            Self::Verilator => MODELS.device(build),
+            Self::Verilator => {
+                MODELS.device(build, |compiler, build| Model::new(compiler, Top::Event, build))
+            }
         }
     }
 
     pub fn full_device(self, build: Build) -> Result<FullDevice> {
-        static MODELS: Loaded<FullInputs, FullOutputs> = Loaded::new(Top::Full);
+        static MODELS: Loaded<Build, FullInputs, FullOutputs> = Loaded::new();
         match self {
             Self::Rtl => Ok(Box::new(rtl::FullRtl::new(build, rtl::clock_changes))),
-            Self::Verilator => MODELS.device(build),
+            Self::Verilator => MODELS.device(build, |compiler, build| Model::new(compiler, Top::Full, build)),
         }
     }
 }

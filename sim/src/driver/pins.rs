@@ -55,7 +55,7 @@ pub struct Cached<T>(pub T);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Engined<T>(pub T);
 
-trait Port: Sized {
+pub(super) trait Port: Sized {
     fn list(name: &str, build: Build, pins: &mut Vec<Pin>);
     fn put(&self, build: Build, words: &mut Vec<u64>);
     fn take(build: Build, words: &mut impl Iterator<Item = u64>) -> Self;
@@ -160,6 +160,8 @@ macro_rules! pins {
         }
     )+};
 }
+
+pub(super) use pins;
 
 pins! {
     pub struct EventInputs {

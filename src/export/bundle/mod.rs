@@ -6,6 +6,7 @@ mod page;
 mod rdl;
 
 use super::{Top, verilog};
+use crate::blocks::Standalone;
 use crate::registers::{self, Register};
 use crate::{Build, Profile};
 
@@ -41,14 +42,24 @@ pub(super) struct Core<'a> {
 
 /// Every file's name starts with `name`, so that two bundles can share a directory.
 pub fn files(build: Build, top: Top, name: &str) -> Vec<File> {
+    files_with(build, top, name, &[])
+}
+
+/// The same, and each of `blocks` as a top module of its own, named like its file.
+pub fn files_with(build: Build, top: Top, name: &str, blocks: &[Standalone]) -> Vec<File> {
     let core = Core { build, top, name };
     let file = |suffix: &str, purpose, text| File { name: format!("{name}{suffix}"), purpose, text };
     let mut files = vec![
         file(".v", "the core, in Verilog-2005", verilog(build, top, name)),
         file(".h", "registers and profiles for C", header::header(core)),
         file(".rdl", "registers in SystemRDL", rdl::rdl(core)),
-        file(".core", "FuseSoC description", fusesoc(core)),
+        file(".core", "FuseSoC description", fusesoc(core, blocks)),
     ];
+    for block in blocks {
+        let summary = format!("rnic-cc {}: {block}", env!("CARGO_PKG_VERSION"));
+        let text = banner("//", &summary) + "\n" + &block.verilog(&format!("{name}_{}", block.name()));
+        files.push(file(&format!("_{}.v", block.name()), "a block beside the core, in Verilog-2005", text));
+    }
     if top == Top::Event {
         files.push(file("_profiles.vh", "values for the cfg ports", profiles(core)));
     }
@@ -63,13 +74,8 @@ impl Core<'_> {
         format!("rnic-cc {version}, DCQCN congestion control for RoCEv2: {}", self.top.describe(self.build))
     }
 
-    /// The lines that open a generated file, each behind `comment`.
     pub fn banner(self, comment: &str) -> String {
-        format!(
-            "{comment} SPDX-License-Identifier: {}\n{comment} {}.\n{comment} Written by `rnic-cc export`.\n",
-            env!("CARGO_PKG_LICENSE"),
-            self.summary()
-        )
+        banner(comment, &self.summary())
     }
 
     /// The event core has no register port. Its map is the one to give the `cfg` ports, if the
@@ -87,6 +93,14 @@ impl Core<'_> {
     fn fixed_value(self, register: Register) -> Option<u32> {
         registers::fixed_value(self.build, register)
     }
+}
+
+/// The lines that open a generated file, each behind `comment`.
+fn banner(comment: &str, summary: &str) -> String {
+    format!(
+        "{comment} SPDX-License-Identifier: {}\n{comment} {summary}.\n{comment} Written by `rnic-cc export`.\n",
+        env!("CARGO_PKG_LICENSE")
+    )
 }
 
 fn profiles(core: Core) -> String {
@@ -115,12 +129,13 @@ fn profiles(core: Core) -> String {
     text
 }
 
-fn fusesoc(core: Core) -> String {
+fn fusesoc(core: Core, blocks: &[Standalone]) -> String {
     let Core { name, top, .. } = core;
     let include = match top {
         Top::Event => format!("\n      - {name}_profiles.vh: {{is_include_file: true}}"),
         Top::Full => String::new(),
     };
+    let blocks: String = blocks.iter().map(|block| format!("\n      - {name}_{}.v", block.name())).collect();
     format!(
         r#"CAPI=2:
 {banner}name: "::{name}:{version}"
@@ -130,7 +145,7 @@ filesets:
   rtl:
     file_type: verilogSource-2005
     files:
-      - {name}.v{include}
+      - {name}.v{blocks}{include}
 
 targets:
   default:

@@ -9,6 +9,7 @@ use super::pins::{AnyDevice, Pins};
 use anyhow::{Context, Result};
 use libloading::Library;
 use rnic_cc::Build;
+use rnic_cc::blocks::Standalone;
 use rnic_cc::export::{DEFAULT_NAME, Top, verilog};
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -24,8 +25,16 @@ pub struct Model<I, O> {
 
 impl<I: Pins, O: Pins> Model<I, O> {
     pub fn new(compiler: &Compiler, top: Top, build: Build) -> Result<Self> {
-        let (what, verilog) = (top.describe(build), verilog(build, top, DEFAULT_NAME));
-        let path = compiler.library(&what, &verilog, &I::list(build), &O::list(build))?;
+        Self::compile(compiler, &top.describe(build), &verilog(build, top, DEFAULT_NAME), build)
+    }
+
+    /// A block's pins are the same at every build.
+    pub fn of_block(compiler: &Compiler, block: Standalone) -> Result<Self> {
+        Self::compile(compiler, &block.to_string(), &block.verilog(DEFAULT_NAME), Build::default())
+    }
+
+    fn compile(compiler: &Compiler, what: &str, verilog: &str, build: Build) -> Result<Self> {
+        let path = compiler.library(what, verilog, &I::list(build), &O::list(build))?;
         let shim = Shim::load(&path)
             .with_context(|| format!("cannot load {}: delete it to have it built again", path.display()))?;
         Ok(Self { shim, build, pins: PhantomData })
@@ -41,20 +50,24 @@ impl<I: Pins, O: Pins> Model<I, O> {
 }
 
 /// The models of one top that this process has loaded, since a fabric asks for one for each host.
-pub(super) struct Loaded<I, O>(Top, Mutex<Vec<Model<I, O>>>);
+pub(super) struct Loaded<K, I, O>(Mutex<Vec<(K, Model<I, O>)>>);
 
-impl<I: Pins, O: Pins> Loaded<I, O> {
-    pub const fn new(top: Top) -> Self {
-        Self(top, Mutex::new(Vec::new()))
+impl<K: Copy + PartialEq, I: Pins, O: Pins> Loaded<K, I, O> {
+    pub const fn new() -> Self {
+        Self(Mutex::new(Vec::new()))
     }
 
-    pub fn device(&self, build: Build) -> Result<AnyDevice<I, O>> {
-        let mut models = self.1.lock().expect("loading does not panic");
-        let index = models.iter().position(|model| model.build == build).unwrap_or(models.len());
+    pub fn device(
+        &self,
+        sizes: K,
+        load: impl FnOnce(&Compiler, K) -> Result<Model<I, O>>,
+    ) -> Result<AnyDevice<I, O>> {
+        let mut models = self.0.lock().expect("loading does not panic");
+        let index = models.iter().position(|(loaded, _)| *loaded == sizes).unwrap_or(models.len());
         if index == models.len() {
-            models.push(Model::new(&Compiler::locate()?, self.0, build)?);
+            models.push((sizes, load(&Compiler::locate()?, sizes)?));
         }
-        Ok(models[index].device())
+        Ok(models[index].1.device())
     }
 }
 

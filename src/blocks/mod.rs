@@ -1,0 +1,13 @@
+//! Blocks that stand beside the core, each a top of its own. `docs/blocks.md` describes them.
+
+mod meter;
+pub mod ports;
+mod selector;
+mod sizes;
+mod startup;
+mod tracker;
+
+pub use meter::Meter;
+pub use selector::Selector;
+pub use sizes::{SizeError, Standalone, TrackerSizes};
+pub use tracker::Tracker;
