@@ -11,7 +11,9 @@ const ENTRIES: u32 = 1_024;
 /// These stay in the cache. The others come in turn, and are gone before their next.
 const HOT_QPS: u32 = 256;
 const COLD_QPS: u32 = 2_048;
-const EVENTS: u32 = 20_000;
+/// A measurement ends after this many events, or after about this many misses.
+const MOST_EVENTS: f64 = 20_000.0;
+const MOST_MISSES: f64 = 2_500.0;
 const HIT_RATES: [f64; 6] = [1.0, 0.99, 0.95, 0.9, 0.5, 0.0];
 const LATENCIES_NS: [u64; 5] = [50, 200, 500, 1_000, 2_000];
 
@@ -21,7 +23,8 @@ fn events_a_clock(bench: &mut EventBench, hit_rate: f64, cold: &mut u32) -> Resu
     (0..HOT_QPS).for_each(|qp| bench.sent(qp, 64));
     bench.settle()?;
     let (start, misses) = (bench.world.clock, bench.ports.tallies.misses);
-    for _ in 0..EVENTS {
+    let events = MOST_EVENTS.min(MOST_MISSES / (1.0 - hit_rate)).round();
+    for _ in 0..events as u32 {
         let hits = rng.random_bool(hit_rate);
         *cold = (*cold + u32::from(!hits)) % COLD_QPS;
         bench.sent(if hits { rng.random_range(0..HOT_QPS) } else { HOT_QPS + *cold }, 64);
@@ -31,7 +34,7 @@ fn events_a_clock(bench: &mut EventBench, hit_rate: f64, cold: &mut u32) -> Resu
     bench.settle()?;
     bench.passes.clear();
     let misses = bench.ports.tallies.misses - misses;
-    Ok((f64::from(EVENTS) / clocks as f64, 1.0 - misses as f64 / f64::from(EVENTS)))
+    Ok((events / clocks as f64, 1.0 - misses as f64 / events))
 }
 
 fn main() -> Result<()> {

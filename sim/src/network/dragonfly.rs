@@ -152,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_lid_tells_whether_its_path_is_shortest_and_a_detour_turns_back_once() {
-        for (groups, leaves, spines, global_links) in [(5, 4, 4, 4), (7, 2, 3, 1), (3, 1, 5, 2), (2, 2, 1, 3)]
+        for (groups, leaves, spines, global_links) in [(5, 4, 4, 4), (7, 2, 3, 1), (3, 1, 3, 2), (2, 2, 1, 3)]
         {
             let shape = Shape { groups, leaves, spines, hosts_per_leaf: 2, global_links };
             let network = Network::dragonfly(shape, LINK, LINK);
