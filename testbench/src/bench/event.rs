@@ -180,10 +180,16 @@ impl EventBench {
 
     /// Changes the parameters while the core is at rest.
     pub fn configure(&mut self, parameters: Parameters) -> Result<()> {
-        self.empty_pipeline()?;
-        self.inputs.cfg = parameters;
-        self.world.checker.configure(self.world.now_ns, parameters);
-        self.holding_time(Self::settle)
+        // The decay table is refilled first. The other parameters can let a waiting CNP out, and with a cache
+        // that brings a pass, which would show alpha by a mix of the old table and the new.
+        let Parameters { alpha_gain, alpha_period_ns, .. } = parameters;
+        for step in [Parameters { alpha_gain, alpha_period_ns, ..self.inputs.cfg }, parameters] {
+            self.empty_pipeline()?;
+            self.inputs.cfg = step;
+            self.world.checker.configure(self.world.now_ns, step);
+            self.holding_time(Self::settle)?;
+        }
+        Ok(())
     }
 
     /// Settles, and checks that every mark and every CNP is accounted for.

@@ -231,7 +231,7 @@ impl<P: Ports> Bench<P> {
     }
 
     /// Settles, and also outwaits the alarm's repeated wake-ups. They change nothing and so do not
-    /// count as busy, but their passes would show the old parameters. So would those that a cache's late scan brings.
+    /// count as busy, but their passes would show the old parameters.
     fn empty_pipeline(&mut self) -> Result<()> {
         const SILENT_CLOCKS: u64 = 64;
         self.settle()?;
