@@ -13,6 +13,8 @@ use std::ops::Range;
 const STYLE: &str = include_str!("chart.css");
 const WIDTH: f64 = 1_000.0;
 const LEFT: f64 = 72.0;
+/// The width of a label's letters, on average.
+const LETTER: f64 = 6.5;
 const RIGHT: f64 = 20.0;
 const TOP: f64 = 10.0;
 /// Room for the labels of the horizontal axis.
@@ -38,6 +40,7 @@ pub fn series(index: usize) -> String {
 pub struct Chart {
     across: Axis,
     up: Axis,
+    left_px: f64,
     right_px: f64,
     bottom_px: f64,
     body: String,
@@ -52,18 +55,26 @@ impl Chart {
     /// One of `columns` side by side.
     pub fn sized(across: Axis, up: Axis, columns: usize, height_px: f64) -> Self {
         let (right_px, bottom_px) = (WIDTH / columns as f64 - RIGHT, TOP + height_px);
-        let mut chart =
-            Self { across: across.clone(), up: up.clone(), right_px, bottom_px, body: String::new() };
+        let longest = up.ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0);
+        let left_px = LEFT.max(12.0 + LETTER * longest as f64);
+        let mut chart = Self {
+            across: across.clone(),
+            up: up.clone(),
+            left_px,
+            right_px,
+            bottom_px,
+            body: String::new(),
+        };
         for (value, label) in &across.ticks {
             let x = chart.x(*value);
             chart.body += &format!(r#"<path class="grid" d="M{x:.1} {TOP}v{}"/>"#, height_px + 4.0);
             chart.label((x, bottom_px + 18.0), "middle", label);
         }
-        chart.label(((LEFT + right_px) / 2.0, bottom_px + 35.0), "middle", &across.title);
+        chart.label(((left_px + right_px) / 2.0, bottom_px + 35.0), "middle", &across.title);
         for (value, label) in &up.ticks {
             let y = chart.y(*value);
-            chart.body += &format!(r#"<path class="grid" d="M{} {y:.1}H{right_px:.1}"/>"#, LEFT - 4.0);
-            chart.label((LEFT - 8.0, y + 4.0), "end", label);
+            chart.body += &format!(r#"<path class="grid" d="M{} {y:.1}H{right_px:.1}"/>"#, left_px - 4.0);
+            chart.label((left_px - 8.0, y + 4.0), "end", label);
         }
         let (middle, title) = ((TOP + bottom_px) / 2.0, text(&up.title));
         chart.body += &format!(
@@ -73,7 +84,7 @@ impl Chart {
     }
 
     fn x(&self, value: f64) -> f64 {
-        LEFT + (self.right_px - LEFT) * self.across.share(value)
+        self.left_px + (self.right_px - self.left_px) * self.across.share(value)
     }
 
     fn y(&self, value: f64) -> f64 {
@@ -124,7 +135,7 @@ impl Chart {
     pub fn level(&mut self, value: f64, name: &str) {
         if value <= self.up.range.end {
             let (y, right_px) = (self.y(value), self.right_px);
-            self.body += &format!(r#"<path class="level" d="M{LEFT} {y:.1}H{right_px}"/>"#);
+            self.body += &format!(r#"<path class="level" d="M{} {y:.1}H{right_px}"/>"#, self.left_px);
             self.label((right_px - 4.0, (y - 4.0).max(TOP + 2.0)), "end", name);
         }
     }
@@ -177,7 +188,7 @@ pub fn panels(charts: &[(String, Chart)], columns: usize, legend: &[(String, Str
             x + 19.0,
             text(name)
         );
-        x += 44.0 + 6.5 * name.len() as f64;
+        x += 44.0 + LETTER * name.len() as f64;
     }
     let mut height = HEADING;
     for row in charts.chunks(columns) {
