@@ -49,8 +49,8 @@ pub struct CoreArgs {
     /// Put no memory behind the cache, so that an evicted QP restarts at line rate. For the event core
     #[arg(long, requires = "cache")]
     no_memory: bool,
-    /// Add the programmable engine, with 1, 2, 4 or 8 lanes [default: 4]
-    #[arg(long, value_name = "LANES", num_args = 0..=1, default_missing_value = "4")]
+    /// Add the programmable engine, with 1, 2, 4 or 8 lanes [default: 2]
+    #[arg(long, value_name = "LANES", num_args = 0..=1, default_missing_value = "2")]
     engine: Option<usize>,
     /// Bits in a beat of the frame ports: 64 or 512
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]

@@ -88,7 +88,7 @@ pub const KEYS: &[Key] = &[
     number("path.lag", Count, 1, 4_096, "64"),
     number("reorder.window", Count, 16, 4_096, "512"),
     number("reorder.slots", Count, 1, 65_536, "1024"),
-    number("meter.period", Nanoseconds, 1_024, 65_536, "4096ns"),
+    number("meter.period", Nanoseconds, 1_024, 65_536, "auto").zero_is("auto"),
     choice(
         "traffic.pattern",
         &[

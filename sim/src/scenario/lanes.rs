@@ -28,6 +28,12 @@ impl Lanes {
         if settings.text("link.kind") != "infiniband" {
             return Ok(None);
         }
+        ensure!(
+            settings.given("switch.trim").is_none(),
+            "{} does not work with {}",
+            settings.cite("switch.trim"),
+            settings.cite("link.kind")
+        );
         let packet_blocks =
             credit_blocks((settings.get("packet.payload") + settings.get("packet.overhead")) as u16);
         let packet_bytes = u64::from(packet_blocks) * CREDIT_BYTES;

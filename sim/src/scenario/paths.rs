@@ -3,12 +3,15 @@
 use super::{Scenario, Settings};
 use crate::blocks::selector::Rules;
 use crate::network::{Address, Lid, Network};
+use crate::units::MILLION;
 use anyhow::{Result, bail, ensure};
 use rnic_cc::isa::Handler;
 
 pub const ROCE_PORT: u16 = 4_791;
 pub const FIRST_UDP_PORT: u16 = 0xC000;
 pub const UDP_PORTS: usize = 0x4000;
+/// With this many full packets in a period, the meter is right to within 4%.
+const METERED_PACKETS: u64 = 24;
 /// LIDs from here on are for multicast.
 const UNICAST_LIDS: usize = 0xC000;
 
@@ -46,8 +49,14 @@ pub struct Spreading {
 
 impl Spreading {
     pub fn new(settings: &Settings, network: &Network) -> Result<Self> {
-        for key in ["reorder.window", "meter.period"] {
-            ensure!(settings.get(key).is_power_of_two(), "{} is no power of two", settings.cite(key));
+        let packet_bits = 8 * (settings.get("packet.payload") + settings.get("packet.overhead"));
+        let packets_ns =
+            METERED_PACKETS * packet_bits * MILLION / network.least_line_rate_kbps().unwrap_or(1);
+        let period_ns =
+            settings.given("meter.period").unwrap_or(packets_ns.next_power_of_two().clamp(1 << 10, 1 << 16));
+        for (key, value) in [("reorder.window", settings.get("reorder.window")), ("meter.period", period_ns)]
+        {
+            ensure!(value.is_power_of_two(), "{} is no power of two", settings.cite(key));
         }
         let small = |key| settings.get(key) as u8;
         let spreading = Self {
@@ -66,7 +75,7 @@ impl Spreading {
             lag_packets: settings.get("path.lag"),
             window_packets: settings.get("reorder.window"),
             slots: settings.get("reorder.slots") as usize,
-            meter_shift: settings.get("meter.period").ilog2(),
+            meter_shift: period_ns.ilog2(),
         };
         let last_host = network.hosts().last().unwrap_or(0);
         ensure!(
@@ -104,9 +113,11 @@ impl Scenario {
         let metered = || programs().map(|program| program.is_some_and(|program| program.is_metered()));
         let cause = match self.spreading {
             Spreading { policy: Policy::Selected, .. } if !metered().all(|metered| metered) => {
+                let own = settings.program("cc").is_some_and(|program| program.is_metered());
                 bail!(
-                    "{} needs verdicts: every flow has to run a program with `on meter`",
-                    settings.cite("path.policy")
+                    "{} needs verdicts, and {} is no program with `on meter`",
+                    settings.cite("path.policy"),
+                    settings.cite(if own { "mix.cc" } else { "cc" })
                 )
             }
             Spreading { policy: Policy::Selected | Policy::AckClocked, .. } => "path.policy",

@@ -155,6 +155,7 @@ impl Settings {
     pub fn cite(&self, name: &str) -> String {
         let origin = match self.origin(name) {
             Some(origin) => origin.to_owned(),
+            None if self.preset_keys.contains(&name) => format!("set by {}", self.text("cc")),
             None if Key::find(name).is_ok_and(|key| key.default.is_none()) => {
                 format!("profile {}", self.text("profile"))
             }

@@ -112,25 +112,37 @@ fn adaptive_routing_reorders_carries_more_and_recovers_from_loss_and_overflow() 
     }
 }
 
-fn gives_the_models_files(desk: &Desk, nic: &str, schemes: &[&str]) {
-    for scheme in schemes {
-        let keys = format!(
-            "{scheme} traffic.pattern=adversarial traffic.flows=10 traffic.bytes=150KB traffic.load=100% link.delay=200ns reorder.slots=6"
-        );
-        let [model, hardware] = ["model", nic].map(|nic| {
-            let mut summary = run(desk, &format!("{SMALL} --nic {nic}"), &keys);
-            summary["nic"].take();
-            (summary, desk.read("out/flows.csv"), desk.read("out/rates.csv"))
-        });
-        assert!(model == hardware && figure(&model.0, "reorder_depth_packets") > 0.0, "{scheme}");
+#[test]
+fn lost_acks_do_not_use_up_a_window() {
+    for cc in ["scenario-aware", "mp-rdma"] {
+        run(&Desk::new(), "incast", &format!("cc={cc} link.loss=0.1%"));
     }
 }
 
 #[test]
+fn the_meter_sees_a_full_link_at_any_rate() {
+    for rate in ["10Gbps", "40Gbps", "400Gbps"] {
+        let summary =
+            run(&Desk::new(), "incast", &format!("cc=lmc-multipath link.rate={rate} traffic.senders=8"));
+        assert!(figure(&summary, "verdicts_right") > 0.95, "{rate}");
+    }
+}
+
+const SHORT: &str = "traffic.pattern=adversarial traffic.flows=10 traffic.bytes=150KB traffic.load=100% \
+                         link.delay=200ns reorder.slots=6";
+
+#[test]
 fn the_rtl_gives_the_models_files() {
-    let schemes =
-        ["cc=lmc-multipath", "cc=mp-rdma", "cc=ib-cc ecn.kmin=5KB ecn.kmax=5KB routing=round-robin"];
-    gives_the_models_files(&Desk::new(), "rtl", &schemes);
+    let desk = Desk::new();
+    for scheme in ["cc=lmc-multipath", "cc=mp-rdma", "cc=ib-cc ecn.kmin=5KB ecn.kmax=5KB routing=round-robin"]
+    {
+        let [model, rtl] = ["model", "rtl"].map(|nic| {
+            let mut summary = run(&desk, &format!("{SMALL} --nic {nic}"), &format!("{scheme} {SHORT}"));
+            summary["nic"].take();
+            (summary, desk.read("out/flows.csv"), desk.read("out/rates.csv"))
+        });
+        assert!(model == rtl && figure(&model.0, "reorder_depth_packets") > 0.0, "{scheme}");
+    }
 }
 
 #[test]
@@ -145,8 +157,12 @@ fn keys_that_cannot_work_are_refused() {
         ("dragonfly --set topology.hosts_per_leaf=400", "leaves no LIDs for host 7999"),
         ("dragonfly --set link.lane_buffer=2KB", "no room for a packet"),
         ("dragonfly --set reorder.window=100", "no power of two"),
-        ("dragonfly --set path.policy=selected", "a program with `on meter`"),
-        ("dragonfly --cc lmc-multipath --set mix.cc=dcqcn", "a program with `on meter`"),
+        ("dragonfly --set path.policy=selected", "cc = dcqcn (by default) is no program with `on meter`"),
+        (
+            "dragonfly --cc lmc-multipath --set mix.cc=dcqcn",
+            "(set by lmc-multipath) needs verdicts, and mix.cc",
+        ),
+        ("dragonfly --set switch.trim=50KB", "does not work with link.kind"),
         ("dragonfly --cc hpcc --set routing=greedy", "telemetry needs one path"),
         ("dragonfly --set routing=greedy --set ack.every=2", "does not work with ack.every"),
         ("dragonfly --cc both.prog", "both.prog:3: `on meter` is given twice"),

@@ -2,6 +2,7 @@
 //! tracker puts them in order.
 
 mod clock;
+mod flights;
 mod order;
 mod receiver;
 mod routing;

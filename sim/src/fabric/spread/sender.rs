@@ -1,6 +1,7 @@
 //! The sending end of a spread flow: its sub-flows, their paths, and what their ACKs bring.
 
 use super::clock::AckClock;
+use super::flights::Flights;
 use super::order::Order;
 use super::tags::{Tag, Way};
 use crate::blocks::selector::{Choice, MOST_PATHS, News};
@@ -38,7 +39,7 @@ pub struct Spread {
     window_packets: u64,
     /// Packets for which the receiver had no room.
     again: BTreeSet<u64>,
-    epoch: u32,
+    flights: Flights,
     clock: AckClock,
     pub(super) first_psn: u32,
     pub(super) order: Order,
@@ -151,7 +152,8 @@ impl<N: Nic> Fabric<'_, N> {
         let spread = flow.spread.as_deref_mut().expect("the flow is spread");
         let number = spread.again.pop_first().unwrap_or_else(|| flow.sender.take_next());
         spread.turn = spread.ready_subflow().expect("the flow can send");
-        let (place, epoch, random) = (spread.turn, spread.epoch, &mut self.router.random);
+        let (place, random) = (spread.turn, &mut self.router.random);
+        spread.flights.add(number, place as u8);
         let address = match &scenario.spreading {
             spreading if spreading.policy != Policy::AckClocked => spread.subflows[place].address,
             spreading => spread.clock.next(number, random).or_else(|| {
@@ -170,7 +172,6 @@ impl<N: Nic> Fabric<'_, N> {
             number,
             wire_bytes,
             subflow: place as u8,
-            epoch,
             sent_ps: self.now_ps,
             way: address.map_or(Way::Planned(flow.plan.first_step), Way::Addressed),
             address,
@@ -204,9 +205,10 @@ impl<N: Nic> Fabric<'_, N> {
             return Ok(());
         }
         let acked = self.flows[index].sender.acked;
-        // What was sent before the flow went back has been given up already.
-        if tag.epoch == self.spread(index).epoch {
-            self.land(index, &tag)?;
+        self.land(index, &tag)?;
+        while let Some((number, subflow)) = self.spread(index).flights.take_below(acked) {
+            let bytes = self.flows[index].wire_bytes(number, self.scenario);
+            self.tell_of_landing(index, subflow, bytes, Some((tag.sent_ps, false)))?;
         }
         let again = &mut self.spread(index).again;
         while again.first().is_some_and(|&number| number < acked) {
@@ -219,25 +221,33 @@ impl<N: Nic> Fabric<'_, N> {
         Ok(())
     }
 
-    /// Tells the sub-flow's program that a packet has left the network.
+    /// The ACK's own packet has left the network, unless the flow has gone back and given it up already.
     fn land(&mut self, index: usize, tag: &Tag) -> Result<()> {
-        let (spreading, bytes) = (self.scenario.spreading, u64::from(tag.wire_bytes));
-        let spread = self.spread(index);
+        let (spreading, spread) = (self.scenario.spreading, self.spread(index));
+        let Some(subflow) = spread.flights.take(tag.number) else { return Ok(()) };
         spread.again.extend(tag.refused.then_some(tag.number));
         let clocked = tag.address.filter(|_| spreading.policy == Policy::AckClocked && !tag.refused);
         let pruned = clocked
             .is_some_and(|address| spread.clock.hear(address, tag.number, tag.marked, spreading.lag_packets));
-        let subflow = &mut spread.subflows[usize::from(tag.subflow)];
-        subflow.flight_bytes -= bytes;
+        let signals = (!tag.refused && !pruned).then_some((tag.sent_ps, tag.marked));
+        self.tell_of_landing(index, subflow, tag.wire_bytes, signals)
+    }
+
+    /// As an ACK with this time of sending and this mark, or else as a NACK.
+    fn tell_of_landing(
+        &mut self,
+        index: usize,
+        subflow: u8,
+        bytes: u16,
+        signals: Option<(u64, bool)>,
+    ) -> Result<()> {
+        let subflow = &mut self.spread(index).subflows[usize::from(subflow)];
+        subflow.flight_bytes -= u64::from(bytes);
         let (src, flight_bytes) = (subflow.ends[0], subflow.flight_bytes);
-        let feedback = match tag.refused || pruned {
-            true => event(Handler::Nack, src.qp, bytes, flight_bytes),
-            false => self.ack_event(
-                index,
-                tag.sent_ps,
-                tag.marked,
-                event(Handler::Ack, src.qp, bytes, flight_bytes),
-            ),
+        let event = |handler| event(handler, src.qp, bytes.into(), flight_bytes);
+        let feedback = match signals {
+            Some((sent_ps, marked)) => self.ack_event(index, sent_ps, marked, event(Handler::Ack)),
+            None => event(Handler::Nack),
         };
         self.tell(index, src, &feedback)
     }
@@ -261,7 +271,7 @@ impl<N: Nic> Fabric<'_, N> {
     /// The flow has gone back, and gives up all that it had under way.
     pub(in crate::fabric) fn give_up_flights(&mut self, index: usize) -> Result<()> {
         let spread = self.spread(index);
-        spread.epoch += 1;
+        spread.flights.clear();
         spread.again.clear();
         let flights =
             spread.subflows.iter_mut().map(|own| (own.ends[0], std::mem::take(&mut own.flight_bytes)));

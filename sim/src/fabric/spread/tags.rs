@@ -15,8 +15,6 @@ pub struct Tag {
     pub number: u64,
     pub wire_bytes: u16,
     pub subflow: u8,
-    /// How often its sender had gone back.
-    pub epoch: u32,
     pub sent_ps: u64,
     pub way: Way,
     /// Its way out, which the ACK tells of.

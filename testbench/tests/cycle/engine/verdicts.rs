@@ -21,12 +21,13 @@ fn the_receiver_says_where_the_queue_is_once_a_round_trip_or_as_soon_as_it_build
         (1_000, 10_000, 3, 3_000, vec![]),
         (2_000, 9_500, 3, 3_200, grant(2, 3, 3_200)),
         (3_000, 9_500, 3, 90_000, vec![]),
-        (12_000, 9_500, 2, 90_000, grant(1, 2, 90_000)),
-        (22_000, 9_100, 2_000, 90_000, grant(1, 1_023, 90_000)),
-        (32_000, 2_000, 3, 0, grant(0, 3, 0)),
-        // The meter may not yet have seen that the link is full.
-        (33_000, 2_000, 3, 9_000, grant(0, 3, 9_000)),
-        (43_000, 2_000, 3, 9_000, grant(1, 3, 9_000)),
+        (70_000, 9_500, 2, 90_000, grant(1, 2, 90_000)),
+        (80_000, 9_100, 2_000, 90_000, grant(1, 1_023, 90_000)),
+        (90_000, 2_000, 3, 0, grant(0, 3, 0)),
+        // The meter may not yet have seen that the link is full: its period is 32,768 ns.
+        (91_000, 2_000, 3, 9_000, grant(0, 3, 9_000)),
+        (150_000, 2_000, 3, 9_000, grant(0, 3, 9_000)),
+        (160_000, 2_000, 3, 9_000, grant(1, 3, 9_000)),
     ] {
         nic.advance(at_ns).unwrap();
         let reading = event(Handler::Data, 0, 1_000, mbps);
