@@ -8,6 +8,8 @@ class Method(Enum):
     PDR = auto()
     INDUCTION_ON_BITS = auto()
     """In ABC, which is far quicker than Z3 on control logic."""
+    INDUCTION_BY_CLAIM = auto()
+    """In ABC too, but at the full depth alone, and one claim after another: for many claims that build up."""
     INDUCTION_ON_WORDS = auto()
     """In Z3."""
 
@@ -57,8 +59,8 @@ def free(*signals: str) -> tuple[str, ...]:
     return tuple(f"cutpoint w:dut.{signal}" for signal in signals)
 
 
-def ram_words(rows: int) -> str:
-    return ",".join(f"dut.ram[{row}]" for row in reversed(range(rows)))
+def ram_words(rows: int, ram: str = "ram") -> str:
+    return ",".join(f"dut.{ram}[{row}]" for row in reversed(range(rows)))
 
 
 def fifo(name: str, module: str, address_bits: int, width: int) -> Job:
@@ -96,6 +98,17 @@ OWNS = "u_rows.directory_owner_valid"
 CHOICES = (OWNS, "service_idle", "service_full", "u_rows.favoured")
 TURNS = ("service_turn_valid", "service_turn_qp", "service_turn_preferred", "service_goes_first")
 CACHED = "--top event --qps 16 --cache 8"
+# The wire of the harness that shows each of the tracker's RAMs, and the RAM's rows.
+TRACKER_RAMS = {
+    "heads": (2, "u_heads.u_ram.ram"),
+    "lows": (2, "u_judge.u_lows.ram"),
+    "words": (4, "u_marks.u_words.ram"),
+    "evens": (2, "u_marks.u_even.ram"),
+    "odds": (2, "u_marks.u_odd.ram"),
+    "slots": (32, "u_table.banks_0"),
+    "backlogs": (2, "u_poller.u_backlogs.ram"),
+    "queue": (2, "u_poller.u_queue.ram"),
+}
 
 JOBS = (
     fifo("fifo_2", "events_engine_service_normal", 1, 24),
@@ -214,5 +227,18 @@ JOBS = (
             for block in ("summary", "scanner", "port_unsent", "port_errors")
         ),
         after_flattening=free("u_reader.in_order"),
+    ),
+    Job(
+        "tracker",
+        "tracker",
+        loaded("tracker_marks_words", "bypassed", "1'b0"),
+        Method.INDUCTION_BY_CLAIM,
+        depth=23,
+        core="--qps 2 --block tracker --window 16 --slots 4",
+        includes=("tracker.svh",),
+        before_flattening=("memory_map",),
+        after_flattening=tuple(
+            f"connect -nounset -set {wire} {ram_words(*ram)}" for wire, ram in TRACKER_RAMS.items()
+        ),
     ),
 )

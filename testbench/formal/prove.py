@@ -27,6 +27,7 @@ ENGINES = {
     Method.PDR: ("prove", "abc scleanup; lcorr; dc2; pdr"),
     # This is the base case. SymbiYosys has no engine for ABC's induction step, so `step` runs that.
     Method.INDUCTION_ON_BITS: BOUNDED,
+    Method.INDUCTION_BY_CLAIM: BOUNDED,
     Method.INDUCTION_ON_WORDS: ("prove", "smtbmc z3"),
 }
 
@@ -78,9 +79,33 @@ def configuration(job: Job, goal: Goal) -> str:
     return "\n".join(f"[{name}]\n" + "\n".join(lines) + "\n" for name, lines in sections.items())
 
 
+def first_failures(claims: int, depth: int) -> str:
+    """A circuit on the failures of each claim in each clock. Output i: the first is claim i, in the last."""
+    fails = [f"fails_{index}" for index in range(claims * (depth + 1))]
+    before, last = fails[:-claims], fails[-claims:]
+    lines = [".model step", f".inputs {' '.join(fails)}", f".outputs {' '.join(f'{f}_first' for f in last)}"]
+    lines += [f".names {' '.join(before)} held_0", f"{'0' * len(before)} 1"]
+    for index, fail in enumerate(last):
+        lines += [f".names held_{index} {fail} {fail}_first", "11 1"]
+        lines += [f".names held_{index} {fail} held_{index + 1}", "10 1"]
+    return "\n".join([*lines, ".end", ""])
+
+
 def step(job: Job, directory: Path) -> str:
     """Whether claims that have held for `depth` clocks, from any state, hold in the next."""
-    script = f"read_aiger job/model/design_aiger.aig; fold; strash; orpos; scleanup; ind -F {job.depth} -v"
+    model = "job/model/design_aiger.aig"
+    script = f"read_aiger {model}; fold; strash; "
+    if job.method is Method.INDUCTION_BY_CLAIM:
+        # The header is `aig M I L O A B C`, and B counts the claims.
+        claims, clocks = int((directory / model).read_bytes().split()[6]), job.depth + 1
+        (directory / "step.blif").write_text(first_failures(claims, job.depth))
+        # `comb` frees the first state. `bmc3` keeps one solver for all outputs, but wants a register.
+        script += f"scleanup; dc2; frames -F {clocks}; comb; strash; cone -O 0 -R {claims * clocks}; "
+        script += "logic; putontop step.blif; strash; addflop; strash; bmc3 -F 1 -c -v"
+        holds = "No output asserted in 1 frames"
+    else:
+        script += f"orpos; scleanup; ind -F {job.depth} -v"
+        holds = "Networks are equivalent"
     try:
         log = subprocess.check_output(
             ["yosys-abc", "-c", script], cwd=directory, text=True, timeout=TIMEOUT_S
@@ -88,7 +113,7 @@ def step(job: Job, directory: Path) -> str:
     except subprocess.TimeoutExpired:
         return "TIMEOUT of the induction step"
     (directory / "step.txt").write_text(log)
-    return "PASS" if "Networks are equivalent" in log else "not inductive"
+    return "PASS" if holds in log else "not inductive"
 
 
 def meets(job: Job, goal: Goal, verilog: str, out: Path) -> bool:
@@ -104,7 +129,7 @@ def meets(job: Job, goal: Goal, verilog: str, out: Path) -> bool:
     )
     status = re.search(r"DONE \((\w+)", log.stdout)
     result = status[1] if status else "ERROR"
-    if goal is Goal.PROOF and job.method is Method.INDUCTION_ON_BITS and result == "PASS":
+    if goal is Goal.PROOF and ENGINES[job.method] == BOUNDED and result == "PASS":
         result = step(job, directory)
     met = result == ("PASS" if goal is Goal.PROOF else "FAIL")
     verdict = goal.value if met else f"NOT {goal.value}: {result}; see {directory}/job/logfile.txt"
@@ -115,9 +140,10 @@ def meets(job: Job, goal: Goal, verilog: str, out: Path) -> bool:
 
 def exported(program: str, flags: str, out: Path) -> str:
     directory = out / "export"
+    shutil.rmtree(directory, ignore_errors=True)
     command = [program, "export", *flags.split(), "--out", str(directory)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return (directory / "rnic_cc.v").read_text()
+    return "".join(path.read_text() for path in sorted(directory.glob("*.v")))
 
 
 def main() -> None:

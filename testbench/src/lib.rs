@@ -1,6 +1,7 @@
 //! Helpers that the cycle tests and the EDA checks share.
 
 pub mod bench;
+pub mod blocks;
 pub mod checker;
 pub mod devices;
 pub mod export;

@@ -26,6 +26,29 @@ fn two_bundles_share_a_directory_outside_the_checkout() {
 }
 
 #[test]
+fn blocks_add_their_files_and_change_only_the_fusesoc_description() {
+    let directory = TempDir::new().unwrap();
+    for line in ["--out plain", "--out more --block tracker,meter --block selector --block meter --slots 9"] {
+        let arguments = Vec::from_iter("export --name cc --qps 4".split(' ').chain(line.split(' ')));
+        assert!(rnic_cc(directory.path(), &arguments).status.success());
+    }
+    let read = |name: String| fs::read_to_string(directory.path().join(name)).unwrap();
+    let mut description = read("more/cc.core".into());
+    for block in ["meter", "selector", "tracker"] {
+        assert!(read(format!("more/cc_{block}.v")).contains(&format!("module cc_{block} (")));
+        let line = format!("      - cc_{block}.v\n");
+        assert_eq!(description.matches(&line).count(), 1, "{description}");
+        description = description.replace(&line, "");
+    }
+    assert!(read("more/cc_tracker.v".into()).contains("4 QPs, a window of 64, 9 slots"));
+    for file in fs::read_dir(directory.path().join("plain")).unwrap() {
+        let name = file.unwrap().file_name().into_string().unwrap();
+        let more = if name == "cc.core" { description.clone() } else { read(format!("more/{name}")) };
+        assert!(more == read(format!("plain/{name}")), "{name}");
+    }
+}
+
+#[test]
 fn a_refused_command_says_why_and_writes_nothing() {
     for (arguments, message) in [
         (&["export", "--qps", "1000"][..], "power of two"),
@@ -35,6 +58,14 @@ fn a_refused_command_says_why_and_writes_nothing() {
         (&["export", "--cache", "100"], "a cache of 100 entries"),
         (&["export", "--cache", "64", "--no-memory"], "needs --top event"),
         (&["export", "--name", "my core"], "cannot name a module"),
+        (&["export", "--block", "router"], "possible values: meter, selector, tracker"),
+        (&["export", "--block", "meter", "--slots", "8"], "--slots needs --block tracker"),
+        (&["export", "--block", "meter", "--qps", "32768", "--cache", "64"], "a meter for 32768 QPs"),
+        (&["export", "--block", "selector", "--destinations", "4096"], "from 2 to 2048"),
+        (&["export", "--block", "tracker", "--window", "8"], "from 16 to 4096"),
+        (&["export", "--block", "tracker", "--slots", "0"], "from 1 to 65536"),
+        (&["export", "--block", "tracker", "--qps", "8192", "--window", "4096"], "their product"),
+        (&["synth", "--block", "meter", "--top", "event"], "cannot be used with"),
         (&["synth", "--seeds", "0"], "--seeds"),
         (&["synth"], "tools/install-eda"),
     ] {

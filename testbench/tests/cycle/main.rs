@@ -19,4 +19,5 @@ mod pipeline;
 mod qp_table;
 mod registers;
 mod soak;
+mod standalone;
 mod support;

@@ -1,5 +1,6 @@
 //! Checks of the export with the open EDA tools: `tools/install-eda`, then `cargo test --features eda`.
 
+mod blocks;
 mod bundle;
 mod engine;
 mod gates;

@@ -22,13 +22,20 @@ pub fn cached(width: usize) -> Build {
     Build::cached(256, width, Build::LEAST_CACHE).expect("the sizes are valid")
 }
 
+pub fn compiler() -> Result<Compiler> {
+    Ok(Compiler { tools: tools()?, cache: Path::new(env!("CARGO_TARGET_TMPDIR")).join("verilator") })
+}
+
 pub fn model<I: Pins, O: Pins>(top: Top, build: Build) -> Result<Model<I, O>> {
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("verilator");
-    Model::new(&Compiler { tools: tools()?, cache }, top, build)
+    Model::new(&compiler()?, top, build)
 }
 
 pub fn replay<I: Pins, O: Pins>(top: Top, build: Build, recording: &Clocks<I, O>) -> Result<()> {
-    let mut device = model::<I, O>(top, build)?.device();
+    replay_on(&model(top, build)?, recording)
+}
+
+pub fn replay_on<I: Pins, O: Pins>(model: &Model<I, O>, recording: &Clocks<I, O>) -> Result<()> {
+    let mut device = model.device();
     for (clock, (inputs, expected)) in recording.iter().enumerate() {
         let seen = device.tick(inputs);
         ensure!(seen == expected, "at clock {clock}, Verilator gives {seen:?} and Rust {expected:?}");
