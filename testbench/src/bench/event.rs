@@ -182,8 +182,9 @@ impl EventBench {
     pub fn configure(&mut self, parameters: Parameters) -> Result<()> {
         // The decay table is refilled first. The other parameters can let a waiting CNP out, and with a cache
         // that brings a pass, which would show alpha by a mix of the old table and the new.
-        let Parameters { alpha_gain, alpha_period_ns, .. } = parameters;
-        for step in [Parameters { alpha_gain, alpha_period_ns, ..self.inputs.cfg }, parameters] {
+        let mut decaying = self.inputs.cfg;
+        (decaying.alpha_gain, decaying.alpha_period_ns) = (parameters.alpha_gain, parameters.alpha_period_ns);
+        for step in [decaying, parameters] {
             self.empty_pipeline()?;
             self.inputs.cfg = step;
             self.world.checker.configure(self.world.now_ns, step);
