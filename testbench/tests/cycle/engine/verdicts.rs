@@ -1,5 +1,5 @@
 //! The programs for many paths, on cases worked out from their rules. The line rate is 10 Gb/s, a round trip
-//! takes 10 µs, and so 12,500 bytes fill the path.
+//! takes 10 µs, and queues are measured against 32 packets of 1,000 bytes.
 
 use super::*;
 use rnic_cc::ports::Feedback;
@@ -19,15 +19,15 @@ fn the_receiver_says_where_the_queue_is_once_a_round_trip_or_as_soon_as_it_build
     for (at_ns, mbps, flows, queue, expected) in [
         (0, 10_000, 3, 3_000, grant(0, 3, 3_000)),
         (1_000, 10_000, 3, 3_000, vec![]),
-        (2_000, 9_500, 3, 3_200, grant(2, 3, 3_200)),
+        (2_000, 9_500, 3, 8_200, grant(2, 3, 8_200)),
         (3_000, 9_500, 3, 90_000, vec![]),
         (70_000, 9_500, 2, 90_000, grant(1, 2, 90_000)),
         (80_000, 9_100, 2_000, 90_000, grant(1, 1_023, 90_000)),
         (90_000, 2_000, 3, 0, grant(0, 3, 0)),
         // The meter may not yet have seen that the link is full: its period is 32,768 ns.
-        (91_000, 2_000, 3, 9_000, grant(0, 3, 9_000)),
-        (150_000, 2_000, 3, 9_000, grant(0, 3, 9_000)),
-        (160_000, 2_000, 3, 9_000, grant(1, 3, 9_000)),
+        (91_000, 2_000, 3, 9_500, grant(0, 3, 9_500)),
+        (150_000, 2_000, 3, 9_500, grant(0, 3, 9_500)),
+        (160_000, 2_000, 3, 9_500, grant(1, 3, 9_500)),
     ] {
         nic.advance(at_ns).unwrap();
         let reading = event(Handler::Data, 0, 1_000, mbps);
@@ -46,12 +46,12 @@ fn the_sender_drains_a_shared_queue_and_takes_its_share_of_a_full_receiver() {
     };
     let (long, stepped) = (1_000_000_000, 10_000.0 + 10_000.0 / 64.0);
     for (found, expected) in [
-        (rate_after(1, 10, 18_944, long), stepped / (1.0 + (18_944.0 - 6_250.0) / 25_000.0)),
+        (rate_after(1, 10, 38_400, long), stepped / (1.0 + (38_400.0 - 16_000.0) / 64_000.0)),
         (rate_after(1, 10, 512_000, long), stepped / 2.0),
-        (rate_after(2, 10, 18_944, long), 1.25 * 1_000.0),
-        // With 50,000 bytes left, the weight is 7.
-        (rate_after(1, 10, 18_944, 50_000), 10_000.0),
-        (rate_after(2, 10, 18_944, 50_000), 7.0 * 1.25 * 1_000.0),
+        (rate_after(2, 10, 38_400, long), 1.25 * 1_000.0),
+        // With 128,000 bytes left, the weight is 7.
+        (rate_after(1, 10, 38_400, 128_000), 10_000.0),
+        (rate_after(2, 10, 38_400, 128_000), 7.0 * 1.25 * 1_000.0),
     ] {
         assert!((found / expected - 1.0).abs() < 0.002, "{found}, not {expected}");
     }
