@@ -83,7 +83,8 @@ for (genvar age = 1; age <= 6; age++) begin : lag
     `LATE(old, 24, age, head_2)
     `LATE(beyond, 21, age, head_2[23:3] + 21'd1)
     wire [2:0] moved = head_2 - old;
-    `LEMMA(!(runs && steady[age]) || (moved <= age && head_2[23:3] == (head_2[2:0] < old[2:0] ? beyond : old[23:3])))
+    `LEMMA(!(runs && steady[age])
+        || (moved <= age && head_2[23:3] == (head_2[2:0] < old[2:0] ? beyond : old[23:3])))
 end
 `CLAIM(lags_by_6, !(moves_2 && head_is_open_2) || (steady[6] && stale_2 == lag[6].old))
 
@@ -98,7 +99,8 @@ wire has_started = opening && !flushing && !starting;
 wire has_head = is_open || has_started;
 
 `CLAIM(job_is_sound, !job_valid || (job_qp < 2 && job_left < 16
-    && (job_phase == NONE || job_phase == FLUSH || job_phase == START || (job_phase == CLEAR && job_left == 0))))
+    && (job_phase == NONE || job_phase == FLUSH || job_phase == START
+        || (job_phase == CLEAR && job_left == 0))))
 `CLAIM(job_is_the_open, !runs || (!(is_open && opening) && (!is_job || opening || opens)
     && (!opening || is_job || has_opened)))
 `CLAIM(job_has_its_psn, !(runs && opening) || (clearing ? next_psn == {expected[23:3] + 21'd1, 3'd0}
@@ -134,7 +136,8 @@ always @(posedge clk) pops <= init_done ? {pops, is_popped} : 0;
 `CLAIM(visits_are_apart, !(runs && is_popped) || pops == 0)
 `CLAIM(counts, !runs || backlog[4:0] == $countones(held))
 `CLAIM(is_queued, !(runs && is_open && held[expected[3:0]]) || backlog[13])
-`CLAIM(pointers, !runs || (write_at < 2 && read_at < 2 && read_after == !read_at && (in_ram || write_at == read_at)))
+`CLAIM(pointers, !runs || (write_at < 2 && read_at < 2 && read_after == !read_at
+    && (in_ram || write_at == read_at)))
 for (genvar row = 0; row < 2; row++) begin : queued
     wire [4:0] places = {
         is_pushed && pushed[0] == row,

@@ -100,11 +100,10 @@ impl Scoreboard {
         let freed_since = self.in_flight.iter().filter(|(inputs, _)| inputs.free.valid).count();
         let is_full = self.lent.len() + freed_since >= self.sizes.slots;
         let is_overflow = placement.placing == Placing::Overflow;
+        let is_behind = ahead >= if is_overflow { HALF } else { HALF - STALE_CLOCKS };
         let (expected, count) = if !qp.is_open {
             (Placing::Overflow, &mut counts.refused)
-        } else if !is_overflow && (HALF - STALE_CLOCKS..HALF).contains(&ahead) {
-            (Placing::Duplicate, &mut counts.duplicates)
-        } else if ahead >= HALF || qp.stored.contains_key(&packet.psn) {
+        } else if is_behind || qp.stored.contains_key(&packet.psn) {
             (Placing::Duplicate, &mut counts.duplicates)
         } else if ahead == 0 {
             (Placing::Passed, &mut counts.passed)

@@ -116,3 +116,22 @@ fn with_no_idle_clock_every_packet_of_one_qp_or_of_many_is_released() -> Result<
     }
     Ok(())
 }
+
+#[test]
+fn a_packet_that_is_stored_just_before_a_poll_is_not_left_behind() -> Result<()> {
+    let sizes = TrackerSizes { qps: 2, window: 16, slots: 2 };
+    for gap in 0..24 {
+        let mut bench = Bench::new(Level::Rtl.tracker_device(sizes)?, sizes)?;
+        bench.open(numbered(1, 0))?;
+        // With 9 stored, the passing of 0 asks for a poll.
+        let psns = [Some(9), Some(0)].into_iter().chain(vec![None; gap]).chain([Some(2), Some(1), None]);
+        for psn in psns {
+            bench.send(psn.map(|psn| numbered(1, psn)).unwrap_or_default())?;
+        }
+        // Another QP takes the clocks in which the rest of that visit's polls would enter.
+        (0..16).try_for_each(|psn| bench.send(numbered(0, psn)))?;
+        bench.drain()?;
+        assert_eq!(bench.counts().released, 3, "a gap of {gap} clocks");
+    }
+    Ok(())
+}
