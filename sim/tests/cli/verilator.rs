@@ -68,6 +68,19 @@ mod compiled {
     }
 
     #[test]
+    fn the_engine_and_the_three_blocks_give_the_models_flows() {
+        let (directory, line) = (
+            TempDir::new().unwrap(),
+            "run dragonfly --cc lmc-multipath --set traffic.senders=32 \
+            --set traffic.pattern=adversarial --set traffic.flows=8 --set traffic.bytes=200KB",
+        );
+        let [model, verilator] = ["model", "verilator"].map(|nic| results(&directory, line, nic).1);
+        assert!(["flows.csv", "rates.csv"].iter().all(|&name| model[name] == verilator[name]));
+        let summary: serde_json::Value = serde_json::from_slice(&verilator["summary.json"]).unwrap();
+        assert!(summary["reorder_depth_packets"].as_u64() > Some(0));
+    }
+
+    #[test]
     fn run_writes_the_same_files_as_with_the_rtl_and_compiles_only_once() {
         let directory = TempDir::new().unwrap();
         let [rtl, verilator] = ["rtl", "verilator"].map(|nic| results(&directory, SHORT_RUN, nic).1);
