@@ -16,6 +16,7 @@ fn judges_behaviour(test: &str) -> bool {
         "equations::",
         "export::",
         "mutation::",
+        "standalone::",
         "drivers::recording_replays",
     ];
     !others.iter().any(|prefix| test.starts_with(prefix))
