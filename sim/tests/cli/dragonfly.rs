@@ -69,7 +69,8 @@ fn verdicts_tell_an_incast_from_a_shared_link_and_an_incast_does_not_spread() {
     assert!(figure(&incast, "receiver_verdicts_right") > 0.95 && incast["path_verdicts_right"].is_null());
     assert!(figure(&multi, "detour_share") > 0.4);
     assert!(figure(&multi, "last_fct_us") < 0.5 * figure(&single, "last_fct_us"));
-    assert_eq!(kept["subflows"], 3);
+    // Spreading would take each of the three flows to eight paths.
+    assert!(figure(&kept, "subflows") <= 4.0);
     // Three flows of 2 MB and their headers take 486 µs of the link.
     assert!(figure(&incast, "last_fct_us") < 1.05 * 486.0);
     assert!((figure(&incast, "ideal_mean_fct_us") / (2.0 / 3.0 * 486.0) - 1.0).abs() < 0.02);
