@@ -18,29 +18,20 @@ pub const MOST_QPS: usize = 1 << 26;
 pub const MOST_MESSAGES: usize = 20_000_000;
 const PRIORITY: &[&str] = &["high", "data"];
 
+macro_rules! and_programs {
+    ($($word:literal),+) => {
+        &[
+            $($word,)+ "dctcp", "timely", "hpcc", "swift", "nscc", "rccc", "rl", "dcqcn-program",
+            "scenario-aware", "lmc-multipath", "ib-cc", "mp-rdma",
+        ]
+    };
+}
+
 /// In the order of a stored file. Keys of one table stand together.
 pub const KEYS: &[Key] = &[
     number("seed", Count, 0, i64::MAX as u64, "1"),
     number("duration", Nanoseconds, 1_000, MOST_DURATION_NS, "10s"),
-    program(
-        "cc",
-        &[
-            "dcqcn",
-            "none",
-            "dctcp",
-            "timely",
-            "hpcc",
-            "swift",
-            "nscc",
-            "rccc",
-            "rl",
-            "dcqcn-program",
-            "scenario-aware",
-            "lmc-multipath",
-            "ib-cc",
-            "mp-rdma",
-        ],
-    ),
+    program("cc", and_programs!["dcqcn", "none"]),
     choice("profile", &["paper", "nvidia", "hpcc-ns3"]),
     choice("routing", &["deterministic", "greedy", "round-robin"]),
     choice("topology.kind", &["star", "leaf-spine", "fat-tree", "dragonfly", "file"]),
@@ -158,25 +149,7 @@ pub const KEYS: &[Key] = &[
     number("cache.latency", Nanoseconds, 0, 100_000, "200ns"),
     number("cache.slack", Nanoseconds, 0, 16 * MILLION, "1ms"),
     number("program.base_rtt", Nanoseconds, 1, MOST_DELAY_NS, "auto").zero_is("auto"),
-    program(
-        "mix.cc",
-        &[
-            "off",
-            "dcqcn",
-            "dctcp",
-            "timely",
-            "hpcc",
-            "swift",
-            "nscc",
-            "rccc",
-            "rl",
-            "dcqcn-program",
-            "scenario-aware",
-            "lmc-multipath",
-            "ib-cc",
-            "mp-rdma",
-        ],
-    ),
+    program("mix.cc", and_programs!["off", "dcqcn"]),
     choice("mix.separate", SWITCH),
 ];
 

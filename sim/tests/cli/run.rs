@@ -138,7 +138,10 @@ fn a_bad_file_is_refused_with_its_line() {
     }
     desk.write("bad.toml", [0xD4, 0xC3, 0xB2, 0xA1, 0xFF]);
     desk.refuses("run bad.toml", "cannot read bad.toml");
-    desk.refuses("run incas", "incas is neither a built-in scenario (incast, fat-tree, dragonfly) nor a file");
+    desk.refuses(
+        "run incas",
+        "incas is neither a built-in scenario (incast, fat-tree, dragonfly) nor a file",
+    );
 }
 
 #[test]
