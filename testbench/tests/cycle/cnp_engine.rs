@@ -3,7 +3,7 @@
 use crate::support::*;
 use anyhow::Result;
 use rand::Rng;
-use rnic_cc::ports::Overload;
+use rnic_cc::ports::{Operation, Overload};
 use rnic_cc::registers::*;
 use rnic_cc_sim::driver::EventDriver;
 use rnic_cc_sim::nic::{Connection, Effect, MarkCounts, Nic};
@@ -230,5 +230,48 @@ fn no_more_than_the_limit_of_cnps_are_out_at_once() -> Result<()> {
         bench.ports.blocked = false;
         assert_eq!(bench.audit()?.marks_answered, 20);
     }
+    Ok(())
+}
+
+#[test]
+fn prefer_keeps_each_qps_class_through_bursts_of_any_stride() -> Result<()> {
+    for stride in 2..=6 {
+        let changes = [
+            (CNP_OVERLOAD, Overload::Prefer as u64),
+            (CNP_INTERVAL_NS, 1_000),
+            (PREFER_DSCP, 40),
+            (PREFER_MARKS, 15),
+        ];
+        let mut bench = event_bench(&changes, (0..=stride).filter(|&qp| qp != 1))?;
+        bench.command(Operation::Start, 1, 40 << 2 | 2)?;
+        (1..=stride).cycle().take(3 * stride as usize).for_each(|qp| bench.mark(qp));
+        (0..40).try_for_each(|_| bench.skip(5_000))?;
+        bench.ports.notified.clear();
+        [0].into_iter().chain((1..=stride).rev()).for_each(|qp| bench.mark(qp));
+        (0..8).try_for_each(|_| bench.skip(1_000))?;
+        let order = Vec::from_iter(bench.ports.notified.iter().map(|cnp| cnp.what));
+        assert_eq!(order, Vec::from_iter([0, 1].into_iter().chain((2..=stride).rev())));
+    }
+    Ok(())
+}
+
+/// A QP that is reset leaves its window open, so there can be more windows than QPs.
+#[test]
+fn marks_wait_while_the_list_of_open_windows_is_full() -> Result<()> {
+    const ROWS: u32 = 32;
+    const MOST_WINDOWS: u32 = 2 * ROWS - 16;
+    let mut bench = EventBench::new(build(ROWS, 64), paper(&[]))?;
+    bench.clock_ps = 0;
+    for qp in 0..2 * ROWS {
+        if qp >= ROWS {
+            bench.order(Operation::Reset, qp - ROWS)?;
+        }
+        bench.start([qp])?;
+        bench.mark(qp);
+        bench.run(30)?;
+        assert_eq!(bench.ports.notified.len() as u32, (qp + 1).min(MOST_WINDOWS));
+    }
+    bench.skip(WINDOW_NS)?;
+    assert_eq!(bench.audit()?.marks_answered, u64::from(2 * ROWS));
     Ok(())
 }

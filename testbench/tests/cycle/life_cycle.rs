@@ -4,7 +4,7 @@ use crate::support::*;
 use anyhow::Result;
 use rnic_cc::ports::{Cause, Operation, QpState, Trace};
 use rnic_cc::registers::*;
-use rnic_cc_testbench::bench::EventBench;
+use rnic_cc_testbench::bench::{EventBench, FullBench};
 
 /// The stored fields of a context.
 fn context(report: Trace) -> [u64; 6] {
@@ -174,6 +174,18 @@ fn each_core_reset_frees_every_row_and_window_of_a_build_that_is_swept_once() ->
             bench.reset_core()?;
         }
     }
+    Ok(())
+}
+
+#[test]
+fn core_reset_forgets_the_peer_of_every_row() -> Result<()> {
+    let connections = Vec::from_iter((0..64).map(connection));
+    let mut bench = FullBench::new(build(64, 64), paper(&[]))?;
+    connections.iter().try_for_each(|connection| bench.start(connection))?;
+    bench.reset_core()?;
+    connections.iter().for_each(|connection| bench.receive(marked(connection)));
+    bench.settle()?;
+    assert_eq!(counts(&mut bench, [MARKS_UNKNOWN_QP]), [64]);
     Ok(())
 }
 

@@ -124,3 +124,27 @@ fn idle_time_earns_no_more_than_the_credit() -> Result<()> {
     assert_eq!(drained(&mut nic).len(), 4);
     Ok(())
 }
+
+#[test]
+fn short_waits_of_different_lengths_do_not_wait_for_the_scan() -> Result<()> {
+    const LATEST_NS: u64 = 64 * CLOCK_PS / 1_000;
+    let mut bench = EventBench::new(build(256, 64), paper(&[(PACER_CREDIT_NS, 0)]))?;
+    bench.start(0..256)?;
+    bench.settle()?;
+    bench.permits.clear();
+    let waits = [(7, 7_000), (60, 2_000), (130, 5_500), (200, 4_000), (250, 1_000)];
+    let mut due = Vec::new();
+    for (qp, wait_ns) in waits {
+        due.push((qp, bench.world.now_ns + u64::from(wait_ns)));
+        // At 10 Gb/s, 5 bytes take 4 ns.
+        bench.sent(qp, wait_ns / 4 * 5);
+        bench.run(20)?;
+    }
+    bench.run(1_500)?;
+    for (qp, due_ns) in due {
+        let permits = permits_ns(&bench, qp);
+        let on_time = matches!(permits[..], [ns] if (due_ns..due_ns + LATEST_NS).contains(&ns));
+        assert!(on_time, "QP {qp} was due at {due_ns}, and got permits at {permits:?}");
+    }
+    Ok(())
+}

@@ -127,3 +127,22 @@ fn idle_qps_take_no_passes() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn hold_off_that_outlasts_a_recovery_blocks_no_cut_after_a_long_sleep() -> Result<()> {
+    let changes = [
+        (CUT_HOLDOFF_NS, 1_000_000),
+        (INCREASE_PERIOD_NS, 20_000),
+        (ALPHA_PERIOD_NS, 257),
+        (ALPHA_GAIN, 32_768),
+    ];
+    let mut bench = event_bench(&changes, [5])?;
+    bench.cnp(5);
+    (0..30).try_for_each(|_| bench.skip(20_000))?;
+    // Past half the range of `now_ns`, the end of the hold-off would seem to lie ahead.
+    bench.skip(3_000_000_000)?;
+    bench.cnp(5);
+    bench.settle()?;
+    assert_eq!(bench.changes(5, Cause::Cut).len(), 2);
+    Ok(())
+}
