@@ -1,5 +1,6 @@
 //! The receiver's side: marks go in; requests for CNPs come out.
 
+pub mod builder;
 pub mod capacity;
 mod rows;
 mod service;
@@ -9,8 +10,8 @@ use crate::Build;
 use crate::common::{Level, Linger};
 use crate::hdl::*;
 use crate::ports::{Activity, Event};
+use crate::rate::Order;
 use crate::registers::Parameters;
-use crate::update::Order;
 use rows::{Decision, Rows};
 pub use rows::{Feed, Row, RowLeft, Task};
 use service::Service;

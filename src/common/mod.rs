@@ -1,6 +1,7 @@
 //! Small blocks that several parts of the core use.
 
 mod bypassed_ram;
+pub(crate) mod crc;
 mod delay;
 mod directory;
 mod fifo;

@@ -1,7 +1,7 @@
 use crate::Build;
-use crate::cache::geometry::swept_rows;
 use crate::hdl::*;
 use crate::ports::Event;
+use crate::qp::cache::geometry::swept_rows;
 
 /// Long enough for every pipeline to drain.
 const LEAST_CLOCKS: usize = 64;

@@ -1,9 +1,10 @@
 use super::Beat;
 use super::header::Layout;
 use super::icrc_lane::{IcrcLane, layouts};
+use crate::Build;
+use crate::common::crc;
 use crate::common::{Delay, Lookup, XorMatrix};
 use crate::hdl::*;
-use crate::{Build, crc};
 
 /// For the beat in which the IP header starts: what the ICRC's seed adds to the register.
 fn seeds(build: Build) -> Vec<(usize, u32)> {

@@ -1,6 +1,7 @@
+use crate::Build;
+use crate::common::crc;
 use crate::common::{Lookup, XorMatrix};
 use crate::hdl::*;
-use crate::{Build, crc};
 
 /// Every header layout: the key that [`IcrcLane::key`] has for it in beat 0, the offset of its
 /// IP header, and whether that is IPv6.

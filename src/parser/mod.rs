@@ -7,6 +7,7 @@ mod fields;
 mod header;
 mod icrc;
 mod icrc_lane;
+pub mod intake;
 mod length;
 
 pub use fields::Sender;

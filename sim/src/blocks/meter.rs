@@ -3,8 +3,8 @@
 use crate::driver::Level;
 use crate::driver::blocks::{Clocked, MeterInputs, MeterOutputs};
 use anyhow::{Result, ensure};
-use rnic_cc::blocks::ports::Received;
 use rnic_cc::hdl::U;
+use rnic_cc::multipath::ports::Received;
 use std::collections::HashSet;
 
 const MOST: u64 = (1 << 24) - 1;

@@ -3,8 +3,8 @@
 use crate::driver::Level;
 use crate::driver::blocks::{Clocked, SelectorInputs, SelectorOutputs};
 use anyhow::{Result, ensure};
-use rnic_cc::blocks::ports;
 use rnic_cc::hdl::U;
+use rnic_cc::multipath::ports;
 
 pub const MOST_PATHS: usize = 8;
 const MOST_HISTORY: u8 = 15;

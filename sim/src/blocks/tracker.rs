@@ -3,9 +3,9 @@
 use crate::driver::Level;
 use crate::driver::blocks::{Clocked, TrackerInputs, TrackerOutputs};
 use anyhow::{Context, Result};
-use rnic_cc::blocks::TrackerSizes;
-use rnic_cc::blocks::ports::{self, Exit, Numbered, Placement, Slot};
 use rnic_cc::hdl::U;
+use rnic_cc::multipath::TrackerSizes;
+use rnic_cc::multipath::ports::{self, Exit, Numbered, Placement, Slot};
 use std::collections::VecDeque;
 
 /// A PSN has 24 bits. The half of them behind the one that is expected are duplicates.

@@ -1,7 +1,7 @@
 //! The flags that choose the blocks beside the core, for `export` and `synth`.
 
 use anyhow::{Result, ensure};
-use rnic_cc::blocks::{Standalone, TrackerSizes};
+use rnic_cc::multipath::{Standalone, TrackerSizes};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum BlockName {

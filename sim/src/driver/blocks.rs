@@ -5,9 +5,11 @@ use super::pins::{AnyDevice, Device, Pin, Pins, Port, pins};
 use super::verilator::{Loaded, Model};
 use anyhow::{Result, bail, ensure};
 use rnic_cc::Build;
-use rnic_cc::blocks::ports::{Choice, Numbered, Placement, Reading, Received, Release, Request, Rules, Slot};
-use rnic_cc::blocks::{Meter, Selector, Standalone, Tracker, TrackerSizes};
 use rnic_cc::hdl::{Part, U};
+use rnic_cc::multipath::ports::{
+    Choice, Numbered, Placement, Reading, Received, Release, Request, Rules, Slot,
+};
+use rnic_cc::multipath::{Meter, Selector, Standalone, Tracker, TrackerSizes};
 
 /// Each size is a compilation, and spare rows change no result, so Verilator gets at least this many.
 const LEAST_COMPILED_QPS: usize = 256;

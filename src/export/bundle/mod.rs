@@ -6,7 +6,7 @@ mod page;
 mod rdl;
 
 use super::{Top, verilog};
-use crate::blocks::Standalone;
+use crate::multipath::Standalone;
 use crate::registers::{self, Register};
 use crate::{Build, Profile};
 

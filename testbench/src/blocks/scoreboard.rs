@@ -1,9 +1,9 @@
 //! The tracker's contract, in terms of its ports alone. It shares nothing with the model.
 
 use anyhow::{Context, Result, ensure};
-use rnic_cc::blocks::TrackerSizes;
-use rnic_cc::blocks::ports::{Exit, Numbered, Placement, Placing, Release};
 use rnic_cc::hdl::U;
+use rnic_cc::multipath::TrackerSizes;
+use rnic_cc::multipath::ports::{Exit, Numbered, Placement, Placing, Release};
 use rnic_cc_sim::driver::blocks::{TrackerInputs, TrackerOutputs};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 

@@ -6,9 +6,9 @@ use super::scoreboard::Scoreboard;
 use crate::random::{pick, seeded};
 use anyhow::{Result, ensure};
 use rand::Rng;
-use rnic_cc::blocks::TrackerSizes;
-use rnic_cc::blocks::ports::{Exit, Numbered, Slot};
 use rnic_cc::hdl::U;
+use rnic_cc::multipath::TrackerSizes;
+use rnic_cc::multipath::ports::{Exit, Numbered, Slot};
 use rnic_cc_sim::driver::blocks::{TrackerInputs, TrackerOutputs};
 use rnic_cc_sim::driver::pins::AnyDevice;
 

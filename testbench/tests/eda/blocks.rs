@@ -3,9 +3,9 @@
 use crate::{Workshop, icarus, lint, verilator};
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
-use rnic_cc::blocks::{Standalone, TrackerSizes};
 use rnic_cc::export::bundle::files_with;
 use rnic_cc::export::{DEFAULT_NAME, Top};
+use rnic_cc::multipath::{Standalone, TrackerSizes};
 use rnic_cc_sim::driver::Level::Rtl;
 use rnic_cc_sim::driver::pins::Pins;
 use rnic_cc_sim::driver::verilator::Model;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rnic_cc::Build;
-use rnic_cc::blocks::{Standalone, TrackerSizes};
+use rnic_cc::multipath::{Standalone, TrackerSizes};
 use rnic_cc_sim::driver::Level::Rtl;
 use rnic_cc_testbench::blocks::{meter, record, selector, tracker};
 use rnic_cc_testbench::export::{Vectors, interpreter};

@@ -2,7 +2,7 @@ use super::BOTH;
 use anyhow::Result;
 use rand::Rng;
 use rand::seq::SliceRandom;
-use rnic_cc::blocks::TrackerSizes;
+use rnic_cc::multipath::TrackerSizes;
 use rnic_cc_sim::blocks::tracker::Placing::{Duplicate, Overflow, Passed, Stored};
 use rnic_cc_sim::blocks::tracker::{PSNS, Release, tracker};
 use rnic_cc_sim::driver::Level;

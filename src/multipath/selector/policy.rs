@@ -1,0 +1,115 @@
+use super::cheapest::{Bid, Cheapest};
+use crate::hdl::*;
+use crate::multipath::ports::{News, Request, Rules};
+
+logic_block! {
+    /// Decides which paths a QP uses after a piece of news.
+    ///
+    /// The outputs hold 5 clocks after `history` has settled, if the other inputs settled 2 clocks before it.
+    pub struct Policy() {
+        pub clock: Signal<In, Clock>,
+        pub rules: Signal<In, Rules>,
+        pub request: Signal<In, Request>,
+        pub in_use: Signal<In, U<8>>,
+        pub hot: Signal<In, bool>,
+        pub detours: Signal<In, U<8>>,
+        pub history: Signal<In, U<32>>,
+        pub paths: Signal<Out, U<8>>,
+        pub path: Signal<Out, U<3>>,
+        /// The bits of a path's number.
+        path_mask: DFF<U<3>>,
+        candidates: DFF<U<8>>,
+        detoured: DFF<U<8>>,
+        used: DFF<U<8>>,
+        used_count: DFF<U<4>>,
+        bids: [DFF<Bid>; 8],
+        cheapest: Cheapest = Cheapest::new(),
+        heard_cost: DFF<U<5>>,
+        /// A path is chosen only if it costs less.
+        bound: DFF<U<6>>,
+        leaves: DFF<bool>,
+        /// The paths that stay beside a chosen one.
+        kept: DFF<U<8>>,
+        new_paths: DFF<U<8>>,
+        new_path: DFF<U<3>>,
+        number: Signal<Local, U<3>>,
+        cost: Signal<Local, U<5>>,
+        barred: Signal<Local, bool>,
+        turn: Signal<Local, U<3>>,
+        bid: Signal<Local, Bid>,
+        count: Signal<Local, U<4>>,
+        one: Constant<U<8>> = constant(1),
+        ones: Constant<U<3>> = constant(7),
+    }
+}
+
+impl Logic for Policy {
+    #[hdl_gen]
+    fn update(&mut self) {
+        dff_setup!(self, clock, path_mask, candidates, detoured, used, used_count, heard_cost, bound, leaves);
+        dff_setup!(self, clock, kept, new_paths, new_path);
+        clock!(self, clock, cheapest);
+        self.path_mask.d.next = !(self.ones.val() << self.rules.val().lmc);
+        self.detoured.d.next = self.detours.val();
+        self.used.d.next = self.in_use.val();
+        // Congestion at the receiver must not spread, so it bars the next search for another path too.
+        self.candidates.d.next = 0.into();
+        if self.request.val().news == News::Open {
+            self.candidates.d.next = 0xFF.into();
+        } else if self.request.val().news == News::Receiver {
+            self.candidates.d.next = self.used.q.val();
+        } else if self.request.val().news == News::Path
+            && !self.hot.val()
+            && self.used.q.val().get_bit(self.request.val().path.index())
+        {
+            self.candidates.d.next = !self.used.q.val();
+        }
+
+        self.number.next = 0.into();
+        self.count.next = 0.into();
+        for i in 0..8 {
+            self.cost.next = self.history.val().get_bits::<4>(4 * i).get_bits::<5>(0);
+            if self.detoured.q.val().get_bit(i) {
+                self.cost.next = self.cost.val() + self.rules.val().detour_weight.get_bits::<5>(0);
+            }
+            self.barred.next =
+                !self.candidates.q.val().get_bit(i) || (self.number.val() & !self.path_mask.q.val()).any();
+            self.turn.next = (self.number.val() - self.request.val().salt) & self.path_mask.q.val();
+            self.bid.next.path = self.number.val();
+            self.bid.next.rank = (self.cost.val().get_bits::<9>(0) << 3).replace_bit(8, self.barred.val())
+                | self.turn.val().get_bits::<9>(0);
+            self.bids[i].clock.next = self.clock.val();
+            self.bids[i].d.next = self.bid.val();
+
+            self.bid.next = self.bids[i].q.val();
+            self.cheapest.bids[i].next = self.bid.val();
+            if self.request.val().path == self.number.val() {
+                self.heard_cost.d.next = self.bid.val().rank.get_bits::<5>(3);
+            }
+            self.count.next = self.count.val() + self.used.q.val().get_bit(i);
+            self.number.next = self.number.val() + 1;
+        }
+        self.used_count.d.next = self.count.val();
+
+        self.leaves.d.next = self.used_count.q.val() >= self.rules.val().most
+            || self.heard_cost.q.val() > self.rules.val().limit;
+        self.bound.d.next = 32.into();
+        self.kept.d.next = 0.into();
+        if self.request.val().news == News::Path {
+            self.bound.d.next = self.heard_cost.q.val().get_bits::<6>(0);
+            self.kept.d.next = self.used.q.val();
+            if self.leaves.q.val() {
+                self.kept.d.next = self.used.q.val() & !(self.one.val() << self.request.val().path);
+            }
+        }
+
+        self.new_paths.d.next = self.used.q.val();
+        self.new_path.d.next = self.request.val().path;
+        if self.cheapest.best.val().rank.get_bits::<6>(3) < self.bound.q.val() {
+            self.new_paths.d.next = self.kept.q.val() | (self.one.val() << self.cheapest.best.val().path);
+            self.new_path.d.next = self.cheapest.best.val().path;
+        }
+        self.paths.next = self.new_paths.q.val();
+        self.path.next = self.new_path.q.val();
+    }
+}

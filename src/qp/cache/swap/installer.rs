@@ -1,0 +1,119 @@
+use crate::Build;
+use crate::common::Level;
+use crate::hdl::*;
+use crate::ports::Event;
+use crate::qp::cache::line::Unpack;
+use crate::qp::cache::lookup::{Arriving, Choice};
+use crate::qp::cache::types::{Errand, Fill, Header, Op};
+
+codes! {
+    enum Step {
+        Idle,
+        Choose,
+        Retag,
+    }
+}
+
+logic_block! {
+    /// Finds a way for each line that has come. The way's owner can use it until then.
+    pub struct Installer(build: Build) {
+        pub clock: Signal<In, Clock>,
+        pub clear: Signal<In, bool>,
+        pub fill: Signal<In, Fill>,
+        pub fill_taken: Signal<Out, bool>,
+        pub header: Signal<In, Header>,
+        pub header_taken: Signal<Out, bool>,
+        pub op: Signal<Out, Op>,
+        pub op_taken: Signal<In, bool>,
+        pub choice: Signal<In, Choice>,
+        pub arriving: Signal<Out, Arriving>,
+        /// A line could not be read, so its QP comes in free.
+        pub lost: Signal<Out, Event>,
+        /// An earlier line is all the way in.
+        pub released: Signal<In, bool>,
+        unpack: Unpack = Unpack::new(),
+        step: DFF<Step>,
+        offer: DFF<Op>,
+        retags: DFF<bool>,
+        word: DFF<U<64>>,
+        stored: DFF<bool>,
+        unread: DFF<bool>,
+        under_way: Level = Level::new(4),
+        forgets: Constant<bool> = Constant::new(build.forgets()),
+    }
+}
+
+impl Logic for Installer {
+    #[hdl_gen]
+    fn update(&mut self) {
+        dff_setup!(self, clock, step, offer, retags, word, stored, unread);
+        clock!(self, clock, under_way);
+        self.under_way.clear.next = self.clear.val();
+        self.under_way.up.next = self.retags.q.val();
+        self.under_way.down.next = self.released.val();
+        self.op.next = self.offer.q.val();
+        self.fill_taken.next = self.retags.q.val();
+        self.header_taken.next = self.retags.q.val() && self.fill.val().stored;
+        self.retags.d.next = false;
+        if self.op_taken.val() {
+            self.offer.d.next.valid = false;
+        }
+        match self.step.q.val() {
+            Step::Idle => {
+                self.offer.d.next.access.errand = Errand::Choose;
+                self.offer.d.next.access.qp = self.fill.val().qp;
+                // The queues of the later steps hold 16.
+                if self.fill.val().valid
+                    && (self.header.val().valid || !self.fill.val().stored)
+                    && !self.under_way.level.val().get_bit(3)
+                {
+                    self.offer.d.next.valid = true;
+                    self.step.d.next = Step::Choose;
+                }
+            }
+            Step::Choose => {
+                if self.choice.val().valid {
+                    self.offer.d.next.valid = true;
+                    self.offer.d.next.way = self.choice.val().way;
+                    if self.choice.val().way.any() {
+                        self.offer.d.next.access.errand = Errand::Retag;
+                        self.retags.d.next = true;
+                        self.step.d.next = Step::Retag;
+                    }
+                }
+            }
+            _ => {
+                if self.op_taken.val() {
+                    self.step.d.next = Step::Idle;
+                }
+            }
+        }
+
+        self.unread.d.next = self.retags.q.val() && self.fill.val().stored && self.header.val().error;
+        self.lost.next.valid = self.unread.q.val();
+        self.lost.next.qp = self.offer.q.val().access.qp;
+        if self.retags.q.val() {
+            self.stored.d.next = self.fill.val().stored;
+            self.word.d.next = 0.into();
+            if self.fill.val().stored && !self.header.val().error {
+                self.word.d.next = self.header.val().word;
+            }
+        }
+        self.unpack.words.next.w0 = 0.into();
+        self.unpack.words.next.w1 = 0.into();
+        self.unpack.words.next.w2 = 0.into();
+        self.unpack.words.next.w3 = 0.into();
+        self.unpack.words.next.header = self.word.q.val();
+        self.arriving.next.stored = self.stored.q.val();
+        self.arriving.next.line = self.unpack.line.val();
+        if self.forgets.val() {
+            self.arriving.next.line.standing.active = true;
+            self.arriving.next.line.standing.takes_part = true;
+            self.arriving.next.line.row.takes_part = true;
+        }
+        if self.clear.val() {
+            self.step.d.next = Step::Idle;
+            self.offer.d.next.valid = false;
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The words and records that every block shares.
+
+pub mod constants;
+pub mod ports;
+
+use crate::hdl::U;
+
+/// A queue pair number, as the BTH carries it.
+pub type Qpn = U<24>;
+/// A QP's place on the chip. A memory decodes only the low [`Build::row_bits`](crate::Build::row_bits).
+pub type Row = U<24>;
+/// Nanoseconds on the core's clock. It wraps, so two times are compared by the sign of their difference.
+pub type Time = U<32>;
