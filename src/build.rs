@@ -10,6 +10,43 @@ pub struct Build {
     cache: Option<usize>,
     forgets: bool,
     engine_lanes: usize,
+    role: Role,
+}
+
+/// Which ends of DCQCN a core plays. The ports are the same for all, and those of a missing end stay idle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// The sender and the receiver.
+    #[default]
+    Both,
+    /// The reaction point: it takes CNPs and paces. It has no CNP engine and no CNP builder.
+    Sender,
+    /// The notification point: it answers marks with CNPs. It has no rate pipeline and no pacer.
+    Receiver,
+}
+
+impl Role {
+    /// Every role.
+    pub const ALL: &[Self] = &[Self::Both, Self::Sender, Self::Receiver];
+
+    /// As `--role` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Both => "both",
+            Self::Sender => "sender",
+            Self::Receiver => "receiver",
+        }
+    }
+
+    /// Whether the core takes CNPs and sets rates.
+    pub fn sends(self) -> bool {
+        self != Self::Receiver
+    }
+
+    /// Whether the core takes marks and issues CNPs.
+    pub fn receives(self) -> bool {
+        self != Self::Sender
+    }
 }
 
 /// Sizes that no core can be built with.
@@ -22,6 +59,7 @@ pub enum BuildError {
     CachedQps { qps: usize, entries: usize },
     Lanes(usize),
     EngineWithCache,
+    EngineInReceiver,
 }
 
 impl Build {
@@ -68,7 +106,20 @@ impl Build {
         if self.cache.is_some() {
             return Err(BuildError::EngineWithCache);
         }
-        Ok(Self { engine_lanes: lanes, ..self })
+        Self { engine_lanes: lanes, ..self }.with_role(self.role)
+    }
+
+    /// The same core with only one end of DCQCN, or with both. A receiver cannot have the engine.
+    pub fn with_role(self, role: Role) -> Result<Self, BuildError> {
+        if self.engine_lanes > 0 && !role.sends() {
+            return Err(BuildError::EngineInReceiver);
+        }
+        Ok(Self { role, ..self })
+    }
+
+    /// Which ends of DCQCN the core plays.
+    pub fn role(self) -> Role {
+        self.role
     }
 
     /// 0 without the engine.
@@ -127,7 +178,7 @@ impl Build {
 
 impl Default for Build {
     fn default() -> Self {
-        Self { qps: 1024, width: 64, cache: None, forgets: false, engine_lanes: 0 }
+        Self { qps: 1024, width: 64, cache: None, forgets: false, engine_lanes: 0, role: Role::Both }
     }
 }
 
@@ -145,6 +196,9 @@ impl fmt::Display for BuildError {
             Self::Lanes(lanes) => write!(f, "cannot build an engine of {lanes} lanes: it has 1, 2, 4 or 8"),
             Self::EngineWithCache => {
                 write!(f, "cannot build the engine with a cache: its contexts stay on the chip")
+            }
+            Self::EngineInReceiver => {
+                write!(f, "cannot build the engine in a receiver: its programs need the rate pipeline")
             }
             Self::Cache(entries) => write!(
                 f,

@@ -18,7 +18,7 @@ pub mod registers;
 mod top;
 pub mod types;
 
-pub use build::{Build, BuildError};
+pub use build::{Build, BuildError, Role};
 pub use profile::Profile;
 pub use top::{EventCore, FullCore};
 #[doc(hidden)]

@@ -14,7 +14,7 @@ pub mod netlist;
 mod print;
 
 use crate::hdl::Block;
-use crate::{Build, EventCore, FullCore};
+use crate::{Build, EventCore, FullCore, Role};
 use std::fmt;
 
 #[doc(hidden)]
@@ -57,6 +57,10 @@ impl Top {
             Some(entries) => format!(", a cache of {entries}"),
             None if build.engine_lanes() > 0 => format!(", a {}-lane engine", build.engine_lanes()),
             None => String::new(),
+        };
+        let option = match build.role() {
+            Role::Both => option,
+            role => format!("{option}, {} only", role.name()),
         };
         match self {
             Self::Full => format!("full core, {} QPs{option}, {}-bit bus", build.qps(), build.width()),

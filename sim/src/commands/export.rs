@@ -5,8 +5,8 @@ use crate::console;
 use crate::out_dir::OutDir;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rnic_cc::Build;
 use rnic_cc::export::{self, Top, bundle};
+use rnic_cc::{Build, Role};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -55,6 +55,9 @@ pub struct CoreArgs {
     /// Bits in a beat of the frame ports: 64 or 512
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
     width: usize,
+    /// A sender only takes CNPs and paces; a receiver only answers marks
+    #[arg(long, default_value = Role::default().name(), value_parser = role_parser())]
+    role: Role,
     /// The event core has no parser, CNP builder or registers
     #[arg(long, default_value = "full", value_parser = top_parser())]
     pub top: Top,
@@ -70,9 +73,15 @@ impl CoreArgs {
             None => Build::new(self.qps, self.width),
             Some(entries) if self.no_memory => Build::cached_without_memory(self.qps, entries),
             Some(entries) => Build::cached(self.qps, self.width, entries),
-        }?;
+        }?
+        .with_role(self.role)?;
         Ok(self.engine.map_or(Ok(build), |lanes| build.with_engine(lanes))?)
     }
+}
+
+fn role_parser() -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(Role::ALL.iter().map(|role| role.name()))
+        .map(|name| Role::ALL.iter().copied().find(|role| role.name() == name).unwrap_or_default())
 }
 
 fn top_parser() -> impl TypedValueParser<Value = Top> {
