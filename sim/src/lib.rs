@@ -1,31 +1,22 @@
-//! The model, the drivers and the simulator behind the `rnic-cc` command.
+//! The `rnic-cc` command: scenario files, replay, sweeps and reports.
 //!
-//! The command is this crate's stable interface. Its modules are public for the testbench alone.
+//! The command is this crate's stable interface. The libraries below it are crates of their own.
 
-#[doc(hidden)]
-pub mod blocks;
-#[doc(hidden)]
-pub mod capture;
 #[doc(hidden)]
 pub mod commands;
 #[doc(hidden)]
 pub mod console;
 #[doc(hidden)]
-pub mod driver;
-#[doc(hidden)]
-pub mod frame;
-#[doc(hidden)]
-pub mod model;
-#[doc(hidden)]
-pub mod nic;
-#[doc(hidden)]
 pub mod out_dir;
+
 #[doc(hidden)]
-pub mod program;
-#[doc(hidden)]
-pub mod synth;
-#[doc(hidden)]
-pub mod wave;
+pub use {
+    rnic_cc_cosim::{blocks, driver, wave},
+    rnic_cc_frames::{capture, frame},
+    rnic_cc_lang as program, rnic_cc_model as model,
+    rnic_cc_model::nic,
+    rnic_cc_synth as synth,
+};
 
 mod chart;
 mod fabric;
@@ -37,6 +28,7 @@ mod scenario;
 mod simulate;
 mod study;
 mod sweep;
-mod timers;
 mod train;
-mod units;
+
+use rnic_cc_lang::units;
+use rnic_cc_model::timers;

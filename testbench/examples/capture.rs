@@ -4,8 +4,8 @@
 use anyhow::{Context, Result, bail};
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapTsResolution, PcapWriter};
 use rand::Rng;
-use rnic_cc_sim::frame::Packet;
-use rnic_cc_sim::nic::Connection;
+use rnic_cc_frames::frame::Packet;
+use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::random;
 use std::fs::File;
 use std::io::BufWriter;

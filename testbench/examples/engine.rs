@@ -6,7 +6,7 @@ use rnic_cc::Build;
 use rnic_cc::isa::Handler;
 use rnic_cc::ports::Feedback;
 use rnic_cc::registers::Parameters;
-use rnic_cc_sim::nic::Nic;
+use rnic_cc_model::nic::Nic;
 use rnic_cc_testbench::{devices, programs, random};
 
 const QPS: u32 = 256;

@@ -8,11 +8,11 @@ use rnic_cc::Build;
 use rnic_cc::hdl::U;
 use rnic_cc::ports::{Cause, Due, QpState, Trace};
 use rnic_cc::registers::{CacheSettings, Parameters};
-use rnic_cc_sim::driver::pins::Status;
-use rnic_cc_sim::model::dcqcn::{ALPHA_BITS, Context, Dcqcn};
-use rnic_cc_sim::model::number::{Fixed, Number};
-use rnic_cc_sim::model::pacer::Pacer;
-use rnic_cc_sim::model::reached;
+use rnic_cc_cosim::driver::pins::Status;
+use rnic_cc_model::dcqcn::{ALPHA_BITS, Context, Dcqcn};
+use rnic_cc_model::number::{Fixed, Number};
+use rnic_cc_model::pacer::Pacer;
+use rnic_cc_model::reached;
 use std::collections::BTreeMap;
 
 /// Clocks between two searches for overdue work.

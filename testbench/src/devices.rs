@@ -5,9 +5,9 @@ use anyhow::Result;
 use rnic_cc::Build;
 use rnic_cc::export::Top;
 use rnic_cc::registers::Parameters;
-use rnic_cc_sim::driver::memory::{Memory, SharedMemory, Timing, attach};
-use rnic_cc_sim::driver::pins::{AnyDevice, EventDevice, FullDevice, Pins};
-use rnic_cc_sim::driver::{EventDriver, FullDriver, Level};
+use rnic_cc_cosim::driver::memory::{Memory, SharedMemory, Timing, attach};
+use rnic_cc_cosim::driver::pins::{AnyDevice, EventDevice, FullDevice, Pins};
+use rnic_cc_cosim::driver::{EventDriver, FullDriver, Level};
 
 /// The export's netlist, if the environment asks for it. A panic here is not taken for a caught mutant.
 fn netlist<I: Pins, O: Pins>(top: Top, build: Build) -> Option<Result<AnyDevice<I, O>>> {

@@ -8,10 +8,10 @@ use rnic_cc::hdl::U;
 use rnic_cc::isa::{Handler, PROGRAMS};
 use rnic_cc::ports::Feedback;
 use rnic_cc::registers::Parameters;
-use rnic_cc_sim::driver::EventDriver;
-use rnic_cc_sim::model::ModelNic;
-use rnic_cc_sim::nic::{Effect, Nic, Output};
-use rnic_cc_sim::program::{BUILT_IN, Environment, Image, Program};
+use rnic_cc_cosim::driver::EventDriver;
+use rnic_cc_lang::{BUILT_IN, Environment, Image, Program};
+use rnic_cc_model::ModelNic;
+use rnic_cc_model::nic::{Effect, Nic, Output};
 use std::collections::BTreeMap;
 
 pub const ENVIRONMENT: Environment = Environment {

@@ -4,8 +4,8 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rnic_cc::registers::*;
-use rnic_cc_sim::frame::{self, Layout, Packet};
-use rnic_cc_sim::nic::Connection;
+use rnic_cc_frames::frame::{self, Layout, Packet};
+use rnic_cc_model::nic::Connection;
 use std::net::IpAddr;
 
 pub fn seeded(seed: u64) -> ChaCha8Rng {

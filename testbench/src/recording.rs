@@ -1,6 +1,6 @@
 //! Keeps the pins of every clock, to be replayed on another simulator.
 
-use rnic_cc_sim::driver::pins::{AnyDevice, Device, Pins};
+use rnic_cc_cosim::driver::pins::{AnyDevice, Device, Pins};
 use std::cell::RefCell;
 use std::rc::Rc;
 

@@ -4,7 +4,7 @@
 //! the controller a command for each word.
 
 use rnic_cc::ports::{AxiRequest, AxiResponse};
-use rnic_cc_sim::driver::memory::Slave;
+use rnic_cc_cosim::driver::memory::Slave;
 use rust_hdl::prelude::*;
 use std::collections::VecDeque;
 

@@ -12,8 +12,8 @@ use rand::Rng;
 use rnic_cc::Build;
 use rnic_cc::ports::Operation;
 use rnic_cc::registers;
-use rnic_cc_sim::driver::pins::{EventInputs, EventOutputs, FullInputs, FullOutputs};
-use rnic_cc_sim::nic::Connection;
+use rnic_cc_cosim::driver::pins::{EventInputs, EventOutputs, FullInputs, FullOutputs};
+use rnic_cc_model::nic::Connection;
 
 /// Rows in use. Few, so that events collide.
 const ROWS: usize = 12;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rnic_cc::Build;
 use rnic_cc::ports::{Command, Event, Operation, Trace};
 use rnic_cc::registers::{CacheSettings, Parameters};
-use rnic_cc_sim::driver::pins::{Cached, EventDevice, EventInputs, EventOutputs};
+use rnic_cc_cosim::driver::pins::{Cached, EventDevice, EventInputs, EventOutputs};
 use std::collections::VecDeque;
 
 pub type EventBench = Bench<EventPorts>;

@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 use rnic_cc::Build;
 use rnic_cc::ports::{Operation, Verdict};
 use rnic_cc::registers::{self, Parameters, Register, Setup};
-use rnic_cc_sim::driver::pins::{FullDevice, FullInputs, FullOutputs};
-use rnic_cc_sim::driver::setup_for;
-use rnic_cc_sim::frame;
-use rnic_cc_sim::nic::Connection;
+use rnic_cc_cosim::driver::pins::{FullDevice, FullInputs, FullOutputs};
+use rnic_cc_cosim::driver::setup_for;
+use rnic_cc_frames::frame;
+use rnic_cc_model::nic::Connection;
 use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
 

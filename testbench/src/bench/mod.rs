@@ -17,8 +17,8 @@ use rnic_cc::Build;
 use rnic_cc::hdl::U;
 use rnic_cc::ports::{Cause, Sent, Trace};
 use rnic_cc::registers::Parameters;
-use rnic_cc_sim::driver::memory::{SharedMemory, attach};
-use rnic_cc_sim::driver::pins::{AnyDevice, CoreInputs, CoreOutputs};
+use rnic_cc_cosim::driver::memory::{SharedMemory, attach};
+use rnic_cc_cosim::driver::pins::{AnyDevice, CoreInputs, CoreOutputs};
 use std::collections::VecDeque;
 
 /// 156.25 MHz.

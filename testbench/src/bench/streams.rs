@@ -3,7 +3,7 @@
 use super::{Seen, World};
 use anyhow::{Result, ensure};
 use rnic_cc::ports::TapControl;
-use rnic_cc_sim::driver::pins::{FullInputs, FullOutputs};
+use rnic_cc_cosim::driver::pins::{FullInputs, FullOutputs};
 use std::collections::VecDeque;
 
 /// A frame, and whether the MAC found an error in it.

@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use rand::Rng;
 use rnic_cc::hdl::U;
 use rnic_cc::multipath::ports::Received;
-use rnic_cc_sim::blocks::meter::{Reading, meter};
-use rnic_cc_sim::driver::blocks::{MeterInputs, MeterOutputs};
-use rnic_cc_sim::driver::pins::AnyDevice;
+use rnic_cc_cosim::blocks::meter::{Reading, meter};
+use rnic_cc_cosim::driver::blocks::{MeterInputs, MeterOutputs};
+use rnic_cc_cosim::driver::pins::AnyDevice;
 use std::collections::VecDeque;
 
 const LATENCY: usize = 11;

@@ -7,8 +7,8 @@ pub mod tracker;
 
 use crate::recording::{Clocks, Recording};
 use anyhow::{Result, ensure};
-use rnic_cc_sim::driver::blocks::{BlockInputs, BlockOutputs};
-use rnic_cc_sim::driver::pins::AnyDevice;
+use rnic_cc_cosim::driver::blocks::{BlockInputs, BlockOutputs};
+use rnic_cc_cosim::driver::pins::AnyDevice;
 
 /// Resets a block. The other inputs stay as they are until `init_done`, and have to be ignored.
 fn reset<I: BlockInputs, O: BlockOutputs>(device: &mut AnyDevice<I, O>, mut inputs: I) -> Result<O> {

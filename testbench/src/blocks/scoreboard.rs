@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use rnic_cc::hdl::U;
 use rnic_cc::multipath::TrackerSizes;
 use rnic_cc::multipath::ports::{Exit, Numbered, Placement, Placing, Release};
-use rnic_cc_sim::driver::blocks::{TrackerInputs, TrackerOutputs};
+use rnic_cc_cosim::driver::blocks::{TrackerInputs, TrackerOutputs};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 const LATENCY: usize = 12;

@@ -4,9 +4,9 @@ use super::reset;
 use crate::random::{pick, seeded};
 use anyhow::{Result, ensure};
 use rand::Rng;
-use rnic_cc_sim::blocks::selector::{Choice, News, Rules, Verdict, selector};
-use rnic_cc_sim::driver::blocks::{SelectorInputs, SelectorOutputs};
-use rnic_cc_sim::driver::pins::AnyDevice;
+use rnic_cc_cosim::blocks::selector::{Choice, News, Rules, Verdict, selector};
+use rnic_cc_cosim::driver::blocks::{SelectorInputs, SelectorOutputs};
+use rnic_cc_cosim::driver::pins::AnyDevice;
 
 const LATENCY: u64 = 12;
 const CLOCKS_PER_RESET: u64 = 3_000;

@@ -9,8 +9,8 @@ use rand::Rng;
 use rnic_cc::hdl::U;
 use rnic_cc::multipath::TrackerSizes;
 use rnic_cc::multipath::ports::{Exit, Numbered, Slot};
-use rnic_cc_sim::driver::blocks::{TrackerInputs, TrackerOutputs};
-use rnic_cc_sim::driver::pins::AnyDevice;
+use rnic_cc_cosim::driver::blocks::{TrackerInputs, TrackerOutputs};
+use rnic_cc_cosim::driver::pins::AnyDevice;
 
 const CLOCKS_PER_RESET: u64 = 5_000;
 

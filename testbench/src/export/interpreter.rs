@@ -4,7 +4,7 @@ use super::Vectors;
 use super::machine::Machine;
 use anyhow::Result;
 use rnic_cc::export::netlist::Netlist;
-use rnic_cc_sim::driver::flat::FlatDevice;
+use rnic_cc_cosim::driver::flat::FlatDevice;
 
 /// Requires the netlist to give the recorded outputs on every clock.
 pub fn replay(netlist: &Netlist, vectors: &Vectors) -> Result<()> {

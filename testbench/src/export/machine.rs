@@ -6,8 +6,8 @@
 use super::words;
 use anyhow::{Context, Result, anyhow};
 use rnic_cc::export::netlist::{MemoryKind, NetId, Netlist, NodeId, Op, Operator, Source, mask};
-use rnic_cc_sim::driver::flat::FlatDevice;
-use rnic_cc_sim::driver::pins::Pin;
+use rnic_cc_cosim::driver::flat::FlatDevice;
+use rnic_cc_cosim::driver::pins::Pin;
 
 type Slot = u32;
 

@@ -9,7 +9,7 @@ use crate::stimulus;
 use anyhow::{Result, bail, ensure};
 use rnic_cc::Build;
 use rnic_cc::export::Top;
-use rnic_cc_sim::driver::pins::{Pin, Pins};
+use rnic_cc_cosim::driver::pins::{Pin, Pins};
 
 /// A run of the Rust simulation from power-up, as flat lists of words in the order of the pins.
 pub struct Vectors {

@@ -6,7 +6,7 @@ use rand::Rng;
 use rnic_cc::constants::{ECN_CE, ROCE_PORT};
 use rnic_cc::hdl::*;
 use rnic_cc::ports::{Cause, Due};
-use rnic_cc_sim::driver::pins::Pin;
+use rnic_cc_cosim::driver::pins::Pin;
 
 const RESULTS: usize = 34;
 

@@ -14,8 +14,8 @@ use design::{Design, Site};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rnic_cc::Build;
 use rnic_cc::export::Top;
-use rnic_cc_sim::driver::flat;
-use rnic_cc_sim::driver::pins::{AnyDevice, Pins};
+use rnic_cc_cosim::driver::flat;
+use rnic_cc_cosim::driver::pins::{AnyDevice, Pins};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 use rand::Rng;
 use rnic_cc::ports::Operation;
 use rnic_cc::registers::*;
-use rnic_cc_sim::capture::{self, shared};
-use rnic_cc_sim::nic::Connection;
+use rnic_cc_frames::capture::{self, shared};
+use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::random;
 
 #[test]

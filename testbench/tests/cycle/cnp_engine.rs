@@ -5,8 +5,8 @@ use anyhow::Result;
 use rand::Rng;
 use rnic_cc::ports::{Operation, Overload};
 use rnic_cc::registers::*;
-use rnic_cc_sim::driver::EventDriver;
-use rnic_cc_sim::nic::{Connection, Effect, MarkCounts, Nic};
+use rnic_cc_cosim::driver::EventDriver;
+use rnic_cc_model::nic::{Connection, Effect, MarkCounts, Nic};
 use rnic_cc_testbench::bench::EventBench;
 use rnic_cc_testbench::{devices, random};
 

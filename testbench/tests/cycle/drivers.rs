@@ -3,11 +3,11 @@
 use crate::support::*;
 use anyhow::Result;
 use rnic_cc::registers::{ALPHA_GAIN, ID};
-use rnic_cc_sim::driver::FullDriver;
-use rnic_cc_sim::driver::pins::{Device, FullDevice, FullInputs, FullOutputs, Pins};
-use rnic_cc_sim::driver::rtl::{FullRtl, clock_everything};
-use rnic_cc_sim::nic::{Connection, Nic};
-use rnic_cc_sim::wave::{WaveSummary, Waves};
+use rnic_cc_cosim::driver::FullDriver;
+use rnic_cc_cosim::driver::pins::{Device, FullDevice, FullInputs, FullOutputs, Pins};
+use rnic_cc_cosim::driver::rtl::{FullRtl, clock_everything};
+use rnic_cc_cosim::wave::{WaveSummary, Waves};
+use rnic_cc_model::nic::{Connection, Nic};
 use rnic_cc_testbench::{devices, stimulus};
 use std::fs::{self, File};
 use std::io::BufReader;

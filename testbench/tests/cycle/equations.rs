@@ -6,9 +6,9 @@ use rand::Rng;
 use rnic_cc::Profile;
 use rnic_cc::ports::Cause;
 use rnic_cc::registers::*;
-use rnic_cc_sim::model::dcqcn::{Context, Dcqcn};
-use rnic_cc_sim::model::number::{Fixed, Number};
-use rnic_cc_sim::model::unwrap_deadline;
+use rnic_cc_model::dcqcn::{Context, Dcqcn};
+use rnic_cc_model::number::{Fixed, Number};
+use rnic_cc_model::unwrap_deadline;
 use rnic_cc_testbench::random::{self, spread};
 
 trait Sender {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rnic_cc::Profile;
 use rnic_cc::ports::{Cause, Overload};
 use rnic_cc::registers::*;
-use rnic_cc_sim::nic::Nic;
+use rnic_cc_model::nic::Nic;
 use rnic_cc_testbench::devices::{event_driver, full_driver};
 use rnic_cc_testbench::random;
 use std::collections::BTreeSet;

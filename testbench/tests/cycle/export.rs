@@ -4,7 +4,7 @@ use anyhow::Result;
 use rnic_cc::Build;
 use rnic_cc::export::{self, Top, block_verilog, netlist};
 use rnic_cc::hdl::*;
-use rnic_cc_sim::driver::pins::{EventInputs, EventOutputs, FullInputs, FullOutputs, Pins};
+use rnic_cc_cosim::driver::pins::{EventInputs, EventOutputs, FullInputs, FullOutputs, Pins};
 use rnic_cc_testbench::export::specimen::Specimen;
 use rnic_cc_testbench::export::{Vectors, interpreter};
 

@@ -3,7 +3,7 @@
 use crate::support::*;
 use anyhow::Result;
 use rnic_cc::ports::Cause;
-use rnic_cc_sim::nic::Connection;
+use rnic_cc_model::nic::Connection;
 
 const MOST_CLOCKS: u64 = 24;
 

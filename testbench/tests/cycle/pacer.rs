@@ -4,7 +4,7 @@ use crate::support::{build, connection, drained, paper};
 use anyhow::Result;
 use rand::Rng;
 use rnic_cc::registers::*;
-use rnic_cc_sim::nic::{Effect, Nic};
+use rnic_cc_model::nic::{Effect, Nic};
 use rnic_cc_testbench::bench::{CLOCK_PS, EventBench};
 use rnic_cc_testbench::{devices, random};
 

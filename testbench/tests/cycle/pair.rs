@@ -7,9 +7,9 @@ use rand_chacha::ChaCha8Rng;
 use rnic_cc::Build;
 use rnic_cc::ports::Cause;
 use rnic_cc::registers::{Parameters, Setup};
-use rnic_cc_sim::frame;
-use rnic_cc_sim::model::ModelNic;
-use rnic_cc_sim::nic::{Connection, Effect, MarkCounts, Nic};
+use rnic_cc_frames::frame;
+use rnic_cc_model::ModelNic;
+use rnic_cc_model::nic::{Connection, Effect, MarkCounts, Nic};
 use rnic_cc_testbench::random::{self, pick, spread};
 use std::collections::BTreeSet;
 

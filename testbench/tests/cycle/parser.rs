@@ -5,9 +5,9 @@ use anyhow::Result;
 use rand::Rng;
 use rnic_cc::ports::{Cause, Verdict};
 use rnic_cc::registers::*;
-use rnic_cc_sim::capture::{self, shared};
-use rnic_cc_sim::frame::{self, Packet};
-use rnic_cc_sim::nic::Connection;
+use rnic_cc_frames::capture::{self, shared};
+use rnic_cc_frames::frame::{self, Packet};
+use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::{devices, random};
 use std::path::Path;
 

@@ -4,7 +4,7 @@ use crate::support::*;
 use anyhow::Result;
 use rnic_cc::ports::{Cause, Operation};
 use rnic_cc::registers::*;
-use rnic_cc_sim::nic::Connection;
+use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::bench::FullBench;
 use std::net::IpAddr;
 

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use rnic_cc::Build;
 use rnic_cc::registers::{Parameters, Register};
-use rnic_cc_sim::frame::Packet;
-use rnic_cc_sim::nic::{Connection, Nic, Output};
+use rnic_cc_frames::frame::Packet;
+use rnic_cc_model::nic::{Connection, Nic, Output};
 use rnic_cc_testbench::bench::{EventBench, FullBench};
 
 pub const WIDTHS: [usize; 2] = [64, 512];

@@ -4,7 +4,7 @@ use crate::{Workshop, icarus};
 use anyhow::{Result, bail};
 use rnic_cc::Build;
 use rnic_cc::export::{DEFAULT_NAME, Top};
-use rnic_cc_sim::synth::Target;
+use rnic_cc_synth::Target;
 use rnic_cc_testbench::export::Vectors;
 
 const QPS: usize = 16;

@@ -14,7 +14,7 @@ mod verilator;
 use anyhow::Result;
 use rnic_cc::Build;
 use rnic_cc::export::{Top, bundle::files};
-use rnic_cc_sim::synth::Tools;
+use rnic_cc_synth::Tools;
 use std::path::Path;
 use tempfile::TempDir;
 

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use rnic_cc::Build;
 use rnic_cc::export::Top;
 use rnic_cc::ports::{Cause, Verdict};
-use rnic_cc_sim::driver::pins::{
+use rnic_cc_cosim::driver::pins::{
     AnyDevice, CoreOutputs, Device, EventInputs, EventOutputs, FullInputs, FullOutputs, Pins,
 };
 use rnic_cc_testbench::bench::{EventBench, FullBench};

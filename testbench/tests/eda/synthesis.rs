@@ -5,7 +5,7 @@ use anyhow::Result;
 use rnic_cc::Build;
 use rnic_cc::export::{Top, block_verilog};
 use rnic_cc::hdl::*;
-use rnic_cc_sim::synth::{Flow, Target};
+use rnic_cc_synth::{Flow, Target};
 
 #[test]
 fn yosys_finds_no_latch_loop_or_undriven_wire() -> Result<()> {

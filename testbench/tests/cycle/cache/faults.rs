@@ -4,9 +4,9 @@ use super::*;
 use crate::support::{LINE_KBPS, connection, drained, marked};
 use rnic_cc::ports::{Operation, Overload, QpState};
 use rnic_cc::registers::*;
-use rnic_cc_sim::driver::FullDriver;
-use rnic_cc_sim::driver::memory::{SharedMemory, attach};
-use rnic_cc_sim::nic::{Connection, Effect, Nic};
+use rnic_cc_cosim::driver::FullDriver;
+use rnic_cc_cosim::driver::memory::{SharedMemory, attach};
+use rnic_cc_model::nic::{Connection, Effect, Nic};
 use rnic_cc_testbench::bench::{CLOCK_PS, FullBench};
 use rnic_cc_testbench::devices;
 

@@ -4,7 +4,7 @@ use super::*;
 use rand::Rng;
 use rnic_cc::ports::Cause;
 use rnic_cc::timing::*;
-use rnic_cc_sim::nic::Nic;
+use rnic_cc_model::nic::Nic;
 use rnic_cc_testbench::devices::event_driver;
 use rnic_cc_testbench::random;
 

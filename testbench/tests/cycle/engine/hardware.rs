@@ -6,9 +6,9 @@ use rand::Rng;
 use rnic_cc::isa::{FIRST_ENTRY, INSTRUCTIONS, PRESENT, PROGRAM_ADDRESSES};
 use rnic_cc::ports::{Command, Event, Load, Operation, Sent};
 use rnic_cc::registers::{BUILD_ENGINE, FEEDBACK_IGNORED};
-use rnic_cc_sim::driver::EventDriver;
-use rnic_cc_sim::driver::pins::{Engined, EventInputs};
-use rnic_cc_sim::program::{Override, Program};
+use rnic_cc_cosim::driver::EventDriver;
+use rnic_cc_cosim::driver::pins::{Engined, EventInputs};
+use rnic_cc_lang::{Override, Program};
 use rnic_cc_testbench::devices::{self, event_driver, full_driver};
 use rnic_cc_testbench::{programs, random};
 

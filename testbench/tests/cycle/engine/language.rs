@@ -2,7 +2,7 @@
 
 use super::*;
 use rand::Rng;
-use rnic_cc_sim::program::Program;
+use rnic_cc_lang::Program;
 use rnic_cc_testbench::random::{self, spread};
 
 /// Of an expression in `x` and `y`, which are in 1,024ths.

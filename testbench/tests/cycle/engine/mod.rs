@@ -9,8 +9,8 @@ use crate::support::{build, connection, drained};
 use rnic_cc::Build;
 use rnic_cc::isa::Handler;
 use rnic_cc::registers::Parameters;
-use rnic_cc_sim::model::ModelNic;
-use rnic_cc_sim::nic::{Effect, Nic};
+use rnic_cc_model::ModelNic;
+use rnic_cc_model::nic::{Effect, Nic};
 use rnic_cc_testbench::programs::{ENVIRONMENT, event, image};
 
 fn engine(qps: u32, lanes: usize) -> Build {

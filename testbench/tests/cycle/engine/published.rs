@@ -4,7 +4,7 @@ use super::*;
 use rand::Rng;
 use rnic_cc::Profile;
 use rnic_cc::ports::Feedback;
-use rnic_cc_sim::program::{BUILT_IN, Program};
+use rnic_cc_lang::{BUILT_IN, Program};
 use rnic_cc_testbench::random::{self, spread};
 
 /// Those of `ENVIRONMENT`, in bytes and nanoseconds.
@@ -287,10 +287,8 @@ fn rl() {
 fn dcqcn_as_a_program_changes_its_rate_when_the_pipeline_does_and_by_as_much() {
     for &profile in Profile::ALL {
         let parameters = profile.parameters();
-        let environment = rnic_cc_sim::program::Environment {
-            min_rate_kbps: parameters.min_rate_kbps.get(),
-            ..ENVIRONMENT
-        };
+        let environment =
+            rnic_cc_lang::Environment { min_rate_kbps: parameters.min_rate_kbps.get(), ..ENVIRONMENT };
         let image =
             Program::built_in("dcqcn-program").unwrap().image(environment, profile.name(), &[]).unwrap();
         let (mut nic, rng) = (ModelNic::new(engine(2, 1), parameters), &mut random::seeded(1));

@@ -3,7 +3,7 @@
 
 use super::*;
 use rnic_cc::ports::Feedback;
-use rnic_cc_sim::program::BUILT_IN;
+use rnic_cc_lang::BUILT_IN;
 
 fn rates_mbps(nic: &mut impl Nic) -> Vec<u32> {
     let rate = |effect| {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rnic_cc::Build;
 use rnic_cc::multipath::{Standalone, TrackerSizes};
-use rnic_cc_sim::driver::Level::Rtl;
+use rnic_cc_cosim::driver::Level::Rtl;
 use rnic_cc_testbench::blocks::{meter, record, selector, tracker};
 use rnic_cc_testbench::export::{Vectors, interpreter};
 

@@ -1,7 +1,7 @@
 use super::BOTH;
 use anyhow::Result;
-use rnic_cc_sim::blocks::meter::{Reading, meter};
-use rnic_cc_sim::driver::Level;
+use rnic_cc_cosim::blocks::meter::{Reading, meter};
+use rnic_cc_cosim::driver::Level;
 use rnic_cc_testbench::blocks::meter::traffic;
 
 #[test]

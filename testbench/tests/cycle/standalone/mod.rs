@@ -5,7 +5,7 @@ mod meter;
 mod selector;
 mod tracker;
 
-use rnic_cc_sim::driver::Level;
+use rnic_cc_cosim::driver::Level;
 
 /// The model and the RTL.
 const BOTH: [Option<Level>; 2] = [None, Some(Level::Rtl)];

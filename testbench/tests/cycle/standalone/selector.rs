@@ -1,7 +1,7 @@
 use super::BOTH;
 use anyhow::Result;
-use rnic_cc_sim::blocks::selector::{Choice, News, Rules, Verdict, selector};
-use rnic_cc_sim::driver::Level;
+use rnic_cc_cosim::blocks::selector::{Choice, News, Rules, Verdict, selector};
+use rnic_cc_cosim::driver::Level;
 use rnic_cc_testbench::blocks::selector::traffic;
 
 const RULES: Rules = Rules { lmc: 2, most: 2, detour_weight: 3, penalty: 4, limit: 10 };

@@ -3,9 +3,9 @@ use anyhow::Result;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use rnic_cc::multipath::TrackerSizes;
-use rnic_cc_sim::blocks::tracker::Placing::{Duplicate, Overflow, Passed, Stored};
-use rnic_cc_sim::blocks::tracker::{PSNS, Release, tracker};
-use rnic_cc_sim::driver::Level;
+use rnic_cc_cosim::blocks::tracker::Placing::{Duplicate, Overflow, Passed, Stored};
+use rnic_cc_cosim::blocks::tracker::{PSNS, Release, tracker};
+use rnic_cc_cosim::driver::Level;
 use rnic_cc_testbench::blocks::tracker::{Bench, Counts, numbered, traffic};
 use rnic_cc_testbench::random::{pick, seeded};
 

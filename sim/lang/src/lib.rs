@@ -1,0 +1,148 @@
+//! Congestion-control programs: the language, and what the engine is loaded with.
+
+mod assembly;
+mod compile;
+mod constant;
+mod lower;
+mod parse;
+mod syntax;
+pub mod units;
+
+use anyhow::{Result, anyhow, ensure};
+use assembly::Assembly;
+pub use compile::handler_name;
+pub use constant::Environment;
+use constant::Values;
+use rnic_cc::Profile;
+pub use rnic_cc_model::image::{Code, Entries, Image};
+use rnic_cc_model::processor;
+use std::sync::Arc;
+use syntax::{Checked, Fault, Source, fault};
+
+pub const MOST_BYTES: u64 = 100_000;
+
+macro_rules! built_in {
+    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../../../programs/", $name, ".prog")))),+] };
+}
+
+/// Each name with its text.
+pub const BUILT_IN: &[(&str, &str)] = built_in!(
+    "dcqcn-program",
+    "dctcp",
+    "timely",
+    "hpcc",
+    "swift",
+    "nscc",
+    "rccc",
+    "rl",
+    "scenario-aware",
+    "lmc-multipath",
+    "ib-cc",
+    "mp-rdma"
+);
+
+#[derive(Debug)]
+pub struct Program {
+    /// Of its file, for messages.
+    pub name: String,
+    pub state_words: usize,
+    pub code: Arc<Code>,
+    source: Source,
+    assembly: Assembly,
+}
+
+/// A parameter as a user set it.
+#[derive(Clone, Debug)]
+pub struct Override<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+    pub origin: &'a str,
+}
+
+impl Program {
+    pub fn compile(name: &str, text: &str) -> Result<Self> {
+        let build = || {
+            let source = parse::source(text)?;
+            check_presets(&source)?;
+            let (assembly, entries, state_words) = compile::compile(&source)?;
+            let steps = std::array::from_fn(|hop| processor::decode(&assembly.code, hop as u8));
+            let code = Arc::new(Code { instructions: assembly.code.clone(), entries, steps });
+            Ok(Self { name: name.into(), state_words, code, source, assembly })
+        };
+        build().map_err(|Fault { line, cause }| anyhow!("{name}:{line}: {cause}"))
+    }
+
+    pub fn built_in(name: &str) -> Option<Self> {
+        let (name, text) = BUILT_IN.iter().find(|(own, _)| *own == name)?;
+        Some(Self::compile(name, text).expect("the built-in programs are valid"))
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = &str> {
+        self.source.parameters.iter().map(|parameter| parameter.name.as_str())
+    }
+
+    pub fn has_window(&self) -> bool {
+        self.source.handlers.iter().any(|(_, _, body)| syntax::may_set(body, "window"))
+    }
+
+    /// Whether its data events are those of the receiver's meter.
+    pub fn is_metered(&self) -> bool {
+        self.source.handlers.iter().any(|(_, name, _)| name == compile::METER)
+    }
+
+    /// The scenario's keys that it sets under this profile: each with its value and its place.
+    pub fn keys(&self, profile: &str) -> impl Iterator<Item = (&str, &str, String)> {
+        let keys = self.presets(profile).flat_map(|preset| &preset.keys);
+        keys.map(|(line, key, text)| (key.as_str(), text.as_str(), format!("{}:{line}", self.name)))
+    }
+
+    fn presets(&self, profile: &str) -> impl Iterator<Item = &syntax::Preset> {
+        self.source.presets.iter().filter(move |preset| preset.profiles.iter().any(|own| own == profile))
+    }
+
+    /// Overrides of parameters that it does not have are passed over.
+    pub fn image(&self, environment: Environment, profile: &str, overrides: &[Override]) -> Result<Image> {
+        let located = |Fault { line, cause }| anyhow!("{}:{line}: {cause}", self.name);
+        let mut values: Values = environment.values();
+        for parameter in &self.source.parameters {
+            let presets = self.presets(profile).flat_map(|preset| &preset.parameters);
+            let definition = presets.filter(|own| own.name == parameter.name).last().unwrap_or(parameter);
+            let value = match overrides.iter().find(|own| own.name == parameter.name) {
+                Some(Override { text, origin, .. }) => {
+                    let value = parse::value(text).and_then(|value| constant::evaluate(&value, &values, 1));
+                    let value = value.map_err(|fault| anyhow!("{origin}: {}", fault.cause))?;
+                    let holds = value.abs() < f64::from(1u32 << 31);
+                    ensure!(holds, "{origin}: the value is {value}, and the engine holds less than 2^31");
+                    value
+                }
+                None => constant::evaluate(&definition.value, &values, definition.line).map_err(located)?,
+            };
+            values.insert(parameter.name.clone(), value);
+        }
+        let words = self.assembly.constants.iter().map(|(constant, line)| constant.word(&values, *line));
+        Ok(Image { code: Arc::clone(&self.code), constants: words.collect::<Checked<_>>().map_err(located)? })
+    }
+
+    /// The line of each instruction.
+    pub fn lines(&self) -> &[usize] {
+        &self.assembly.lines
+    }
+}
+
+fn check_presets(source: &Source) -> Checked<()> {
+    let profiles: Vec<_> = Profile::ALL.iter().map(|profile| profile.name()).collect();
+    for preset in &source.presets {
+        if let Some(name) = preset.profiles.iter().find(|name| !profiles.contains(&name.as_str())) {
+            return fault(
+                preset.line,
+                format_args!("there is no profile `{name}`; there are {}", profiles.join(", ")),
+            );
+        }
+        for syntax::Definition { line, name, .. } in &preset.parameters {
+            if source.parameters.iter().all(|parameter| parameter.name != *name) {
+                return fault(*line, format_args!("`{name}` is not declared with `param`"));
+            }
+        }
+    }
+    Ok(())
+}

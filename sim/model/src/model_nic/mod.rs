@@ -1,0 +1,312 @@
+//! The bit-exact model of a whole core.
+
+mod cached;
+mod steered;
+
+use super::dcqcn::{ALPHA_BITS, Context, Dcqcn};
+use super::notifier::Notifier;
+use super::number::{Fixed, Number};
+use super::pacer::Pacer;
+use super::{earlier, unwrap_deadline};
+use crate::image::Image;
+use crate::nic::{CacheCounts, Connection, Effect, MarkCounts, Nic, Output, Outputs, RateChange};
+use crate::timers::Timers;
+use anyhow::{Result, anyhow};
+use cached::Cached;
+use rnic_cc::Build;
+use rnic_cc::isa::Handler;
+use rnic_cc::ports::{Cause, Feedback, QpState};
+use rnic_cc::registers::{CacheSettings, Parameters};
+use steered::Engine;
+
+#[derive(Clone, Copy)]
+struct Row {
+    qp: u32,
+    state: QpState,
+    takes_part: bool,
+    /// 0 is the DCQCN pipeline.
+    program: u8,
+    context: Context<Fixed>,
+    pacer: Pacer,
+}
+
+pub struct ModelNic {
+    now_ns: u64,
+    credit_ns: u32,
+    dcqcn: Dcqcn<Fixed>,
+    notifier: Notifier,
+    notifier_due_ns: Option<u64>,
+    rows: Vec<Row>,
+    wakes: Timers,
+    outputs: Outputs,
+    cached: Option<Box<Cached>>,
+    engine: Engine,
+}
+
+impl ModelNic {
+    pub fn new(build: Build, parameters: Parameters) -> Self {
+        let rows = if build.cache().is_some() { 0 } else { build.qps() };
+        let mut nic = Self {
+            now_ns: 0,
+            credit_ns: parameters.pacer_credit_ns.get() as u32,
+            dcqcn: Dcqcn::new(parameters),
+            notifier: Notifier::new(build, parameters, rows),
+            notifier_due_ns: None,
+            rows: Vec::new(),
+            wakes: Timers::default(),
+            outputs: Outputs::default(),
+            cached: Cached::new(build),
+            engine: Engine::default(),
+        };
+        nic.rows = vec![nic.free_row(0); rows];
+        nic
+    }
+
+    fn free_row(&self, qp: u32) -> Row {
+        Row {
+            qp,
+            state: QpState::Free,
+            takes_part: false,
+            program: 0,
+            context: self.dcqcn.initial(),
+            pacer: Pacer::default(),
+        }
+    }
+
+    /// Changes the parameters from now on.
+    pub fn configure(&mut self, parameters: Parameters) {
+        self.credit_ns = parameters.pacer_credit_ns.get() as u32;
+        self.dcqcn.configure(parameters);
+        self.notifier.configure(parameters);
+        self.run_notifier();
+    }
+
+    #[inline]
+    fn index(&mut self, qp: u32) -> Option<usize> {
+        if self.cached.is_some() { self.fetch(qp, false) } else { Some(qp as usize & (self.rows.len() - 1)) }
+    }
+
+    /// The row of `qp`, if the QP owns it and `condition` holds.
+    #[inline]
+    fn find(&mut self, qp: u32, condition: impl Fn(&Row) -> bool) -> Option<usize> {
+        self.index(qp).filter(|&index| self.rows[index].qp == qp && condition(&self.rows[index]))
+    }
+
+    fn taking_part(&mut self, qp: u32) -> Option<usize> {
+        self.find(qp, |row| row.state == QpState::Active && row.takes_part)
+    }
+
+    #[inline]
+    fn emit(&mut self, index: usize, effect: Effect) {
+        self.outputs.push(Output { at_ns: self.now_ns, qp: self.rows[index].qp, effect });
+    }
+
+    fn emit_rate(&mut self, index: usize, cause: Cause) {
+        let context = &self.rows[index].context;
+        let change = RateChange {
+            cause,
+            rate_kbps: context.rate.to_raw(0) as u32,
+            target_kbps: context.target.to_raw(0) as u32,
+            alpha: self.dcqcn.alpha(context).to_raw(ALPHA_BITS) as u32,
+        };
+        self.emit(index, Effect::Rate(change));
+    }
+
+    #[inline]
+    fn visit(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
+        let now_ns = self.now_ns as u32;
+        let row = &mut self.rows[index];
+        if row.program != 0 {
+            return self.steer(index, cnp, sent);
+        }
+        if let Some(bytes) = sent {
+            row.pacer.charge(now_ns, bytes, row.context.rate.to_raw(0) as u32, self.credit_ns);
+        }
+        if row.pacer.permit(now_ns) {
+            self.emit(index, Effect::Permit);
+        }
+        let mut work = Some((cnp, sent.unwrap_or(0)));
+        while let Some((cnp, bytes)) = work {
+            let step = self.dcqcn.step(&mut self.rows[index].context, cnp, bytes);
+            if step.cause != Cause::None {
+                self.emit_rate(index, step.cause);
+            }
+            work = step.again.then_some((false, 0));
+        }
+        self.schedule(index);
+    }
+
+    #[inline]
+    fn schedule(&mut self, index: usize) {
+        self.wakes.set(index, self.due_ns(index));
+    }
+
+    #[inline]
+    fn due_ns(&self, index: usize) -> Option<u64> {
+        let row = &self.rows[index];
+        let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
+        earlier(row.context.due_ns().map(unwrapped), row.pacer.due_ns().map(unwrapped))
+    }
+
+    fn run_notifier(&mut self) {
+        while let Some(index) = self.notifier.next_chore(self.now_ns) {
+            if self.cached.is_some() {
+                self.fetch(self.rows[index].qp, false);
+            }
+            self.notifier.do_chore(self.now_ns);
+        }
+        self.notifier_due_ns = self.notifier.due_ns();
+        for index in self.notifier.issued.drain(..) {
+            self.outputs.push(Output {
+                at_ns: self.now_ns,
+                qp: self.rows[index].qp,
+                effect: Effect::Cnp(Vec::new()),
+            });
+        }
+    }
+
+    #[inline]
+    fn set_time(&mut self, now_ns: u64) {
+        self.now_ns = self.now_ns.max(now_ns);
+        self.dcqcn.set_time(self.now_ns as u32);
+    }
+
+    fn stop(&mut self, qp: u32, state: QpState) -> Result<()> {
+        let index = self.find(qp, |row| row.state != QpState::Free);
+        let index = index.ok_or_else(|| anyhow!("QP {qp} is not in the table"))?;
+        self.order(qp);
+        if state == QpState::Free {
+            self.pin(qp, None);
+        }
+        let row = &mut self.rows[index];
+        row.state = state;
+        row.pacer.freeze();
+        self.dcqcn.freeze(&mut row.context);
+        self.notifier.stop(index);
+        self.schedule(index);
+        Ok(())
+    }
+}
+
+impl Nic for ModelNic {
+    #[inline]
+    fn advance(&mut self, now_ns: u64) -> Result<()> {
+        while let Some(wake_ns) = self.next_wake_ns().filter(|&wake_ns| wake_ns <= now_ns) {
+            self.set_time(wake_ns);
+            while let Some((_, index)) = self.first_sleeper().filter(|(due_ns, _)| *due_ns <= wake_ns) {
+                self.fetch(self.rows[index].qp, true);
+            }
+            if self.notifier_due_ns == Some(wake_ns) {
+                self.run_notifier();
+            }
+            while let Some((_, index)) = self.wakes.first().filter(|(due_ns, _)| *due_ns <= wake_ns) {
+                self.visit(index, false, None);
+            }
+        }
+        self.set_time(now_ns);
+        Ok(())
+    }
+
+    #[inline]
+    fn next_wake_ns(&mut self) -> Option<u64> {
+        let due_ns = earlier(self.wakes.first().map(|wake| wake.0), self.notifier_due_ns);
+        self.first_sleeper().map_or(due_ns, |(sleeper_ns, _)| earlier(due_ns, Some(sleeper_ns)))
+    }
+
+    fn start(&mut self, connection: &Connection) -> Result<()> {
+        let Connection { qp, traffic_class, .. } = *connection;
+        let forgets = self.cached.as_ref().is_some_and(|cached| cached.forgets());
+        let index = self.index(qp).filter(|&index| forgets || self.rows[index].state == QpState::Free);
+        let index = index.ok_or_else(|| anyhow!("the row of QP {qp} is taken"))?;
+        self.order(qp);
+        self.pin(qp, Some(traffic_class));
+        self.rows[index] = Row {
+            qp,
+            state: QpState::Active,
+            takes_part: matches!(traffic_class & 3, 1 | 2),
+            program: self.engine.chosen,
+            context: self.dcqcn.initial(),
+            pacer: Pacer::new(self.now_ns as u32),
+        };
+        self.notifier.start(index, traffic_class);
+        if self.engine.chosen != 0 {
+            self.start_program(index);
+            return Ok(());
+        }
+        self.schedule(index);
+        self.emit_rate(index, Cause::Start);
+        self.emit(index, Effect::Permit);
+        Ok(())
+    }
+
+    fn fail(&mut self, qp: u32) -> Result<()> {
+        self.stop(qp, QpState::Error)
+    }
+
+    fn reset(&mut self, qp: u32) -> Result<()> {
+        self.stop(qp, QpState::Free)
+    }
+
+    #[inline]
+    fn sent(&mut self, qp: u32, bytes: u16) -> Result<()> {
+        if let Some(index) = self.find(qp, |row| row.state == QpState::Active) {
+            self.visit(index, false, Some(bytes.into()));
+        }
+        Ok(())
+    }
+
+    fn marked(&mut self, qp: u32) -> Result<()> {
+        if let Some(index) = self.taking_part(qp) {
+            self.notifier.mark(self.now_ns, index);
+            self.run_notifier();
+        }
+        Ok(())
+    }
+
+    fn notified(&mut self, qp: u32, _frame: &[u8]) -> Result<()> {
+        if let Some(index) = self.taking_part(qp) {
+            self.visit(index, true, None);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn next_output(&mut self) -> Option<Output> {
+        self.outputs.pop()
+    }
+
+    fn load(&mut self, program: u8, image: &Image) -> Result<()> {
+        self.engine.load(program, image);
+        Ok(())
+    }
+
+    fn choose_program(&mut self, program: u8) -> Result<()> {
+        self.engine.chosen = program;
+        Ok(())
+    }
+
+    #[inline]
+    fn feedback(&mut self, feedback: &Feedback) -> Result<()> {
+        let handler = Handler::ALL[..=Handler::Data as usize].get(feedback.kind.index());
+        let index =
+            self.find(feedback.qp.get() as u32, |row| row.state == QpState::Active && row.program != 0);
+        if let Some((index, &handler)) = index.zip(handler) {
+            self.handle(index, handler, feedback);
+            self.enforce(index);
+        }
+        Ok(())
+    }
+
+    fn configure_cache(&mut self, settings: CacheSettings) -> Result<()> {
+        self.cached.iter_mut().for_each(|cached| cached.cache.settings = settings);
+        Ok(())
+    }
+
+    fn cache_counts(&self) -> CacheCounts {
+        self.cached.as_ref().map(|cached| cached.counts).unwrap_or_default()
+    }
+
+    fn mark_counts(&mut self) -> Result<MarkCounts> {
+        Ok(self.notifier.counts)
+    }
+}

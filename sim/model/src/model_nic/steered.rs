@@ -1,0 +1,113 @@
+//! What the engine changes for the model: a QP's program sets its rate, its window and its timer.
+
+use super::ModelNic;
+use crate::image::Image;
+use crate::nic::{Effect, Output, RateChange};
+use crate::processor::{Processor, State};
+use crate::{earlier, reached, unwrap_deadline};
+use rnic_cc::hdl::U;
+use rnic_cc::isa::{self, Handler, PROGRAMS};
+use rnic_cc::ports::{Cause, Feedback};
+
+#[derive(Clone, Copy, Default)]
+struct Steered {
+    state: State,
+    rate_kbps: u32,
+    reported_kbps: u32,
+    sent_bytes: u32,
+    limit_bytes: Option<u32>,
+    timer_ns: Option<u32>,
+    /// Its debt is paid, but its window is full.
+    owed: bool,
+}
+
+#[derive(Default)]
+pub struct Engine {
+    processors: [Option<Box<Processor>>; PROGRAMS],
+    /// Of the QPs that start from now on.
+    pub chosen: u8,
+    rows: Vec<Steered>,
+}
+
+impl Engine {
+    pub fn load(&mut self, program: u8, image: &Image) {
+        self.processors[usize::from(program - 1)] = Some(Box::new(Processor::new(image)));
+    }
+}
+
+impl ModelNic {
+    pub(super) fn start_program(&mut self, index: usize) {
+        if self.engine.rows.len() <= index {
+            self.engine.rows.resize(index + 1, Steered::default());
+        }
+        self.engine.rows[index] = Steered { owed: true, ..Steered::default() };
+        self.handle(index, Handler::Start, &Feedback::default());
+        self.report_rate(index, Cause::Start);
+        self.enforce(index);
+    }
+
+    /// A pass, and the handler of what brought it.
+    #[inline(never)]
+    pub(super) fn steer(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
+        let (now_ns, pacer) = (self.now_ns as u32, &mut self.rows[index].pacer);
+        let row = &mut self.engine.rows[index];
+        if let Some(bytes) = sent {
+            pacer.charge(now_ns, bytes, row.rate_kbps, self.credit_ns);
+            (row.sent_bytes, row.owed) = (row.sent_bytes.wrapping_add(bytes), false);
+        }
+        row.owed |= pacer.permit(now_ns);
+        let fired = row.timer_ns.take_if(|&mut timer_ns| reached(now_ns, timer_ns)).map(|_| Handler::Timer);
+        let bytes = U::wrapping(row.sent_bytes.into());
+        self.offer_permit(index);
+        if let Some(handler) = fired.or(cnp.then_some(Handler::Cnp)).or(sent.map(|_| Handler::Sent)) {
+            self.handle(index, handler, &Feedback { bytes, ..Feedback::default() });
+        }
+        self.enforce(index);
+    }
+
+    #[inline]
+    pub(super) fn handle(&mut self, index: usize, handler: Handler, event: &Feedback) {
+        let (qp, at_ns) = (self.rows[index].qp, self.now_ns);
+        let Some(processor) = &mut self.engine.processors[usize::from(self.rows[index].program - 1)] else {
+            return;
+        };
+        let Steered { state, rate_kbps, limit_bytes, timer_ns, .. } = &mut self.engine.rows[index];
+        processor.run(handler, at_ns as u32, event, state, |output, value| match output {
+            isa::Output::RateKbps => *rate_kbps = value & U::<29>::MAX as u32,
+            isa::Output::Grant => self.outputs.push(Output { at_ns, qp, effect: Effect::Grant(value) }),
+            isa::Output::Limit => *limit_bytes = Some(value),
+            isa::Output::NoLimit => *limit_bytes = None,
+            isa::Output::Timer => *timer_ns = Some(value),
+            isa::Output::NoTimer => *timer_ns = None,
+        });
+    }
+
+    /// The pass that follows a handler.
+    #[inline]
+    pub(super) fn enforce(&mut self, index: usize) {
+        let Steered { rate_kbps, reported_kbps, timer_ns, .. } = self.engine.rows[index];
+        if rate_kbps != reported_kbps {
+            self.report_rate(index, if rate_kbps < reported_kbps { Cause::Cut } else { Cause::Additive });
+        }
+        self.offer_permit(index);
+        let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
+        self.wakes
+            .set(index, earlier(timer_ns.map(unwrapped), self.rows[index].pacer.due_ns().map(unwrapped)));
+    }
+
+    fn report_rate(&mut self, index: usize, cause: Cause) {
+        let row = &mut self.engine.rows[index];
+        let rate_kbps = row.rate_kbps;
+        row.reported_kbps = rate_kbps;
+        self.emit(index, Effect::Rate(RateChange { cause, rate_kbps, target_kbps: rate_kbps, alpha: 0 }));
+    }
+
+    #[inline]
+    fn offer_permit(&mut self, index: usize) {
+        let row = &mut self.engine.rows[index];
+        if row.owed && row.limit_bytes.is_none_or(|limit_bytes| !reached(row.sent_bytes, limit_bytes)) {
+            row.owed = false;
+            self.emit(index, Effect::Permit);
+        }
+    }
+}
