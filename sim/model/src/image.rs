@@ -28,6 +28,12 @@ impl Code {
         self.entries[handler as usize].is_some()
     }
 
+    /// The clocks that an event keeps its QP busy, on the handler's shortest path and on its longest. A thread
+    /// takes one turn to read the event, and one for each instruction.
+    pub fn service_clocks(&self, handler: Handler) -> Option<[u64; 2]> {
+        Some(self.path_lengths(handler)?.map(|instructions| (THREADS * (instructions + 1)) as u64))
+    }
+
     /// The instructions on the handler's shortest path and on its longest.
     pub fn path_lengths(&self, handler: Handler) -> Option<[usize; 2]> {
         let mut lengths = vec![[0; 2]; 2 * INSTRUCTIONS + 1];

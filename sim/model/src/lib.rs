@@ -2,6 +2,7 @@
 
 pub mod blocks;
 mod cache;
+pub mod coalescer;
 pub mod dcqcn;
 pub mod image;
 mod model_nic;
