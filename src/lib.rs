@@ -7,8 +7,6 @@ mod cnp;
 pub mod common;
 pub mod export;
 #[doc(hidden)]
-pub mod hdl;
-#[doc(hidden)]
 pub mod multipath;
 mod parser;
 mod profile;
@@ -20,6 +18,7 @@ pub mod types;
 
 pub use build::{Build, BuildError, Role};
 pub use profile::Profile;
+pub use rnic_cc_hdl as hdl;
 pub use top::{EventCore, FullCore};
 #[doc(hidden)]
 pub use {

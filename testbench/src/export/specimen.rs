@@ -8,7 +8,11 @@ use rnic_cc::hdl::*;
 use rnic_cc::ports::{Cause, Due};
 use rnic_cc_cosim::driver::pins::Pin;
 
-const RESULTS: usize = 34;
+const RESULTS: usize = 44;
+const BIAS: u64 = 77;
+const HALF: usize = 8;
+const PRIMES: [u64; 4] = [3, 5, 7, 11];
+const SOON: Due = Due { valid: true, ns: U::wrapping(500) };
 
 #[derive(LogicBlock)]
 pub struct Specimen {
@@ -30,6 +34,15 @@ pub struct Specimen {
     squares: Rom<U<16>>,
     due: DFF<Due>,
     release: Signal<Local, U<16>>,
+    time: Signal<Local, U<8>>,
+    spare: Signal<Local, U<8>>,
+    kept: Optional<Delay>,
+    left_out: Optional<Delay>,
+    no_input: Optional<Signal<In, U<8>>>,
+    no_output: Optional<Signal<Out, U<8>>>,
+    no_memory: Optional<Ram<U<8>>>,
+    copy: DFF<Due>,
+    _gain: u64,
 }
 
 #[derive(LogicBlock, Default)]
@@ -46,7 +59,6 @@ struct Delay {
 impl Logic for Delay {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, wait, spare_state);
         self.wait.d.next = self.time.val();
         self.spare_state.d.next = self.spare.val();
         self.small.next = self.wait.q.val();
@@ -170,6 +182,58 @@ impl Logic for Specimen {
             self.due.d.next = self.deadline.val();
         }
         self.result[33].next = (self.due.q.val() == self.deadline.val()).into();
+
+        // Optional parts, and ports that are connected by name.
+        self.time.next = self.a.val() ^ self.no_input.val();
+        self.spare.next = self.b.val();
+        connect!(self => self.kept, self.left_out: time, spare);
+        self.no_output.next = self.a.val();
+        self.no_memory.write_enable.next = true;
+        self.no_memory.read_enable.next = true;
+        self.no_memory.write_data.next = self.a.val();
+        let nothing = self.left_out.small.val() | self.no_output.val() | self.no_memory.read_data.val();
+        self.result[34].next = (self.kept.small.val() + nothing).get_bits::<64>(0);
+        self.result[35].next = if self.left_out.is_present() || !self.kept.is_present() {
+            1.into()
+        } else {
+            self.b.val().get_bits::<64>(0)
+        };
+
+        // A `let` keeps its Rust type, and hides an earlier one.
+        let flag: U<8> = self.flag.val().into();
+        let place = self.n.val().index();
+        let sum = flag + 254;
+        let sum = if sum == 255 { sum + self.a.val() } else { self.b.val() };
+        self.result[36].next = sum.get_bits::<64>(0);
+        self.result[37].next = self.x.val().get_bits::<HALF>((place + 40) * 2 - 80).get_bits::<64>(0);
+        self.result[38].next = (U::<4>::from(self.flag.val()) + 15).get_bits::<64>(0);
+
+        // Constants and parameters.
+        self.result[39].next = (self.a.val() * self._gain + BIAS).get_bits::<64>(0);
+        self.result[40].next = 0.into();
+        for i in 0..=3 {
+            let pair = i / 2;
+            if self.a.val().get_bit(pair + i) {
+                self.result[40].next = self.result[40].val() + PRIMES[i];
+            }
+        }
+        self.result[41].next = match self.event.q.val() {
+            Cause::Cut | Cause::Hyper => self.x.val(),
+            Cause::Start => U::<8>::MAX.into(),
+            _ => !self.x.val(),
+        };
+
+        // Records as values.
+        let due = if self.flag.val() { SOON } else { self.copy.q.val() };
+        match self.n.val().index() {
+            0 => self.copy.d.next = Due::default(),
+            1 | 2 => connect!(due => self.copy.d.next: valid, ns),
+            HALF => self.copy.d.next = SOON,
+            63 => self.copy.d.next = Due { ns: self.x.val().get_bits::<32>(0), ..due },
+            _ => {}
+        }
+        self.result[42].next = self.copy.q.val().ns.get_bits::<64>(0);
+        self.result[43].next = due.valid.into();
     }
 }
 
@@ -194,6 +258,15 @@ impl Default for Specimen {
             squares: Rom::new(7, |number| (number * number).into()),
             due: DFF::default(),
             release: Signal::default(),
+            time: Signal::default(),
+            spare: Signal::default(),
+            kept: optional(true),
+            left_out: Optional::when(false, || unreachable!("an absent part is not built")),
+            no_input: optional(false),
+            no_output: optional(false),
+            no_memory: Optional::when(false, || Ram::new(4)),
+            copy: DFF::default(),
+            _gain: 3,
         }
     }
 }
@@ -205,7 +278,7 @@ impl Specimen {
         (self.x.next, self.n.next, self.flag.next) = (x.into(), n.into(), flag == 1);
         for level in [false, true] {
             self.clk.next = level.into();
-            assert!(rust_hdl::prelude::simulate(self, 100), "the specimen does not settle");
+            assert!(simulate(self, 100), "the specimen does not settle");
         }
         self.result.iter().map(|result| result.val().get()).collect()
     }

@@ -78,7 +78,9 @@ fn every_export_gives_the_same_bytes_and_prefixes_every_module() {
 fn what_no_output_depends_on_is_left_out() -> Result<()> {
     let verilog = block_verilog(&Specimen::default(), "specimen")?;
     assert!(verilog.contains("reg [7:0] wait_;"));
-    assert!(!verilog.contains("spare"));
+    for gone in ["spare", "left_out", "no_input", "no_output", "no_memory"] {
+        assert!(!verilog.contains(gone), "{gone}");
+    }
     Ok(())
 }
 
@@ -128,8 +130,6 @@ impl Logic for Wire {
     }
 }
 
-const UNLISTED: u64 = 3;
-
 refused! {
     a_latch_is_refused: "`result` is not assigned on every path",
     #[hdl_gen]
@@ -172,12 +172,6 @@ refused! {
     #[hdl_gen]
     fn update(&mut self) {
         self.result.next = self.given.val() + 256;
-    }
-
-    a_constant_outside_the_list_is_refused: "`UNLISTED` is not a signal, a named constant",
-    #[hdl_gen]
-    fn update(&mut self) {
-        self.result.next = UNLISTED.into();
     }
 
     an_index_that_varies_is_refused: "is not a constant",

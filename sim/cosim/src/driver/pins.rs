@@ -1,13 +1,13 @@
 //! The pins of the two tops as plain values, and the trait that every back end implements.
 
 use rnic_cc::Build;
+use rnic_cc::hdl::TypeKind;
 use rnic_cc::hdl::{Flat, Synth, U};
 use rnic_cc::ports::{
     Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Command, Event,
     Feedback, Grant, Load, Parsed, RateUpdate, Response, Sent, StreamControl, Tally, TapControl, Trace,
 };
 use rnic_cc::registers::{CacheSettings, Parameters};
-use rust_hdl::prelude::TypeKind;
 use std::fmt::Debug;
 
 /// A top that can be clocked.

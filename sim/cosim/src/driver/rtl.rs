@@ -20,7 +20,7 @@ pub fn clock_everything(top: &mut impl Top) {
     const MOST_PASSES: usize = 100;
     for level in [false, true] {
         top.clk().next = level.into();
-        assert!(rust_hdl::prelude::simulate(top, MOST_PASSES), "the design has a combinational loop");
+        assert!(rnic_cc::hdl::simulate(top, MOST_PASSES), "the design has a combinational loop");
     }
 }
 

@@ -4,28 +4,40 @@
 //! level of the hierarchy in a pass. With one clock for everything, an edge can go straight to
 //! the registers, and a block that is at rest can be passed over whole.
 
-use super::*;
+use crate::*;
 
 /// What an edge did to a part.
 #[derive(Clone, Copy, Default)]
-pub struct Stir {
+pub struct EdgeEffect {
     /// An output changed.
-    pub shows: bool,
+    pub output_changed: bool,
     /// The next edge may change something, even with the same inputs.
-    pub awake: bool,
+    pub active: bool,
 }
 
-impl std::ops::BitOr for Stir {
+impl std::ops::BitOr for EdgeEffect {
     type Output = Self;
 
     #[inline]
     fn bitor(self, other: Self) -> Self {
-        Self { shows: self.shows | other.shows, awake: self.awake | other.awake }
+        Self {
+            output_changed: self.output_changed | other.output_changed,
+            active: self.active | other.active,
+        }
     }
 }
 
-/// A field of a block. To clock a top, set its inputs' `next`, then call `settle` and `edge`.
+/// What the scheduler can run: a block that [`logic_block!`] declared, or a field of one.
 pub trait Part {
+    /// One clock of a top whose inputs' `next` have been set. Its outputs then show what follows the edge.
+    ///
+    /// # Panics
+    /// If the design has a combinational loop that does not settle.
+    fn tick(&mut self) {
+        self.settle();
+        self.edge();
+    }
+
     /// For an input port: takes its new value, and says whether it changed.
     #[inline]
     fn take_input(&mut self) -> bool {
@@ -46,60 +58,52 @@ pub trait Part {
 
     /// A rising edge, and all that follows from it inside the part.
     #[inline]
-    fn edge(&mut self) -> Stir {
-        Stir::default()
+    fn edge(&mut self) -> EdgeEffect {
+        EdgeEffect::default()
     }
 }
 
 /// What a block knows of its own activity.
 #[derive(Default)]
 pub struct Schedule {
-    pub has_run: bool,
-    pub edges_left: u8,
+    has_run: bool,
+    edges_left: u8,
 }
 
+/// For the code that `#[derive(LogicBlock)]` writes.
+#[doc(hidden)]
 impl Schedule {
     /// Edges that can change something after an update: a RAM reads on the second what it wrote on the first.
-    pub const EDGES: u8 = 2;
+    const EDGES: u8 = 2;
     /// Only a combinational loop takes this many updates.
-    pub const MOST_UPDATES: usize = 64;
+    const MAX_UPDATES: usize = 64;
+
+    #[inline]
+    pub fn wake(&mut self) {
+        *self = Self { has_run: true, edges_left: Self::EDGES };
+    }
+
+    #[inline]
+    pub fn is_new(&self) -> bool {
+        !self.has_run
+    }
+
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.edges_left == 0
+    }
+
+    #[inline]
+    pub fn count_edge(&mut self, inside: EdgeEffect) {
+        self.edges_left = (self.edges_left - 1).max(inside.active.into());
+    }
+
+    #[inline]
+    pub fn count_update(updates: &mut usize, block: &str) {
+        *updates += 1;
+        assert!(*updates < Self::MAX_UPDATES, "{block} has a combinational loop");
+    }
 }
-
-/// Implements [`Part`] for a block with these fields and a `_schedule`.
-macro_rules! scheduled {
-    ($name:ident $(<$generic:ident>)? { $($field:ident),+ }) => {
-        impl $(<$generic: Synth>)? $name $(<$generic>)? {
-            fn evaluate(&mut self) -> bool {
-                self._schedule = Schedule { has_run: true, edges_left: Schedule::EDGES };
-                for _ in 0..Schedule::MOST_UPDATES {
-                    self.update();
-                    if !($(self.$field.settle())|+) {
-                        return $(self.$field.give_output())|+;
-                    }
-                }
-                panic!("{} has a combinational loop", stringify!($name));
-            }
-        }
-
-        impl $(<$generic: Synth>)? Part for $name $(<$generic>)? {
-            fn settle(&mut self) -> bool {
-                ($(self.$field.take_input())|+ || !self._schedule.has_run) && self.evaluate()
-            }
-
-            fn edge(&mut self) -> Stir {
-                if self._schedule.edges_left == 0 {
-                    return Stir::default();
-                }
-                let stir = $(self.$field.edge())|+;
-                self._schedule.edges_left = (self._schedule.edges_left - 1).max(stir.awake.into());
-                let shows = stir.shows && self.evaluate();
-                Stir { shows, awake: self._schedule.edges_left > 0 }
-            }
-        }
-    };
-}
-
-pub(crate) use scheduled;
 
 #[inline]
 fn commit(signal: &mut impl Block) -> bool {
@@ -123,28 +127,27 @@ impl<T: Synth> Part for Signal<Out, T> {
 
 impl<T: Synth> Part for Signal<Local, T> {}
 impl<T: Synth> Part for Constant<T> {}
-impl Part for usize {}
 
 impl<T: Synth> Part for DFF<T> {
     #[inline]
-    fn edge(&mut self) -> Stir {
-        let shows = self.q.next != self.d.next;
+    fn edge(&mut self) -> EdgeEffect {
+        let output_changed = self.q.next != self.d.next;
         self.q.next = self.d.next;
-        Stir { shows, awake: false }
+        EdgeEffect { output_changed, active: false }
     }
 }
 
 /// Gives a memory a whole clock pulse, with its inputs as they stand.
 macro_rules! memory_edge {
     ($($input:ident),+) => {
-        fn edge(&mut self) -> Stir {
+        fn edge(&mut self) -> EdgeEffect {
             $(commit(&mut self.$input);)+
             self.clock.next = true.into();
             commit(&mut self.clock);
             self.update();
             self.clock.next = false.into();
             commit(&mut self.clock);
-            Stir { shows: commit(&mut self.read_data), awake: false }
+            EdgeEffect { output_changed: commit(&mut self.read_data), active: false }
         }
     };
 }
@@ -186,8 +189,8 @@ macro_rules! each {
         }
 
         #[inline]
-        fn edge(&mut self) -> Stir {
-            self.iter_mut().fold(Stir::default(), |stir, part| stir | part.edge())
+        fn edge(&mut self) -> EdgeEffect {
+            self.iter_mut().fold(EdgeEffect::default(), |effect, part| effect | part.edge())
         }
     };
 }

@@ -2,7 +2,7 @@
 
 use super::Interface;
 use super::wires::{Wires, concatenation, literal, range, select};
-use crate::export::netlist::{NetId, Netlist, NodeId, ScopeId, Source, TOP};
+use crate::verilog::netlist::{NetId, Netlist, NodeId, ScopeId, Source, TOP};
 use std::collections::BTreeMap;
 
 pub struct Module<'a> {

@@ -2,16 +2,21 @@
 //!
 //! Each uses the low `address_bits` of its addresses, so a QPN addresses its own row.
 
-use super::*;
+use crate::*;
+use rust_hdl_core::ast;
 
 fn slot(address: U<24>, words: usize) -> usize {
     address.index() & (words - 1)
 }
 
+/// Which of the three memories a netlist holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemoryKind {
+    /// A [`Ram`].
     Ram,
+    /// A [`LutRam`].
     LutRam,
+    /// A [`Rom`].
     Rom,
 }
 
@@ -49,17 +54,25 @@ impl Description {
 /// on a device, so no block may depend on it.
 #[derive(LogicBlock)]
 pub struct Ram<T: Synth> {
+    /// Follows the clock of the block that holds it.
     pub clock: Signal<In, Clock>,
+    /// Stores `write_data` on the next edge.
     pub write_enable: Signal<In, bool>,
+    /// The word to write.
     pub write_address: Signal<In, U<24>>,
+    /// What to write.
     pub write_data: Signal<In, T>,
+    /// While it is low, `read_data` keeps its value.
     pub read_enable: Signal<In, bool>,
+    /// The word to read.
     pub read_address: Signal<In, U<24>>,
+    /// What was read.
     pub read_data: Signal<Out, T>,
     _words: Vec<T>,
 }
 
 impl<T: Synth> Ram<T> {
+    /// A memory of 2^`address_bits` words.
     pub fn new(address_bits: usize) -> Self {
         Self {
             clock: Signal::default(),
@@ -87,10 +100,6 @@ impl<T: Synth> Logic for Ram<T> {
         }
     }
 
-    fn connect(&mut self) {
-        self.read_data.connect();
-    }
-
     fn hdl(&self) -> ast::Verilog {
         Description::text(MemoryKind::Ram, self._words.len(), &[])
     }
@@ -99,16 +108,23 @@ impl<T: Synth> Logic for Ram<T> {
 /// Distributed RAM: one write port, and one read port without a clock.
 #[derive(LogicBlock)]
 pub struct LutRam<T: Synth> {
+    /// Follows the clock of the block that holds it.
     pub clock: Signal<In, Clock>,
+    /// Stores `write_data` on the next edge.
     pub write_enable: Signal<In, bool>,
+    /// The word to write.
     pub write_address: Signal<In, U<24>>,
+    /// What to write.
     pub write_data: Signal<In, T>,
+    /// The word to read.
     pub read_address: Signal<In, U<24>>,
+    /// What was read.
     pub read_data: Signal<Out, T>,
     _words: Vec<T>,
 }
 
 impl<T: Synth> LutRam<T> {
+    /// A memory of 2^`address_bits` words.
     pub fn new(address_bits: usize) -> Self {
         Self {
             clock: Signal::default(),
@@ -131,10 +147,6 @@ impl<T: Synth> Logic for LutRam<T> {
         self.read_data.next = self._words[slot(self.read_address.val(), words)];
     }
 
-    fn connect(&mut self) {
-        self.read_data.connect();
-    }
-
     fn hdl(&self) -> ast::Verilog {
         Description::text(MemoryKind::LutRam, self._words.len(), &[])
     }
@@ -143,13 +155,17 @@ impl<T: Synth> Logic for LutRam<T> {
 /// A table in block RAM, read with a latency of one clock.
 #[derive(LogicBlock)]
 pub struct Rom<T: Flat> {
+    /// Follows the clock of the block that holds it.
     pub clock: Signal<In, Clock>,
+    /// The word to read.
     pub read_address: Signal<In, U<24>>,
+    /// What was read.
     pub read_data: Signal<Out, T>,
     _words: Vec<T>,
 }
 
 impl<T: Flat> Rom<T> {
+    /// A table of 2^`address_bits` words.
     pub fn new(address_bits: usize, word_at: impl Fn(u64) -> T) -> Self {
         Self {
             clock: Signal::default(),
@@ -165,10 +181,6 @@ impl<T: Flat> Logic for Rom<T> {
         if self.clock.pos_edge() {
             self.read_data.next = self._words[slot(self.read_address.val(), self._words.len())];
         }
-    }
-
-    fn connect(&mut self) {
-        self.read_data.connect();
     }
 
     fn hdl(&self) -> ast::Verilog {

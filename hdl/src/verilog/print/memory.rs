@@ -2,7 +2,7 @@
 
 use super::module::{Module, sequence};
 use super::wires::{concatenation, literal, range, select};
-use crate::export::netlist::{MemoryKind, NetId, NodeId, Op, Source};
+use crate::verilog::netlist::{MemoryKind, NetId, NodeId, Op, Source};
 use std::collections::BTreeMap;
 
 struct Column<'a> {

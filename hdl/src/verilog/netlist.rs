@@ -4,7 +4,9 @@
 //! operands come before it. Each node but a constant is used in one scope only, because values
 //! cross between scopes through nets alone.
 
-pub use crate::hdl::memory::MemoryKind;
+#![allow(missing_docs)]
+
+pub use crate::memory::MemoryKind;
 use std::collections::BTreeMap;
 
 pub type NodeId = usize;

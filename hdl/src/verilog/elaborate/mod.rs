@@ -9,10 +9,11 @@ mod survey;
 use super::ExportError;
 use super::graph::Graph;
 use super::netlist::{Memory, MemoryKind, Net, NetId, Netlist, NodeId, Op, Pin, Scope, ScopeId, Source};
-use crate::hdl::memory::Description;
+use crate::Structure;
+use crate::memory::Description;
 use frame::{Frame, Role};
-use rust_hdl::prelude::{AtomKind, Block};
-use survey::{Body, Field, Instance, Signal, Variants};
+use rust_hdl_core::prelude::AtomKind;
+use survey::{Body, Field, Instance, Signal};
 
 /// A result whose error lacks only the name of the block.
 type Outcome<T> = Result<T, String>;
@@ -21,10 +22,9 @@ type Outcome<T> = Result<T, String>;
 type Ports = Vec<Vec<NetId>>;
 
 /// The netlist of any block, or the reason why Verilog could not behave as its simulation does.
-pub fn netlist(block: &dyn Block) -> Result<Netlist, ExportError> {
+pub fn netlist(block: &dyn Structure) -> Result<Netlist, ExportError> {
     let top = survey::survey(block).ok_or_else(|| refusal(&[], "it is not a block".into()))?;
-    let mut design =
-        Design { graph: Graph::default(), netlist: Netlist::default(), variants: top.variants(usize::MAX) };
+    let mut design = Design { graph: Graph::default(), netlist: Netlist::default() };
     let ports = design.block(&top, None)?;
     let netlist = Netlist { nodes: design.graph.nodes, pins: pins(&top, &ports), ..design.netlist };
     if let Err(net) = netlist.settling_order() {
@@ -44,13 +44,13 @@ fn field_name(signal: &str, field: &Field) -> String {
     field.path.iter().fold(signal.replace('$', "_"), |name, part| format!("{name}_{part}"))
 }
 
-/// Packs each vector of ports into one pin. The halves of an AXI port, and of `cfg`, share a prefix.
+/// Packs each vector of ports into one pin. The halves of a bus share a prefix.
 fn pins(top: &Instance, ports: &Ports) -> Vec<Pin> {
     let mut pins: Vec<Pin> = vec![];
     for (signal, nets) in top.signals.iter().zip(ports) {
         let port = signal.name.split('$').next().unwrap_or_default();
         let bus = port.strip_suffix("_in").or(port.strip_suffix("_out"));
-        let bus = bus.filter(|bus| ["s_axil", "m_axi", "cfg"].contains(bus));
+        let bus = bus.filter(|_| !signal.fields[0].path.is_empty());
         for (field, &net) in signal.fields.iter().zip(nets) {
             let name = field_name(bus.unwrap_or(port), field);
             match pins.iter_mut().find(|pin| pin.name == name && port != signal.name) {
@@ -69,7 +69,6 @@ fn pins(top: &Instance, ports: &Ports) -> Vec<Pin> {
 struct Design {
     graph: Graph,
     netlist: Netlist,
-    variants: Variants,
 }
 
 impl Design {
@@ -102,23 +101,21 @@ impl Design {
         check_widths(block).map_err(refuse)?;
 
         let ports: Ports = (block.signals.iter())
-            .map(
-                |signal| {
-                    if signal.kind.is_parameter() { self.nets(scope, &signal.name, signal) } else { vec![] }
-                },
-            )
+            .map(|signal| match signal.kind.is_parameter() && !signal.is_absent {
+                true => self.nets(scope, &signal.name, signal),
+                false => vec![],
+            })
             .collect();
         let mut child_ports = vec![];
         for child in &block.children {
             child_ports.push(match child.body {
                 Body::Register | Body::Memory(_) => self.storage_ports(scope, child),
+                Body::Absent => vec![vec![]; child.signals.len()],
                 _ => self.block(child, Some(scope))?,
             });
         }
 
-        let mut variants = self.variants.clone();
-        variants.extend(block.variants(1));
-        let mut frame = Frame::new(&mut self.graph, &mut self.netlist.labels, variants);
+        let mut frame = Frame::new(&mut self.graph, &mut self.netlist.labels);
         let read = |nets: &[NetId]| nets.iter().map(|&net| self.netlist.nets[net].node).collect();
         for (signal, nets) in block.signals.iter().zip(&ports) {
             let role = match signal.kind {
@@ -138,11 +135,12 @@ impl Design {
                 frame.declare(format!("{}${}", child.name, signal.name), signal, role);
             }
         }
+        frame.defaults(block).map_err(refuse)?;
         frame.run(statements).map_err(refuse)?;
         let results = frame.finish().map_err(refuse)?;
 
         for (signal, nets) in block.signals.iter().zip(&ports) {
-            if signal.kind == AtomKind::OutputParameter {
+            if signal.kind == AtomKind::OutputParameter && !signal.is_absent {
                 self.drive(nets, &results[&signal.name], Source::Output);
             }
         }

@@ -1,6 +1,6 @@
 //! An unsigned word that simulates as one machine integer.
 
-use rust_hdl::prelude::{Bits, Synth, TypeDescriptor, TypeKind, VCDValue, VerilogLiteral};
+use rust_hdl_core::prelude::{Synth, TypeDescriptor, TypeKind, VCDValue, VerilogLiteral};
 use std::cmp::Ordering;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shl, Shr, Sub};
 
@@ -27,21 +27,25 @@ impl<const N: usize> U<N> {
 
     /// `M` bits from `offset` up. Bits above the word read as zero, so this also widens.
     pub const fn get_bits<const M: usize>(self, offset: usize) -> U<M> {
-        U::wrapping(self.0 >> offset)
+        U::wrapping(if offset < 64 { self.0 >> offset } else { 0 })
     }
 
+    /// One bit. Those above the word read as zero.
     pub const fn get_bit(self, index: usize) -> bool {
-        (self.0 >> index) & 1 == 1
+        self.get_bits::<1>(index).any()
     }
 
+    /// The word with one bit changed.
     pub const fn replace_bit(self, index: usize, bit: bool) -> Self {
         Self::wrapping(self.0 & !(1 << index) | (bit as u64) << index)
     }
 
+    /// Whether any bit is set.
     pub const fn any(self) -> bool {
         self.0 != 0
     }
 
+    /// Whether every bit is set.
     pub const fn all(self) -> bool {
         self.0 == Self::MAX
     }
@@ -60,7 +64,9 @@ impl<const N: usize> U<N> {
 impl<const N: usize> From<u64> for U<N> {
     /// Panics if the value needs more than `N` bits.
     fn from(value: u64) -> Self {
-        assert!(value <= Self::MAX, "{value} does not fit in {N} bits");
+        if value > Self::MAX {
+            too_wide(value, N);
+        }
         Self(value)
     }
 }
@@ -153,14 +159,33 @@ impl<const N: usize> Synth for U<N> {
     const BITS: usize = N;
 
     fn descriptor() -> TypeDescriptor {
-        TypeDescriptor { name: format!("U<{N}>"), kind: TypeKind::Bits(N) }
+        descriptor(N)
     }
 
     fn vcd(self) -> VCDValue {
-        Bits::<N>::from(self.0).vcd()
+        bits(self.0, N)
     }
 
     fn verilog(self) -> VerilogLiteral {
-        Bits::<N>::from(self.0).verilog()
+        self.0.into()
     }
+}
+
+// Compiled once for all widths.
+
+#[cold]
+fn too_wide(value: u64, width: usize) -> ! {
+    panic!("{value} does not fit in {width} bits")
+}
+
+fn descriptor(width: usize) -> TypeDescriptor {
+    TypeDescriptor { name: format!("U<{width}>"), kind: TypeKind::Bits(width) }
+}
+
+fn bits(value: u64, width: usize) -> VCDValue {
+    let bit = |index| match VCDValue::from(value >> index & 1 == 1_u64) {
+        VCDValue::Single(bit) => Some(bit),
+        _ => None,
+    };
+    VCDValue::Vector((0..width).rev().filter_map(bit).collect())
 }

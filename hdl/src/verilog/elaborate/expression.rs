@@ -5,16 +5,27 @@
 
 use super::Outcome;
 use super::frame::Frame;
-use crate::export::netlist::{NodeId, Operator, mask};
-use rust_hdl::prelude::ast::{VerilogExpression as Expression, VerilogLiteral, VerilogOp, VerilogOpUnary};
-use std::ops::Range;
+use crate::verilog::netlist::{NodeId, Operator, mask};
+use rust_hdl_core::prelude::ast::{
+    VerilogExpression as Expression, VerilogLiteral, VerilogOp, VerilogOpUnary,
+};
 
+#[derive(Clone)]
 pub enum Value {
     /// An integer, which takes the width of what it meets.
     Number(u64),
     Word(NodeId),
-    /// Two or more fields, by their slots.
-    Record(Range<usize>),
+    /// The scalar fields, each with its path, such as `$head$valid`.
+    Record(Vec<(String, NodeId)>),
+}
+
+impl Value {
+    fn of(fields: Vec<(String, NodeId)>) -> Self {
+        match &fields[..] {
+            [(path, word)] if path.is_empty() => Self::Word(*word),
+            _ => Self::Record(fields),
+        }
+    }
 }
 
 impl Frame<'_> {
@@ -43,9 +54,12 @@ impl Frame<'_> {
                 operand => self.unary(operator, operand)?,
             },
             Expression::IndexReplace(word, index, bit) => self.replace_bit(word, index, bit)?,
-            Expression::Cast(..) | Expression::Signed(_) | Expression::Unsigned(_) => {
-                return Err("casts are not supported; `get_bits` resizes a word".into());
-            }
+            Expression::Cast(value, width) => match self.evaluate(value)? {
+                number @ Value::Number(_) if *width == 64 => return Ok(number),
+                record @ Value::Record(_) => return Ok(record),
+                value => self.fit(value, *width)?,
+            },
+            Expression::Signed(_) | Expression::Unsigned(_) => return Err("words are unsigned".into()),
         }))
     }
 
@@ -54,13 +68,11 @@ impl Frame<'_> {
         self.as_word(value)
     }
 
-    fn as_word(&mut self, value: Value) -> Outcome<NodeId> {
+    pub fn as_word(&mut self, value: Value) -> Outcome<NodeId> {
         match value {
             Value::Number(number) => Ok(self.graph.constant(64, number)),
             Value::Word(word) => Ok(word),
-            Value::Record(slots) => {
-                Err(format!("the record of `{}` is used as a number", self.slots[slots.start].title))
-            }
+            Value::Record(_) => Err("a record is used as a number".into()),
         }
     }
 
@@ -76,26 +88,32 @@ impl Frame<'_> {
 
     pub fn named(&mut self, path: &str) -> Outcome<Value> {
         let path = self.resolve(path)?;
-        if let Some(number) = self.number(&path) {
-            return Ok(Value::Number(number));
+        if let Some(part) = path.strip_suffix("$is_present()") {
+            return Ok(Value::Word(self.graph.constant(1, self.is_present(part).into())));
         }
         if let Some(slots) = self.find(&path) {
-            return self.contents(slots);
+            let depth = path.split('$').skip_while(|part| *part != "val()").skip(1).count();
+            let mut fields = vec![];
+            for slot in slots {
+                let inner = self.slots[slot].path[depth..].iter().map(|part| format!("${part}")).collect();
+                fields.push((inner, self.read(slot)?));
+            }
+            return Ok(Value::of(fields));
         }
-        let parts: Vec<_> = path.split('$').collect();
-        let variant = parts[parts.len().saturating_sub(2)..].join("::");
-        match Vec::from_iter(self.variants.get(&variant).into_iter().flatten())[..] {
-            [&(width, code)] => Ok(Value::Word(self.graph.constant(width, code))),
-            [] => Err(format!(
-                "`{}` is not a signal, a named constant or a variant that a signal carries",
-                parts.join(".")
-            )),
-            _ => Err(format!("two enums have a variant `{variant}`")),
+        if let Some((_, value)) = self.bindings.iter().rfind(|(key, _)| *key == path) {
+            return Ok(value.clone());
         }
-    }
-
-    fn contents(&mut self, slots: Range<usize>) -> Outcome<Value> {
-        Ok(if slots.len() == 1 { Value::Word(self.read(slots.start)?) } else { Value::Record(slots) })
+        let fields: Vec<_> = (self.bindings.iter())
+            .filter_map(|(key, value)| match (key.strip_prefix(&path)?, value) {
+                (inner, Value::Word(word)) if inner.starts_with('$') => Some((inner.to_string(), *word)),
+                _ => None,
+            })
+            .collect();
+        if !fields.is_empty() {
+            return Ok(Value::Record(fields));
+        }
+        let unknown = || format!("`{}` is not a signal or a constant", path.replace('$', "."));
+        self.index(&path).map(Value::Number).ok_or_else(unknown)
     }
 
     fn literal(&mut self, literal: &VerilogLiteral) -> Outcome<Value> {
@@ -126,11 +144,6 @@ impl Frame<'_> {
 
     fn slice(&mut self, whole: &Expression, width: usize, offset: &Expression) -> Outcome<Value> {
         let (whole, offset) = (self.evaluate(whole)?, self.offset(offset)?);
-        if let (Value::Record(slots), Some(offset)) = (&whole, self.graph.value(offset))
-            && let Some(fields) = self.fields_at(slots.clone(), offset as usize, width)
-        {
-            return self.contents(fields);
-        }
         let whole = self.as_word(whole)?;
         let shifted = self.graph.binary(Operator::ShiftRight, whole, offset);
         Ok(Value::Word(self.graph.resize(shifted, width)))
@@ -198,8 +211,7 @@ impl Frame<'_> {
     pub fn compare(&mut self, operator: Operator, left: Value, right: Value) -> Outcome<NodeId> {
         if let (Operator::Equal, Value::Record(left), Value::Record(right)) = (operator, &left, &right) {
             let mut all = self.graph.constant(1, 1);
-            for (left, right) in left.clone().zip(right.clone()) {
-                let (left, right) = (self.read(left)?, self.read(right)?);
+            for (&(_, left), &(_, right)) in left.iter().zip(right) {
                 let same = self.graph.binary(operator, left, right);
                 all = self.graph.binary(Operator::And, all, same);
             }

@@ -3,11 +3,13 @@
 use super::Outcome;
 use super::expression::Value;
 use super::frame::Frame;
-use crate::export::netlist::{NodeId, Operator};
-use rust_hdl::prelude::ast::{
+use crate::syntax::{CONSTANT, LET};
+use crate::verilog::netlist::{NodeId, Operator};
+use rust_hdl_core::prelude::ast::{
     VerilogBlockOrConditional as Otherwise, VerilogConditional, VerilogExpression as Expression,
     VerilogMatch, VerilogStatement as Statement,
 };
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// A branch's condition and its statements.
@@ -20,25 +22,48 @@ impl Frame<'_> {
 
     fn statement(&mut self, statement: &Statement) -> Outcome<()> {
         match statement {
-            Statement::Assignment(target, value) => self.assign(self.target(target)?, value),
-            Statement::SliceAssignment { base, width, offset, replacement } => {
-                let (record, offset) = (self.target(base)?, self.word(offset)?);
-                let fields = (self.graph.value(offset))
-                    .and_then(|offset| self.fields_at(record.clone(), offset as usize, *width))
-                    .ok_or_else(|| format!("a part of `{}` is assigned", self.slots[record.start].title))?;
-                self.assign(fields, replacement)
+            Statement::Assignment(Expression::Signal(target), value)
+                if target.starts_with(CONSTANT) || target.starts_with(LET) =>
+            {
+                let key = target.rsplit(' ').next().unwrap_or_default();
+                let name = key.split('@').next().unwrap_or_default();
+                let value = self.evaluate(value).map_err(|cause| format!("in `{name}`, {cause}"))?;
+                self.bind(key.into(), value);
+                Ok(())
             }
+            Statement::Assignment(target, value) => self.assign(self.target(target)?, value),
             Statement::If(conditional) => self.conditional(conditional),
             Statement::Match(selection) => self.selection(selection),
             Statement::Loop(repeat) => (repeat.from.as_usize()..repeat.to.as_usize()).try_for_each(|count| {
-                self.counters.push((repeat.index.clone(), count as u64));
+                let outer = self.bindings.len();
+                self.bind(repeat.index.clone(), Value::Number(count as u64));
                 self.run(&repeat.block)?;
-                self.counters.pop();
+                self.bindings.truncate(outer);
                 Ok(())
             }),
             Statement::Macro(statements) => self.run(statements),
             Statement::Comment(_) => Ok(()),
-            Statement::Link(_) => Err("`join` and `link` are not supported; assign a record".into()),
+            Statement::Link(_) | Statement::SliceAssignment { .. } => {
+                Err("its `#[hdl_gen]` is RustHDL's, not this crate's".into())
+            }
+        }
+    }
+
+    fn bind(&mut self, key: String, value: Value) {
+        let first = self.bindings.len();
+        match value {
+            Value::Record(fields) => {
+                let fields = fields.into_iter().map(|(path, word)| (key.clone() + &path, Value::Word(word)));
+                self.bindings.extend(fields);
+            }
+            scalar => self.bindings.push((key, scalar)),
+        }
+        for (key, value) in &self.bindings[first..] {
+            let (name, rest) = key.split_once('@').unwrap_or_default();
+            if let (Value::Word(word), false) = (value, name.is_empty()) {
+                let path = rest.trim_start_matches(|letter: char| letter.is_ascii_digit());
+                self.labels.entry(*word).or_insert_with(|| format!("{name}{path}").replace('$', "_"));
+            }
         }
     }
 
@@ -51,9 +76,16 @@ impl Frame<'_> {
     }
 
     fn assign(&mut self, slots: Range<usize>, value: &Expression) -> Outcome<()> {
+        if matches!(value, Expression::Signal(name) if name == "default()") {
+            for slot in slots {
+                let zero = self.graph.constant(self.slots[slot].width, 0);
+                self.write(slot, Some(zero));
+            }
+            return Ok(());
+        }
         let fields = self.evaluate(value).and_then(|value| match value {
             Value::Record(source) if source.len() == slots.len() => {
-                source.map(|slot| self.read(slot)).collect()
+                Ok(source.into_iter().map(|(_, word)| word).collect())
             }
             value if slots.len() == 1 => Ok(vec![self.fit(value, self.slots[slots.start].width)?]),
             _ => Err("a record can only be assigned a record".to_string()),
@@ -80,22 +112,24 @@ impl Frame<'_> {
 
     fn selection(&mut self, VerilogMatch { test, cases }: &VerilogMatch) -> Outcome<()> {
         let (selector, always) = (self.word(test)?, self.graph.constant(1, 1));
-        let mut arms = vec![];
+        let (mut arms, mut seen) = (vec![], BTreeSet::new());
         for (index, case) in cases.iter().enumerate() {
-            let pattern = match case.condition.as_str() {
-                "default" => None,
-                "true" => Some(Value::Number(1)),
-                "false" => Some(Value::Number(0)),
-                name => Some(self.named(name)?),
-            };
             // Rust has checked that the arms leave nothing out, so the last needs no test.
-            let taken = match pattern.filter(|_| index + 1 < cases.len()) {
-                Some(pattern) => self.compare(Operator::Equal, Value::Word(selector), pattern)?,
-                None => always,
-            };
-            if arms.iter().all(|&(earlier, _)| earlier != taken) {
-                arms.push((taken, &case.block[..]));
+            let is_last = case.condition == "default" || index + 1 == cases.len();
+            let mut taken = if is_last { always } else { self.graph.constant(1, 0) };
+            for pattern in case.condition.split('|').filter(|_| !is_last) {
+                let pattern = match pattern {
+                    "true" => Value::Number(1),
+                    "false" => Value::Number(0),
+                    name => self.named(name)?,
+                };
+                let holds = self.compare(Operator::Equal, Value::Word(selector), pattern.clone())?;
+                let value = self.as_word(pattern)?;
+                if seen.insert(self.graph.value(value)) {
+                    taken = self.graph.binary(Operator::Or, taken, holds);
+                }
             }
+            arms.push((taken, &case.block[..]));
         }
         self.branch(&arms)
     }
@@ -103,11 +137,12 @@ impl Frame<'_> {
     /// Runs the arm whose condition holds. The last is for all other cases, and the rest exclude each other.
     fn branch(&mut self, arms: &[Arm]) -> Outcome<()> {
         let before = self.values.clone();
-        let mut outcomes = vec![];
+        let (mut outcomes, mut bound, outer) = (vec![], vec![], self.bindings.len());
         for &(condition, statements) in arms {
             let known = self.graph.value(condition);
             if known != Some(0) {
                 self.run(statements)?;
+                bound.push((condition, self.bindings.split_off(outer)));
                 outcomes.push((condition, std::mem::replace(&mut self.values, before.clone())));
             }
             if known == Some(1) {
@@ -126,6 +161,26 @@ impl Frame<'_> {
                 });
                 self.write(slot, value);
             }
+        }
+        self.merge_bindings(&bound)
+    }
+
+    /// What every arm binds is the value of an `if` or a `match`.
+    fn merge_bindings(&mut self, arms: &[(NodeId, Vec<(String, Value)>)]) -> Outcome<()> {
+        for (key, first) in arms.first().map_or(&[][..], |(_, bindings)| bindings) {
+            let values = arms.iter().map(|(_, bindings)| bindings.iter().find(|(other, _)| other == key));
+            let Some(values) = values.collect::<Option<Vec<_>>>() else { continue };
+            let mut value = first.clone();
+            if arms.len() > 1 {
+                let mut choices = vec![];
+                for ((condition, _), (_, value)) in arms.iter().zip(values) {
+                    choices.push((*condition, self.as_word(value.clone())?));
+                }
+                let width = choices.iter().map(|&(_, word)| self.graph.width(word)).max().unwrap_or(1);
+                choices.iter_mut().for_each(|(_, word)| *word = self.graph.resize(*word, width));
+                value = Value::Word(self.choose(&choices));
+            }
+            self.bind(key.clone(), value);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 //! at the context. No expression is therefore widened, and each wraps as it does in Rust.
 
 use super::names::Names;
-use crate::export::netlist::{Netlist, NodeId, Op, Operator, mask};
+use crate::verilog::netlist::{Netlist, NodeId, Op, Operator, mask};
 use std::collections::{BTreeMap, HashMap};
 
 /// An operand longer than this gets a wire.

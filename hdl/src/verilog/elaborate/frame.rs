@@ -1,10 +1,11 @@
 //! The signals that one block's `update` can see, and what they hold so far.
 
-use super::survey::{Signal, Variants};
+use super::expression::Value;
+use super::survey::{Body, Instance, Signal};
 use super::{Outcome, field_name};
-use crate::export::graph::Graph;
-use crate::export::netlist::NodeId;
-use rust_hdl::prelude::AtomKind;
+use crate::verilog::graph::Graph;
+use crate::verilog::netlist::NodeId;
+use rust_hdl_core::prelude::AtomKind;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -23,21 +24,22 @@ pub struct Slot {
     pub width: usize,
     /// As the Rust code writes it.
     pub title: String,
-    path: Vec<String>,
+    pub path: Vec<String>,
     /// The name for a wire that carries a value of it.
     label: Option<String>,
     is_child_input: bool,
+    /// It reads as zero, whatever is written.
+    is_absent: bool,
 }
 
 pub struct Frame<'a> {
     pub graph: &'a mut Graph,
-    labels: &'a mut BTreeMap<NodeId, String>,
-    pub variants: Variants,
+    pub labels: &'a mut BTreeMap<NodeId, String>,
     pub slots: Vec<Slot>,
     /// `None` unless the field has been assigned on every path that leads here.
     pub values: Vec<Option<NodeId>>,
-    /// The variables of the open loops, the innermost last.
-    pub counters: Vec<(String, u64)>,
+    /// The scalars of each constant, loop variable and `let` so far, by their paths.
+    pub bindings: Vec<(String, Value)>,
     signals: BTreeMap<String, Range<usize>>,
     /// The signals that must be assigned in the end.
     owed: Vec<String>,
@@ -45,14 +47,13 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(graph: &'a mut Graph, labels: &'a mut BTreeMap<NodeId, String>, variants: Variants) -> Self {
+    pub fn new(graph: &'a mut Graph, labels: &'a mut BTreeMap<NodeId, String>) -> Self {
         Self {
             graph,
             labels,
-            variants,
             slots: vec![],
             values: vec![],
-            counters: vec![],
+            bindings: vec![],
             signals: BTreeMap::new(),
             owed: vec![],
             child_input_reads: vec![],
@@ -63,6 +64,7 @@ impl<'a> Frame<'a> {
         let (start, is_child_input) = (self.slots.len(), matches!(role, Role::ChildInput));
         for (index, field) in signal.fields.iter().enumerate() {
             self.values.push(match &role {
+                _ if signal.is_absent => Some(self.graph.constant(field.width, 0)),
                 Role::Given(nodes) => Some(nodes[index]),
                 Role::Constant => Some(self.graph.constant(field.width, field.value)),
                 Role::Own | Role::ChildInput => None,
@@ -76,12 +78,44 @@ impl<'a> Frame<'a> {
                 path: field.path.clone(),
                 label: (signal.kind == AtomKind::LocalSignal).then(|| field_name(&name, field)),
                 is_child_input,
+                is_absent: signal.is_absent,
             });
         }
-        if is_child_input || matches!(role, Role::Own) && signal.kind == AtomKind::OutputParameter {
+        let is_output = matches!(role, Role::Own) && signal.kind == AtomKind::OutputParameter;
+        if (is_child_input || is_output) && !signal.is_absent {
             self.owed.push(name.clone());
         }
         self.signals.insert(name, start..self.slots.len());
+    }
+
+    /// Gives every child the clock, and makes every register hold.
+    pub fn defaults(&mut self, block: &Instance) -> Outcome<()> {
+        for child in &block.children {
+            let port = |name| format!("{}${name}", child.name);
+            if let (Some(clock), Some(input)) = (block.clock(), child.clock()) {
+                self.copy(clock, &port(input))?;
+            }
+            if matches!(child.body, Body::Register) {
+                self.copy(&port("q"), &port("d"))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, source: &str, target: &str) -> Outcome<()> {
+        for (source, target) in self.signals[source].clone().zip(self.signals[target].clone()) {
+            let value = self.read(source)?;
+            self.write(target, Some(value));
+        }
+        Ok(())
+    }
+
+    /// Whether this build has a signal or a child.
+    pub fn is_present(&self, part: &str) -> bool {
+        let port = format!("{part}$");
+        (self.signals.iter()).any(|(name, slots)| {
+            (name == part || name.starts_with(&port)) && !self.slots[slots.start].is_absent
+        })
     }
 
     /// How many elements a vector of signals or blocks has.
@@ -101,20 +135,11 @@ impl<'a> Frame<'a> {
             .find_map(|length| Some((self.signals.get(&parts[..length].join("$"))?, &parts[length..])))?;
         let fields = match rest {
             [] => rest,
-            ["next" | "val()", fields @ ..] => fields.strip_suffix(&["index()"]).unwrap_or(fields),
+            ["next" | "val()", fields @ ..] => fields,
             _ => return None,
         };
         let inside = |slot: &usize| self.slots[*slot].path.iter().take(fields.len()).eq(fields);
         Some(slots.clone().find(inside)?..slots.clone().rfind(inside)? + 1)
-    }
-
-    /// Those of `slots` that make up `width` bits from `offset`, if they are whole fields.
-    pub fn fields_at(&self, slots: Range<usize>, offset: usize, width: usize) -> Option<Range<usize>> {
-        let boundary = |bits: usize| {
-            let widths = |end: usize| self.slots[slots.start..end].iter().map(|slot| slot.width);
-            (slots.start..=slots.end).find(|&end| widths(end).sum::<usize>() == bits)
-        };
-        Some(boundary(offset)?..boundary(offset + width)?)
     }
 
     pub fn read(&mut self, slot: usize) -> Outcome<NodeId> {
@@ -128,6 +153,9 @@ impl<'a> Frame<'a> {
     }
 
     pub fn write(&mut self, slot: usize, value: Option<NodeId>) {
+        if self.slots[slot].is_absent {
+            return;
+        }
         self.values[slot] = value;
         if let (Some(value), Some(label)) = (value, &self.slots[slot].label) {
             self.labels.entry(value).or_insert_with(|| label.clone());

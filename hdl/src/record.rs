@@ -1,13 +1,14 @@
 //! Structs, enums and named numbers that `#[hdl_gen]` code can use.
 //!
 //! RustHDL's `LogicStruct` holds only `Bits` and does not nest, so records are declared with
-//! [`record!`] instead.
+//! `record!` instead.
 
 use super::U;
-use rust_hdl::prelude::Synth;
+use rust_hdl_core::prelude::{Synth, TypeDescriptor, TypeField, TypeKind, VCDValue, clog2};
 
 /// A value as the list of its scalar fields, in the order of their declaration.
 pub trait Flat: Synth {
+    /// Appends one number per scalar field.
     fn flatten(&self, fields: &mut Vec<u64>);
     /// Takes one number per scalar field; a list that ends early gives zeros.
     fn unflatten(fields: &mut impl Iterator<Item = u64>) -> Self;
@@ -34,6 +35,7 @@ impl<const N: usize> Flat for U<N> {
 }
 
 /// Declares structs that signals can carry. The first field takes the lowest bits.
+#[macro_export]
 macro_rules! record {
     ($($(#[$meta:meta])* $vis:vis struct $name:ident {
         $($(#[$field_meta:meta])* $field:ident: $type:ty,)+
@@ -44,58 +46,32 @@ macro_rules! record {
             $($(#[$field_meta])* pub $field: $type,)+
         }
 
-        // `#[hdl_gen]` calls these to locate a field.
-        #[doc(hidden)]
-        #[allow(dead_code)]
-        impl $name {
-            fn offset_of(field: &str) -> usize {
-                [$((stringify!($field), <$type as $crate::hdl::Synth>::BITS)),+]
-                    .iter()
-                    .take_while(|(name, _)| *name != field)
-                    .map(|(_, bits)| bits)
-                    .sum()
-            }
-
-            pastey::paste! {$(
-                pub(crate) fn [<get_my_width_ $field>](&self) -> usize {
-                    <$type as $crate::hdl::Synth>::BITS
-                }
-
-                pub(crate) fn [<get_my_offset_ $field>](&self) -> usize {
-                    Self::offset_of(stringify!($field))
-                }
-            )+}
-        }
-
-        impl $crate::hdl::Flat for $name {
+        impl $crate::Flat for $name {
             fn flatten(&self, fields: &mut Vec<u64>) {
-                $($crate::hdl::Flat::flatten(&self.$field, fields);)+
+                $($crate::Flat::flatten(&self.$field, fields);)+
             }
 
             fn unflatten(fields: &mut impl Iterator<Item = u64>) -> Self {
-                Self { $($field: $crate::hdl::Flat::unflatten(fields),)+ }
+                Self { $($field: $crate::Flat::unflatten(fields),)+ }
             }
         }
 
-        impl $crate::hdl::Synth for $name {
-            const BITS: usize = 0 $(+ <$type as $crate::hdl::Synth>::BITS)+;
+        impl $crate::Synth for $name {
+            const BITS: usize = 0 $(+ <$type as $crate::Synth>::BITS)+;
 
-            fn descriptor() -> rust_hdl::prelude::TypeDescriptor {
-                use rust_hdl::prelude::{TypeDescriptor, TypeField, TypeKind};
-                let fields = vec![$(Box::new(TypeField {
-                    fieldname: stringify!($field).into(),
-                    kind: <$type as $crate::hdl::Synth>::descriptor(),
-                })),+];
-                TypeDescriptor { name: stringify!($name).into(), kind: TypeKind::Composite(fields) }
+            fn descriptor() -> $crate::TypeDescriptor {
+                $crate::hdl_support::record_descriptor(
+                    stringify!($name),
+                    &[$((stringify!($field), <$type as $crate::Synth>::descriptor)),+],
+                )
             }
 
-            fn vcd(self) -> rust_hdl::prelude::VCDValue {
-                let fields = vec![$(Box::new($crate::hdl::Synth::vcd(self.$field))),+];
-                rust_hdl::prelude::VCDValue::Composite(fields)
+            fn vcd(self) -> $crate::hdl_support::VCDValue {
+                $crate::hdl_support::record_value(&[$(&self.$field),+])
             }
 
             /// Records are constant only as the zero that registers start from.
-            fn verilog(self) -> rust_hdl::prelude::VerilogLiteral {
+            fn verilog(self) -> $crate::hdl_support::VerilogLiteral {
                 assert_eq!(self, Self::default(), "a constant record must be zero");
                 false.into()
             }
@@ -104,6 +80,7 @@ macro_rules! record {
 }
 
 /// Declares enums that signals can carry. Variants count from 0, and the first is the default.
+#[macro_export]
 macro_rules! codes {
     ($($(#[$meta:meta])* $vis:vis enum $name:ident {
         $($(#[$variant_meta:meta])* $variant:ident,)+
@@ -125,59 +102,93 @@ macro_rules! codes {
             }
         }
 
-        impl<const N: usize> From<$name> for $crate::hdl::U<N> {
+        impl<const N: usize> From<$name> for $crate::U<N> {
             fn from(code: $name) -> Self {
                 (code as u64).into()
             }
         }
 
         /// A number that names no variant gives the first.
-        impl<const N: usize> From<$crate::hdl::U<N>> for $name {
-            fn from(code: $crate::hdl::U<N>) -> Self {
+        impl<const N: usize> From<$crate::U<N>> for $name {
+            fn from(code: $crate::U<N>) -> Self {
                 Self::ALL.get(code.index()).copied().unwrap_or_default()
             }
         }
 
-        impl $crate::hdl::Flat for $name {
+        impl $crate::Flat for $name {
             fn flatten(&self, fields: &mut Vec<u64>) {
                 fields.push(*self as u64);
             }
 
             fn unflatten(fields: &mut impl Iterator<Item = u64>) -> Self {
-                <$crate::hdl::U<64> as $crate::hdl::Flat>::unflatten(fields).into()
+                <$crate::U<64> as $crate::Flat>::unflatten(fields).into()
             }
         }
 
-        impl $crate::hdl::Synth for $name {
-            const BITS: usize = rust_hdl::prelude::clog2(Self::ALL.len());
+        impl $crate::Synth for $name {
+            const BITS: usize = $crate::hdl_support::clog2(Self::ALL.len());
 
-            fn descriptor() -> rust_hdl::prelude::TypeDescriptor {
-                let variants = vec![$(concat!(stringify!($name), "::", stringify!($variant)).into()),+];
-                rust_hdl::prelude::TypeDescriptor {
-                    name: stringify!($name).into(),
-                    kind: rust_hdl::prelude::TypeKind::Enum(variants),
-                }
+            fn descriptor() -> $crate::TypeDescriptor {
+                $crate::hdl_support::enum_descriptor(stringify!($name), &[$(stringify!($variant)),+])
             }
 
-            fn vcd(self) -> rust_hdl::prelude::VCDValue {
-                rust_hdl::prelude::VCDValue::String(format!("{self:?}"))
+            fn vcd(self) -> $crate::hdl_support::VCDValue {
+                $crate::hdl_support::VCDValue::String(format!("{self:?}"))
             }
 
-            fn verilog(self) -> rust_hdl::prelude::VerilogLiteral {
+            fn verilog(self) -> $crate::hdl_support::VerilogLiteral {
                 (self as u64).into()
             }
         }
     )+};
 }
 
-/// Declares numbers, and the list `NAMED` in which the export looks their names up.
+/// Declares public `u64` constants.
+#[macro_export]
 macro_rules! constants {
     ($($(#[$meta:meta])* $name:ident = $value:expr;)+) => {
         $($(#[$meta])* pub const $name: u64 = $value;)+
-
-        #[doc(hidden)]
-        pub const NAMED: &[(&str, u64)] = &[$((stringify!($name), $name)),+];
     };
 }
 
-pub(crate) use {codes, constants, record};
+// Compiled once for all records and enums.
+
+/// The name of a record's field, and what describes its type.
+type Member<'a> = (&'a str, fn() -> TypeDescriptor);
+
+/// A record's type.
+pub fn record_descriptor(name: &str, fields: &[Member]) -> TypeDescriptor {
+    let field = |&(name, kind): &Member| Box::new(TypeField { fieldname: name.into(), kind: kind() });
+    TypeDescriptor { name: name.into(), kind: TypeKind::Composite(fields.iter().map(field).collect()) }
+}
+
+/// An enum's type.
+pub fn enum_descriptor(name: &str, variants: &[&str]) -> TypeDescriptor {
+    let variants = variants.iter().map(|variant| format!("{name}::{variant}")).collect();
+    TypeDescriptor { name: name.into(), kind: TypeKind::Enum(variants) }
+}
+
+/// A [`Synth`] of any type.
+pub trait Sample {
+    fn sample(&self) -> VCDValue;
+}
+
+impl<T: Synth> Sample for T {
+    fn sample(&self) -> VCDValue {
+        self.vcd()
+    }
+}
+
+/// A record's value.
+pub fn record_value(fields: &[&dyn Sample]) -> VCDValue {
+    VCDValue::Composite(fields.iter().map(|field| Box::new(field.sample())).collect())
+}
+
+/// The bits of a scalar. A signed one gets none, so that the export refuses it.
+pub fn width(scalar: &TypeDescriptor) -> usize {
+    match &scalar.kind {
+        TypeKind::Bits(width) => *width,
+        TypeKind::Enum(variants) => clog2(variants.len()),
+        _ => 0,
+    }
+}
