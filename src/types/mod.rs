@@ -11,3 +11,8 @@ pub type Qpn = U<24>;
 pub type Row = U<24>;
 /// Nanoseconds on the core's clock. It wraps, so two times are compared by the sign of their difference.
 pub type Time = U<32>;
+/// A rate in kb/s. It holds 1.6 Tb/s.
+pub type Rate = U<RATE_BITS>;
+
+/// The width of a [`Rate`].
+pub const RATE_BITS: usize = 31;
