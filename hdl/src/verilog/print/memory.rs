@@ -5,6 +5,9 @@ use super::wires::{concatenation, literal, range, select};
 use crate::verilog::netlist::{MemoryKind, NetId, NodeId, Op, Source};
 use std::collections::BTreeMap;
 
+/// A memory of at most this many words would waste a block RAM.
+const SHALLOW_WORDS: usize = 64;
+
 struct Column<'a> {
     net: NetId,
     width: usize,
@@ -34,6 +37,8 @@ impl Module<'_> {
         let [name, word, row] =
             ["", "_word", "_row"].map(|suffix| self.wires.names.claim(&format!("{}{suffix}", memory.name)));
         let attributes = match memory.kind {
+            MemoryKind::Ram if depth <= SHALLOW_WORDS => r#"ram_style = "distributed", no_rw_check"#,
+            MemoryKind::Rom if depth <= SHALLOW_WORDS => r#"rom_style = "logic""#,
             MemoryKind::Ram => r#"ram_style = "block", no_rw_check"#,
             MemoryKind::LutRam => r#"ram_style = "distributed""#,
             MemoryKind::Rom => r#"rom_style = "block""#,
