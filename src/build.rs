@@ -1,5 +1,6 @@
 //! The sizes that a core is built with.
 
+use crate::types::constants::ENGINE_ROW_WORDS;
 use std::fmt;
 
 /// The QP count, the bus width and the context store of a core.
@@ -130,6 +131,11 @@ impl Build {
     /// 1 or 0: the length of the vectors that hold what only a core with the engine has.
     pub(crate) fn engines(self) -> usize {
         self.engine_lanes.min(1)
+    }
+
+    /// The 64-bit words that the algorithm keeps for each row, beside its context.
+    pub(crate) fn algorithm_words(self) -> usize {
+        if self.engine_lanes > 0 { ENGINE_ROW_WORDS as usize } else { 0 }
     }
 
     /// For a block that only needs a number of rows.

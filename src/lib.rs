@@ -24,6 +24,6 @@ pub use top::{EventCore, FullCore};
 pub use {
     algorithm::engine::isa,
     cnp::capacity,
-    qp::cache::timing,
+    qp::{Directory, cache::timing, port::RowRef},
     types::{constants, ports},
 };

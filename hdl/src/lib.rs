@@ -107,6 +107,7 @@
 mod declare;
 mod memory;
 mod optional;
+mod pack;
 mod record;
 mod register;
 mod schedule;
@@ -117,6 +118,7 @@ mod word;
 
 pub use memory::{LutRam, Ram, Rom};
 pub use optional::{Optional, optional};
+pub use pack::{Pack, Unpack, words_of};
 pub use record::Flat;
 pub use register::DFF;
 pub use rnic_cc_hdl_macros::{LogicBlock, connect, hdl_gen};

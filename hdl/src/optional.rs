@@ -9,8 +9,8 @@ use std::ops::{Deref, DerefMut};
 /// When absent it is neither simulated nor exported, and a top has no pin for it. What is written to it
 /// vanishes, and all that is read from it is zero. The vectors of an absent child are empty.
 pub struct Optional<P> {
-    /// A blank that is never written, if the part is absent.
-    part: P,
+    /// A blank that is never written, if the part is absent. The box keeps a top small enough for a thread's stack.
+    part: Box<P>,
     /// Takes the writes to an absent part.
     sink: Option<Box<P>>,
 }
@@ -18,7 +18,7 @@ pub struct Optional<P> {
 impl<P: Structure> Optional<P> {
     /// Calls `make` only if the part is to be present.
     pub fn when(present: bool, make: impl FnOnce() -> P) -> Self {
-        if present { Self { part: make(), sink: None } } else { Self::blank() }
+        if present { Self { part: Box::new(make()), sink: None } } else { Self::blank() }
     }
 }
 
@@ -37,13 +37,13 @@ impl<P> Optional<P> {
     /// The part, if it is present.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = &P> {
-        self.is_present().then_some(&self.part).into_iter()
+        self.is_present().then_some(&*self.part).into_iter()
     }
 
     /// The part, if it is present.
     #[inline]
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut P> {
-        self.is_present().then_some(&mut self.part).into_iter()
+        self.is_present().then_some(&mut *self.part).into_iter()
     }
 }
 
@@ -95,11 +95,11 @@ impl<P: Structure> Block for Optional<P> {
 
 impl<P: Structure> Structure for Optional<P> {
     fn view(&self) -> View<'_> {
-        if self.is_present() { self.part.view() } else { View::Absent(&self.part) }
+        if self.is_present() { self.part.view() } else { View::Absent(&*self.part) }
     }
 
     fn blank() -> Self {
-        Self { part: structure::blank(), sink: Some(Box::new(structure::blank())) }
+        Self { part: Box::new(structure::blank()), sink: Some(Box::new(structure::blank())) }
     }
 
     fn set_clock(&mut self, level: Clock) {

@@ -24,5 +24,5 @@ pub fn queue_bits(build: Build) -> usize {
 
 /// With a cache. Leaves room for the decisions that are under way.
 pub fn most_places(build: Build) -> usize {
-    (1 << queue_bits(build)) - 8
+    (1_usize << queue_bits(build)).saturating_sub(8)
 }

@@ -9,11 +9,10 @@ mod windows;
 use crate::Build;
 use crate::common::{Level, Linger};
 use crate::hdl::*;
-use crate::ports::{Activity, Event};
-use crate::rate::Order;
+use crate::ports::Activity;
+use crate::qp::port::{CnpEngineToStore, StoreToCnpEngine};
 use crate::registers::Parameters;
 use rows::{Decision, Rows};
-pub use rows::{Feed, Row, RowLeft, Task};
 use service::Service;
 use windows::Windows;
 
@@ -24,132 +23,80 @@ logic_block! {
     /// nobody waiting is answered after 6 clocks.
     pub struct CnpEngine(build: Build) {
         pub clock: Signal<In, Clock>,
-        pub sweep: Signal<In, Event>,
-        /// Keeps the mark port closed.
-        pub closed: Signal<In, bool>,
+        /// Empties the queues. The rows are cleared by tasks.
+        pub clear: Signal<In, bool>,
         pub parameters: Signal<In, Parameters>,
         pub now_ns: Signal<In, U<32>>,
-        pub new_owner: Signal<In, Event>,
-        pub order: Signal<In, Order>,
-        pub order_ready: Signal<Out, bool>,
-        pub mark: Signal<In, Event>,
-        pub mark_ready: Signal<Out, bool>,
+        pub from_store: Signal<In, StoreToCnpEngine>,
+        pub to_store: Signal<Out, CnpEngineToStore>,
         pub notify_limit: Signal<In, U<5>>,
         pub notify_done: Signal<In, bool>,
         pub decision: Signal<Out, Decision>,
         pub marks_waiting: Signal<Out, U<15>>,
         pub activity: Signal<Out, Activity>,
-        /// With a cache, turns and ends of windows go out to it, and come back with the marks and orders.
-        pub chore_out: Signal<Out, Task>,
-        pub chore_taken: Vec<Signal<In, bool>> = several(build.caches()),
-        pub feed: Vec<Signal<In, Feed>> = several(build.caches()),
-        pub row_left: Signal<Out, RowLeft>,
-        turns_away: Vec<Level> = (0..build.caches()).map(|_| Level::new(5)).collect(),
-        fed: Signal<Local, Feed>,
+        /// Turns that the store has taken, and that have had no decision yet.
+        turns_under_way: Level = Level::new(5),
         rows: Rows = Rows::new(build),
         service: Service = Service::new(build),
         windows: Windows = Windows::new(build),
         now: DFF<U<32>>,
         done: DFF<bool>,
-        mark_open: DFF<bool>,
-        marked: DFF<Event>,
-        chore: DFF<Task>,
-        granted: DFF<Task>,
-        waiting: Level = Level::new(if build.cache().is_some() { 15 } else { build.row_bits() + 1 }),
+        waiting: Level = Level::new((build.qps().ilog2() as usize + 1).min(15)),
         /// From a slot to the time at which its queue or window shows the result.
-        working: Linger = Linger::new(12),
+        working: Linger = Linger::new(11),
         takes_turn: Signal<Local, bool>,
         ends_window: Signal<Local, bool>,
-        chores: Signal<Local, bool>,
     }
 }
 
 impl Logic for CnpEngine {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, now, done, mark_open, marked, chore, granted);
-        clock!(self, clock, rows, service, windows, waiting, working);
+        dff_setup!(self, clock, now, done);
+        clock!(self, clock, rows, service, windows, waiting, working, turns_under_way);
         self.now.d.next = self.now_ns.val();
         self.done.d.next = self.notify_done.val();
 
-        // A chore that loses its slot to a mark closes the port for one clock.
-        self.mark_ready.next = self.mark_open.q.val();
-        self.mark_open.d.next = !(self.closed.val()
-            || (self.chore.q.val().valid && self.marked.q.val().valid && self.mark_open.q.val()));
-        self.marked.d.next.valid = self.mark.val().valid && self.mark_open.q.val() && !self.sweep.val().valid;
-        self.marked.d.next.qp = self.mark.val().qp;
-
-        self.order_ready.next = !self.chore.q.val().valid;
-        self.takes_turn.next = !self.order.val().valid && self.service.turn.val().valid;
-        self.ends_window.next = !self.order.val().valid
-            && !self.service.turn.val().valid
+        self.ends_window.next = !self.service.turn.val().valid
             && !self.service.goes_first.val()
             && self.windows.ended.val().valid;
-        self.service.turn_taken.next = !self.chore.q.val().valid && self.takes_turn.val();
-        self.windows.end_taken.next = !self.chore.q.val().valid && self.ends_window.val();
-        if self.chore.q.val().valid {
-            self.chore.d.next.valid = self.marked.q.val().valid;
-        } else {
-            self.chore.d.next.valid =
-                self.order.val().valid || self.takes_turn.val() || self.ends_window.val();
-            self.chore.d.next.normal_turn = self.takes_turn.val() && !self.service.turn_preferred.val();
-            self.chore.d.next.preferred_turn = self.takes_turn.val() && self.service.turn_preferred.val();
-            self.chore.d.next.window_end = self.ends_window.val();
-            self.chore.d.next.start = self.order.val().valid && self.order.val().start;
-            self.chore.d.next.stop = self.order.val().valid && !self.order.val().start;
-            self.chore.d.next.takes_part = self.order.val().takes_part;
-            self.chore.d.next.high_class = self.order.val().high_class;
-            self.chore.d.next.clear = false;
-            if self.order.val().valid {
-                self.chore.d.next.qp = self.order.val().qp;
-            } else if self.service.turn.val().valid {
-                self.chore.d.next.qp = self.service.turn.val().qp;
-            } else {
-                self.chore.d.next.qp = self.windows.ended.val().qp;
-            }
+        self.to_store.next.recall.valid = self.service.turn.val().valid || self.ends_window.val();
+        self.to_store.next.recall.window_end = !self.service.turn.val().valid;
+        self.to_store.next.recall.preferred = self.service.turn_preferred.val();
+        self.to_store.next.recall.qp = self.windows.ended.val().qp;
+        if self.service.turn.val().valid {
+            self.to_store.next.recall.qp = self.service.turn.val().qp;
         }
-        if self.sweep.val().valid {
-            self.chore.d.next.valid = true;
-            self.chore.d.next.clear = true;
-            self.chore.d.next.qp = self.sweep.val().qp;
-        }
+        self.takes_turn.next = self.from_store.val().recall_taken && self.service.turn.val().valid;
+        self.service.turn_taken.next = self.takes_turn.val();
+        self.windows.end_taken.next = self.from_store.val().recall_taken && self.ends_window.val();
+        self.turns_under_way.clear.next = self.clear.val();
+        self.turns_under_way.up.next = self.takes_turn.val();
+        self.turns_under_way.down.next =
+            self.rows.decision.val().normal_turn || self.rows.decision.val().preferred_turn;
+        self.to_store.next.swapped = self.rows.left_valid.val();
+        self.to_store.next.left = self.rows.left.val();
 
-        self.chores.next =
-            self.chore.q.val().valid && !self.marked.q.val().valid && !self.chore.q.val().clear;
-        self.granted.d.next = self.chore.q.val();
-        self.granted.d.next.valid = self.chore.q.val().valid || self.marked.q.val().valid;
-        self.granted.d.next.mark = self.marked.q.val().valid;
-        self.granted.d.next.normal_turn = self.chores.val() && self.chore.q.val().normal_turn;
-        self.granted.d.next.preferred_turn = self.chores.val() && self.chore.q.val().preferred_turn;
-        self.granted.d.next.window_end = self.chores.val() && self.chore.q.val().window_end;
-        self.granted.d.next.start = self.chores.val() && self.chore.q.val().start;
-        self.granted.d.next.stop = self.chores.val() && self.chore.q.val().stop;
-        self.granted.d.next.clear = self.chore.q.val().valid && self.chore.q.val().clear;
-        if self.marked.q.val().valid {
-            self.granted.d.next.qp = self.marked.q.val().qp;
-        }
-
-        self.rows.clear.next = self.sweep.val().valid;
+        self.rows.clear.next = self.clear.val();
         self.rows.parameters.next = self.parameters.val();
-        self.rows.new_owner.next = self.new_owner.val();
-        self.rows.task.next = self.granted.q.val();
+        self.rows.store.next = self.from_store.val();
+        self.rows.preferred_full.next = self.service.preferred_full.val();
         self.rows.idle.next = self.service.idle.val();
         self.rows.full.next = self.service.full.val();
         self.decision.next = self.rows.decision.val();
 
-        self.service.clear.next = self.sweep.val().valid;
+        self.service.clear.next = self.clear.val();
         self.service.parameters.next = self.parameters.val();
         self.service.now_ns.next = self.now.q.val();
         self.service.limit.next = self.notify_limit.val();
         self.service.done.next = self.done.q.val();
         self.service.no_room.next = self.windows.crowded.val();
-        self.service.turn_waits.next =
-            self.chore.q.val().valid && (self.chore.q.val().normal_turn || self.chore.q.val().preferred_turn);
+        self.service.turn_waits.next = self.turns_under_way.level.val().any();
         self.service.requesting.next = self.rows.requesting.val();
         self.service.joining.next = self.rows.joining.val();
         self.service.decision.next = self.rows.decision.val();
 
-        self.windows.clear.next = self.sweep.val().valid;
+        self.windows.clear.next = self.clear.val();
         self.windows.window_ns.next = self.parameters.val().cnp_window_ns;
         self.windows.now_ns.next = self.now.q.val();
         self.windows.issued.next.valid = self.rows.decision.val().served;
@@ -157,42 +104,15 @@ impl Logic for CnpEngine {
         self.windows.doublings.next = self.service.doublings.val();
         self.windows.done.next = self.done.q.val();
 
-        self.waiting.clear.next = self.sweep.val().valid;
+        self.waiting.clear.next = self.clear.val();
         self.waiting.up.next = self.rows.decision.val().accepted && !self.rows.decision.val().merged;
         self.waiting.down.next = self.rows.decision.val().served || self.rows.decision.val().dropped;
         self.marks_waiting.next = self.waiting.level.val().get_bits::<15>(0);
 
-        self.working.pulse.next = self.marked.q.val().valid || self.chore.q.val().valid || self.done.q.val();
-        self.activity.next.busy = self.marked.q.val().valid
-            || self.chore.q.val().valid
-            || self.working.high.val()
-            || self.service.busy.val();
+        self.working.pulse.next = self.from_store.val().task.valid || self.done.q.val();
+        self.activity.next.busy =
+            self.from_store.val().task.valid || self.working.high.val() || self.service.busy.val();
         self.activity.next.window = self.windows.due.val();
         self.activity.next.service = self.service.due.val();
-
-        self.chore_out.next = self.chore.q.val();
-        self.chore_out.next.valid = self.chore.q.val().valid && !self.chore.q.val().clear;
-        self.row_left.next = self.rows.left.val();
-        for i in 0..self.feed.len() {
-            if self.chore_out.val().valid && !self.sweep.val().valid {
-                self.chore.d.next.valid = !self.chore_taken[i].val();
-            }
-            self.fed.next = self.feed[i].val();
-            if self.granted.q.val().clear {
-                self.fed.next.task = self.granted.q.val();
-                self.fed.next.row = self.granted.q.val().qp;
-            }
-            self.rows.task.next = self.fed.val().task;
-            self.rows.feed[i].next = self.fed.val();
-            self.rows.crowded[i].next = self.service.crowded.val();
-            self.turns_away[i].clock.next = self.clock.val();
-            self.turns_away[i].clear.next = self.sweep.val().valid;
-            self.turns_away[i].up.next = !self.chore.q.val().valid && self.takes_turn.val();
-            self.turns_away[i].down.next =
-                self.rows.decision.val().normal_turn || self.rows.decision.val().preferred_turn;
-            self.service.turn_waits.next = self.turns_away[i].level.val().any();
-            self.working.pulse.next =
-                self.fed.val().task.valid || self.chore.q.val().valid || self.done.q.val();
-        }
     }
 }

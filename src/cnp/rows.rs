@@ -1,42 +1,12 @@
 use crate::Build;
-use crate::common::{Delay, Directory, ForwardedRam};
+use crate::common::ForwardedRam;
 use crate::hdl::*;
-use crate::ports::{Event, Overload};
+use crate::ports::Overload;
+use crate::qp::context::CnpState;
+use crate::qp::port::{StoreToCnpEngine, Task};
 use crate::registers::Parameters;
 
 record! {
-    /// What takes a slot of the CNP engine. At most one flag of its kind is set.
-    pub struct Task {
-        valid: bool,
-        qp: U<24>,
-        mark: bool,
-        normal_turn: bool,
-        preferred_turn: bool,
-        window_end: bool,
-        start: bool,
-        takes_part: bool,
-        high_class: bool,
-        stop: bool,
-        clear: bool,
-        /// With a cache: the row changes hands; or the QPN is past the last.
-        swap: bool,
-        stray: bool,
-    }
-
-    /// With a cache, every task comes this way, with the row that its QP has.
-    pub struct Feed {
-        task: Task,
-        row: U<24>,
-        /// For a swap.
-        arriving: Row,
-    }
-
-    /// What a swap displaced.
-    pub struct RowLeft {
-        valid: bool,
-        row: Row,
-    }
-
     pub struct Decision {
         qp: U<24>,
         accepted: bool,
@@ -51,23 +21,6 @@ record! {
         preferred_turn: bool,
     }
 
-    pub struct Row {
-        takes_part: bool,
-        high_class: bool,
-        /// A mark waits for its CNP.
-        wanted: bool,
-        in_window: bool,
-        /// A row has at most one place in each queue. A place outlives the mark that took it.
-        in_normal: bool,
-        in_preferred: bool,
-        /// Open windows of the row's former owners. They end before the present owner's.
-        stale_windows: U<2>,
-        /// Under `focus`, the times that the QP may still go first. Otherwise, marks until it is preferred.
-        countdown: U<4>,
-        /// The countdown is at 0; and it is at 1 or 0.
-        hot: bool,
-        warm: bool,
-    }
 }
 
 logic_block! {
@@ -78,8 +31,7 @@ logic_block! {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub parameters: Signal<In, Parameters>,
-        pub new_owner: Signal<In, Event>,
-        pub task: Signal<In, Task>,
+        pub store: Signal<In, StoreToCnpEngine>,
         /// In the clock of the decision: a request can be served at once.
         pub idle: Signal<In, bool>,
         /// Likewise: the normal queue takes no more.
@@ -89,15 +41,15 @@ logic_block! {
         /// Likewise: it joins the normal queue.
         pub joining: Signal<Out, bool>,
         pub decision: Signal<Out, Decision>,
-        /// With a cache: of `task`; and the preferred queue takes no more.
-        pub feed: Vec<Signal<In, Feed>> = several(build.caches()),
-        pub crowded: Vec<Signal<In, bool>> = several(build.caches()),
-        pub left: Signal<Out, RowLeft>,
-        arriving: Vec<Delay<Row>> = (0..build.caches()).map(|_| Delay::new(3)).collect(),
-        displaced: DFF<RowLeft>,
-        forgets: Constant<bool> = Constant::new(build.forgets()),
-        directory: Directory = Directory::new(build),
-        states: ForwardedRam<Row> = ForwardedRam::new(build),
+        /// The preferred queue takes no more.
+        pub preferred_full: Signal<In, bool>,
+        /// With `decision`: the task was a swap, and displaced `left`.
+        pub left_valid: Signal<Out, bool>,
+        pub left: Signal<Out, CnpState>,
+        swapped: DFF<bool>,
+        displaced: DFF<CnpState>,
+        high_class: DFF<bool>,
+        states: ForwardedRam<CnpState> = ForwardedRam::new(build),
         fetch: DFF<Task>,
         compare: DFF<Task>,
         decide: DFF<Task>,
@@ -107,9 +59,8 @@ logic_block! {
         count: DFF<U<4>>,
         count_is_one: DFF<bool>,
         policy: Signal<Local, Overload>,
-        fed: Signal<Local, Feed>,
-        old: Signal<Local, Row>,
-        new: Signal<Local, Row>,
+        old: Signal<Local, CnpState>,
+        new: Signal<Local, CnpState>,
         marks: Signal<Local, bool>,
         reopens: Signal<Local, bool>,
         /// Worth a place in the preferred queue even if it has one in the other.
@@ -135,9 +86,11 @@ impl Logic for Rows {
             focuses,
             count,
             count_is_one,
+            high_class,
+            swapped,
             displaced
         );
-        clock!(self, clock, directory, states);
+        clock!(self, clock, states);
         self.policy.next = self.parameters.val().cnp_overload.into();
         self.prefers.d.next = self.policy.val() == Overload::Prefer;
         // Without a service rate no QP waits long enough for its sender to undo a cut.
@@ -148,26 +101,20 @@ impl Logic for Rows {
             self.count.d.next = self.parameters.val().focus_windows;
         }
         self.count_is_one.d.next = self.count.q.val() == 1;
-        self.directory.new_owner.next = self.new_owner.val();
-        self.directory.qp.next = self.task.val().qp;
-        self.states.access.next.valid = self.task.val().valid;
-        self.states.access.next.qp = self.task.val().qp;
-        self.fetch.d.next = self.task.val();
+        self.states.access.next.valid = self.store.val().task.valid;
+        self.states.access.next.qp = self.store.val().task.row;
+        self.fetch.d.next = self.store.val().task;
         self.compare.d.next = self.fetch.q.val();
         self.decide.d.next = self.compare.q.val();
+        self.high_class.d.next =
+            self.compare.q.val().dscp.get_bits::<7>(0) >= self.parameters.val().prefer_dscp;
 
         self.old.next = self.states.current.val();
         self.marks.next =
-            self.decide.q.val().mark && self.directory.owner.val().valid && self.old.val().takes_part;
-        for i in 0..self.feed.len() {
-            self.fed.next = self.feed[i].val();
-            self.states.access.next.qp = self.fed.val().row;
-            self.marks.next =
-                self.decide.q.val().mark && !self.decide.q.val().stray && self.old.val().takes_part;
-            if self.crowded[i].val() {
-                self.prefers.d.next = false;
-                self.focuses.d.next = false;
-            }
+            self.decide.q.val().mark && self.store.val().owner.valid && self.old.val().ecn_enabled;
+        if self.preferred_full.val() {
+            self.prefers.d.next = false;
+            self.focuses.d.next = false;
         }
         self.reopens.next = self.decide.q.val().window_end && !self.old.val().stale_windows.any();
         self.favoured.next = self.prefers.q.val()
@@ -183,7 +130,7 @@ impl Logic for Rows {
         self.joining.next =
             self.requesting.val() && !self.idle.val() && !self.preferred.val() && !self.full.val();
 
-        self.outcome.next.qp = self.directory.owner.val().qp;
+        self.outcome.next.qp = self.store.val().owner.qp;
         self.outcome.next.accepted = self.marks.val();
         self.outcome.next.ignored = self.decide.q.val().mark && !self.marks.val();
         self.outcome.next.merged = self.marks.val() && self.old.val().wanted;
@@ -199,11 +146,8 @@ impl Logic for Rows {
                 && self.old.val().wanted
                 && !self.old.val().in_window);
         self.decided.d.next = self.outcome.val();
-        for _cache in 0..self.feed.len() {
-            self.decided.d.next.qp = self.decide.q.val().qp;
-            self.decided.d.next.dropped = self.outcome.val().dropped
-                || (self.forgets.val() && self.decide.q.val().swap && self.old.val().wanted);
-        }
+        self.decided.d.next.dropped = self.outcome.val().dropped
+            || (self.store.val().discard && self.decide.q.val().swap && self.old.val().wanted);
         if self.clear.val() {
             self.decided.d.next.served = false;
         }
@@ -238,29 +182,26 @@ impl Logic for Rows {
             self.new.next.stale_windows = self.old.val().stale_windows - 1;
         }
         if self.decide.q.val().start {
-            self.new.next.takes_part = self.decide.q.val().takes_part;
-            self.new.next.high_class = self.decide.q.val().high_class;
+            self.new.next.ecn_enabled = self.decide.q.val().ecn_enabled;
+            self.new.next.high_class = self.high_class.q.val();
         }
         if self.decide.q.val().stop {
-            self.new.next.takes_part = false;
+            self.new.next.ecn_enabled = false;
             // Past three, the next owner waits for this window, which errs on the side of fewer CNPs.
             if self.old.val().in_window && !self.old.val().stale_windows.all() {
                 self.new.next.in_window = false;
                 self.new.next.stale_windows = self.old.val().stale_windows + 1;
             }
         }
-        self.displaced.d.next.valid = self.decide.q.val().swap;
-        self.displaced.d.next.row = self.old.val();
+        self.swapped.d.next = self.decide.q.val().swap;
+        self.displaced.d.next = self.old.val();
+        self.left_valid.next = self.swapped.q.val();
         self.left.next = self.displaced.q.val();
-        for i in 0..self.feed.len() {
-            self.arriving[i].clock.next = self.clock.val();
-            self.arriving[i].early.next = self.fed.val().arriving;
-            if self.decide.q.val().swap {
-                self.new.next = self.arriving[i].late.val();
-            }
+        if self.decide.q.val().swap {
+            self.new.next = self.store.val().entering;
         }
         if self.decide.q.val().clear {
-            self.new.next.takes_part = false;
+            self.new.next.ecn_enabled = false;
             self.new.next.wanted = false;
             self.new.next.in_window = false;
             self.new.next.in_normal = false;

@@ -23,7 +23,7 @@ logic_block! {
         pub turn: Signal<Out, Event>,
         pub turn_preferred: Signal<Out, bool>,
         pub turn_taken: Signal<In, bool>,
-        /// A turn that was taken still waits for its slot.
+        /// A turn that was taken still waits for its decision.
         pub turn_waits: Signal<In, bool>,
         /// Ends of windows must wait, so that what falls due at one instant has a fixed order.
         pub goes_first: Signal<Out, bool>,
@@ -36,8 +36,8 @@ logic_block! {
         pub doublings: Signal<Out, U<2>>,
         pub due: Signal<Out, Due>,
         pub busy: Signal<Out, bool>,
-        /// With a cache: the preferred queue takes no more.
-        pub crowded: Signal<Out, bool>,
+        /// The preferred queue takes no more.
+        pub preferred_full: Signal<Out, bool>,
         normal: Fifo<U<24>> = Fifo::new(queue_bits(build)),
         preferred: Fifo<U<24>> = Fifo::new(queue_bits(build)),
         pop_normal: DFF<bool>,
@@ -56,7 +56,7 @@ logic_block! {
         paced: DFF<bool>,
         gate_ns: DFF<U<32>>,
         open: DFF<bool>,
-        turning: Linger = Linger::new(8),
+        turning: Linger = Linger::new(3),
         outstanding: DFF<U<5>>,
         /// The CNPs that the last decision took from the limit, or gave back.
         served_at_once: DFF<bool>,
@@ -67,8 +67,9 @@ logic_block! {
         had_turn: Signal<Local, bool>,
         may_turn: Signal<Local, bool>,
         row_mask: Constant<U<24>> = constant(build.qps() - 1),
-        most_places: Vec<Constant<U<16>>> =
-            (0..build.caches()).map(|_| constant(most_places(build))).collect(),
+        /// With more QPs than rows, more can ask than a queue holds.
+        may_overflow: Constant<bool> = Constant::new(build.qps() > build.rows()),
+        most_places: Constant<U<16>> = constant(most_places(build)),
     }
 }
 
@@ -129,13 +130,12 @@ impl Logic for Service {
             && (self.backlog.val() > self.depth_less_one.q.val()
                 || (self.joining.val() && self.backlog.val() == self.depth_less_one.q.val()));
         self.full.next = self.is_full.q.val();
-        self.crowded.next = false;
-        for i in 0..self.most_places.len() {
-            self.crowded.next =
-                (self.preferred_places.level.val() & self.most_places[i].val()) == self.most_places[i].val();
-            if (self.normal_places.level.val() & self.most_places[i].val()) == self.most_places[i].val() {
-                self.is_full.d.next = true;
-            }
+        self.preferred_full.next = self.may_overflow.val()
+            && (self.preferred_places.level.val() & self.most_places.val()) == self.most_places.val();
+        if self.may_overflow.val()
+            && (self.normal_places.level.val() & self.most_places.val()) == self.most_places.val()
+        {
+            self.is_full.d.next = true;
         }
 
         self.passed.d.next = 0.into();
@@ -187,12 +187,8 @@ impl Logic for Service {
             && !self.recent.q.val().any()
             && !self.requesting.val();
         self.idle.next = self.is_idle.q.val();
-        self.busy.next = self.outstanding.q.val().any() || (self.open.q.val() && self.backlogged.q.val());
-        for _cache in 0..self.most_places.len() {
-            if self.no_room.val() {
-                self.busy.next = self.outstanding.q.val().any();
-            }
-        }
+        self.busy.next = self.outstanding.q.val().any()
+            || (self.open.q.val() && self.backlogged.q.val() && !self.no_room.val());
 
         if self.clear.val() {
             self.outstanding.d.next = 0.into();

@@ -20,7 +20,6 @@ logic_block! {
 impl<T: Synth> Logic for BypassedRam<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, ram, met, newest, fetched);
         self.ram.write_enable.next = self.store.val().valid;
         self.ram.write_address.next = self.store.val().qp;
         self.ram.write_data.next = self.stored.val();

@@ -14,9 +14,6 @@ logic_block! {
 impl<T: Synth> Logic for Delay<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        for i in 0..self.stages.len() {
-            self.stages[i].clock.next = self.clock.val();
-        }
         // Values move towards stage 0.
         for i in 1..self.stages.len() {
             self.stages[i - 1].d.next = self.stages[i].q.val();

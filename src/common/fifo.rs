@@ -31,8 +31,6 @@ logic_block! {
 impl<T: Synth> Logic for Fifo<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, write_at, read_at, read_after, stored, fetched, shown, oldest);
-        clock!(self, clock, ram);
         self.filled.next = self.shown.q.val();
         self.head.next = self.oldest.q.val();
         self.shows.next = !self.shown.q.val() || self.pop.val();

@@ -35,23 +35,9 @@ logic_block! {
 impl<T: Synth> Logic for ForwardedRam<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(
-            self,
-            clock,
-            same_at_fetch,
-            same_at_merge,
-            fetched,
-            bypass,
-            bypassed,
-            merged,
-            writing,
-            landed
-        );
-        clock!(self, clock, ram);
         self.same.next = 0.into();
         self.other.next = self.access.val();
         for i in 0..4 {
-            self.earlier[i].clock.next = self.clock.val();
             self.earlier[i].d.next = self.other.val();
             self.other.next = self.earlier[i].q.val();
             self.same.next = self.same.val().replace_bit(

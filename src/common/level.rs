@@ -17,7 +17,6 @@ logic_block! {
 impl Logic for Level {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, count);
         self.level.next = self.count.q.val();
         // One adder serves both ways, and `up` reaches only the enable.
         self.step.next = 1.into();

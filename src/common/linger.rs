@@ -15,7 +15,6 @@ logic_block! {
 impl Logic for Linger {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, left);
         self.high.next = self.left.q.val().get_bit(0);
         self.left.d.next = (self.left.q.val() >> 1) & self.all.val();
         if self.pulse.val() {

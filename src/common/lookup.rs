@@ -16,7 +16,6 @@ logic_block! {
 impl Logic for Lookup {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, found);
         self.any.next = 0.into();
         for i in 0..self.keys.len() {
             if self.key.val() == self.keys[i].val() {

@@ -3,7 +3,6 @@
 mod bypassed_ram;
 pub(crate) mod crc;
 mod delay;
-mod directory;
 mod fifo;
 mod forwarded_ram;
 mod level;
@@ -16,7 +15,6 @@ mod xor_matrix;
 
 pub use bypassed_ram::BypassedRam;
 pub use delay::Delay;
-pub use directory::Directory;
 pub use fifo::Fifo;
 pub use forwarded_ram::ForwardedRam;
 pub use level::Level;

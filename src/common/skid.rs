@@ -24,7 +24,6 @@ logic_block! {
 impl<T: Synth> Logic for Skid<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, open, spare_filled, spare, shown, oldest);
         self.ready.next = self.open.q.val();
         self.filled.next = self.shown.q.val();
         self.head.next = self.oldest.q.val();

@@ -27,8 +27,6 @@ logic_block! {
 impl<T: Synth> Logic for SmallFifo<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, write_at, read_at, count, shown);
-        clock!(self, clock, ram);
         self.pushes.next = self.push.val() && !self.count.q.val().get_bit(4);
         self.pops.next = self.pop.val() && self.shown.q.val();
         // The slot at `write_at` is spare unless the queue is full, so it can take every `tail`.

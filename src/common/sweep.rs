@@ -1,7 +1,5 @@
-use crate::Build;
 use crate::hdl::*;
 use crate::ports::Event;
-use crate::qp::cache::geometry::swept_rows;
 
 /// Long enough for every pipeline to drain.
 const LEAST_CLOCKS: usize = 64;
@@ -10,19 +8,18 @@ logic_block! {
     /// Names every row once after a reset, so that RAMs can be cleared.
     ///
     /// `row.valid` is high from the clock after `rst`, and is the reset of everything else.
-    pub struct Sweep(build: Build) {
+    pub struct Sweep(rows: usize) {
         pub clock: Signal<In, Clock>,
         pub rst: Signal<In, bool>,
         pub row: Signal<Out, Event>,
         state: DFF<Event>,
-        last: Constant<U<24>> = constant(swept_rows(build).max(LEAST_CLOCKS) - 1),
+        last: Constant<U<24>> = constant(rows.max(LEAST_CLOCKS) - 1),
     }
 }
 
 impl Logic for Sweep {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, state);
         self.row.next = self.state.q.val();
         self.state.d.next.qp = (self.state.q.val().qp + 1) & self.last.val();
         if self.state.q.val().qp == self.last.val() {

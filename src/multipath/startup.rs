@@ -15,7 +15,7 @@ logic_block! {
         pub rst: Signal<In, bool>,
         pub row: Signal<Out, Event>,
         pub done: Signal<Out, bool>,
-        sweep: Sweep = Sweep::new(rows(count)),
+        sweep: Sweep = Sweep::new(rows(count).rows()),
         drain: Linger = Linger::new(DRAIN_CLOCKS),
         draining: DFF<bool>,
         finished: DFF<bool>,

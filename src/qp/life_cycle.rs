@@ -1,8 +1,8 @@
 //! Carries out the commands that start, fail, reset and read a QP.
 
+use super::port::{Order, Target};
 use crate::hdl::*;
-use crate::ports::{Command, Event, Operation, QpState, Response, Trace};
-use crate::rate::Order;
+use crate::ports::{Command, Operation, QpState, Response, Trace};
 
 codes! {
     enum Step {
@@ -10,130 +10,138 @@ codes! {
         /// The update pipeline reports the row as it is.
         Probe,
         Compare,
+        /// The command ends here if it only reads, or is refused.
         Check,
-        /// The CNP engine takes the order.
-        Notify,
-        /// The update pipeline takes it, and reports what it left.
+        TellAlgorithm,
+        TellCnpEngine,
+        /// The update pipeline carries the command out, and reports what it left.
         Apply,
     }
 }
 
 logic_block! {
-    /// Runs one command at a time, in about 20 clocks if it reads or is refused and 45 otherwise.
+    /// Runs one command at a time, as a series of orders that go through the store like events.
     ///
-    /// When it answers, both pipelines have put out all that came before the command.
+    /// A command takes about 20 clocks if it reads or is refused, and 45 otherwise. When it is answered, all
+    /// that came before it has had its effect. A start needs a free row, and any other command a row that its
+    /// QP owns.
     pub struct LifeCycle() {
         pub clock: Signal<In, Clock>,
         /// Abandons a command, and takes none.
         pub closed: Signal<In, bool>,
-        pub prefer_dscp: Signal<In, U<7>>,
         pub command: Signal<In, Command>,
         pub command_ready: Signal<Out, bool>,
         pub response: Signal<Out, Response>,
+        /// The row's context, from `response` until the next command.
         pub report: Signal<Out, Trace>,
-        pub new_owner: Signal<Out, Event>,
-        pub update_order: Signal<Out, Order>,
-        pub update_ready: Signal<In, bool>,
-        pub engine_order: Signal<Out, Order>,
-        pub engine_ready: Signal<In, bool>,
+        /// Its `qp` holds still for the whole command.
+        pub order: Signal<Out, Order>,
+        pub order_taken: Signal<In, bool>,
+        /// The algorithm has state of its own for a QP, and so gets an order too.
+        pub algorithm_takes_orders: Signal<In, bool>,
+        pub algorithm_done: Signal<In, bool>,
+        /// The QP could not run. This is read about 20 clocks after its command was taken.
+        pub refuse_start: Signal<In, bool>,
+        /// A start may take a row that is not free.
+        pub always_active: Signal<In, bool>,
         pub trace: Signal<In, Trace>,
+        /// The pass on `trace` is the one that an order waits for.
         pub reported: Signal<In, bool>,
         pub busy: Signal<Out, bool>,
         step: DFF<Step>,
         ready: DFF<bool>,
-        current: DFF<Command>,
-        order: DFF<Order>,
-        to_engine: DFF<bool>,
-        names_owner: DFF<bool>,
-        /// The trace, a clock late, so that its many bits have an early enable.
-        seen: DFF<Trace>,
-        capture: DFF<bool>,
+        operation: DFF<Operation>,
+        current: DFF<Order>,
         captured: DFF<Trace>,
-        owns: DFF<bool>,
+        refuses: DFF<bool>,
         answer: DFF<Response>,
-        refuses: Signal<Local, bool>,
     }
 }
 
 impl Logic for LifeCycle {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, step, ready, current, order, to_engine, names_owner);
-        dff_setup!(self, clock, seen, capture, captured, owns, answer);
         self.command_ready.next = self.ready.q.val();
         self.response.next = self.answer.q.val();
         self.report.next = self.captured.q.val();
+        self.order.next = self.current.q.val();
         self.busy.next = !self.ready.q.val();
-        self.new_owner.next.valid = self.names_owner.q.val();
-        self.new_owner.next.qp = self.current.q.val().qp;
-        self.update_order.next = self.order.q.val();
-        self.engine_order.next = self.order.q.val();
-        self.engine_order.next.valid = self.to_engine.q.val();
 
-        self.seen.d.next = self.trace.val();
-        self.capture.d.next = self.reported.val();
-        if self.capture.q.val() {
-            self.captured.d.next = self.seen.q.val();
+        if self.reported.val() {
+            self.captured.d.next = self.trace.val();
         }
-        self.owns.d.next = self.captured.q.val().qp == self.current.q.val().qp;
-        self.refuses.next = self.captured.q.val().state == QpState::Free || !self.owns.q.val();
-        if self.current.q.val().operation == Operation::Start {
-            self.refuses.next = self.captured.q.val().state != QpState::Free;
+        if self.operation.q.val() == Operation::Start {
+            self.refuses.d.next = self.refuse_start.val()
+                || (self.captured.q.val().state != QpState::Free && !self.always_active.val());
+        } else {
+            self.refuses.d.next = self.captured.q.val().state == QpState::Free
+                || self.captured.q.val().qp != self.current.q.val().qp;
         }
-        self.order.d.next.takes_part = self.current.q.val().traffic_class.get_bits::<2>(0).xor();
-        self.order.d.next.high_class =
-            self.current.q.val().traffic_class.get_bits::<7>(2) >= self.prefer_dscp.val();
-        if self.update_ready.val() {
-            self.order.d.next.valid = false;
+        if self.order_taken.val() {
+            self.current.d.next.valid = false;
         }
         if self.ready.q.val() {
-            self.current.d.next = self.command.val();
-            self.order.d.next.qp = self.command.val().qp;
+            self.operation.d.next = self.command.val().operation;
+            self.current.d.next.qp = self.command.val().qp;
+            // The ECT code points are 01 and 10.
+            self.current.d.next.ecn_enabled = self.command.val().traffic_class.get_bits::<2>(0).xor();
+            self.current.d.next.dscp = self.command.val().traffic_class.get_bits::<6>(2);
         }
-        self.names_owner.d.next = false;
         self.answer.d.next.valid = false;
 
         match self.step.q.val() {
             Step::Idle => {
                 self.ready.d.next = true;
-                self.order.d.next.start = false;
-                self.order.d.next.fail = false;
-                self.order.d.next.reset = false;
+                self.current.d.next.target = Target::UpdatePipeline;
+                self.current.d.next.start = false;
+                self.current.d.next.fail = false;
+                self.current.d.next.reset = false;
                 if self.ready.q.val() && self.command.val().valid {
                     self.ready.d.next = false;
-                    self.order.d.next.valid = true;
+                    self.current.d.next.valid = true;
                     self.step.d.next = Step::Probe;
                 }
             }
             Step::Probe => {
-                if self.capture.q.val() {
+                if self.reported.val() {
                     self.step.d.next = Step::Compare;
                 }
             }
             Step::Compare => self.step.d.next = Step::Check,
             Step::Check => {
-                self.answer.d.next.refused = self.refuses.val();
-                self.order.d.next.start = self.current.q.val().operation == Operation::Start;
-                self.order.d.next.fail = self.current.q.val().operation == Operation::Fail;
-                self.order.d.next.reset = self.current.q.val().operation == Operation::Reset;
-                if self.refuses.val() || self.current.q.val().operation == Operation::Read {
+                self.answer.d.next.refused = self.refuses.q.val();
+                self.current.d.next.start = self.operation.q.val() == Operation::Start;
+                self.current.d.next.fail = self.operation.q.val() == Operation::Fail;
+                self.current.d.next.reset = self.operation.q.val() == Operation::Reset;
+                if self.refuses.q.val() || self.operation.q.val() == Operation::Read {
                     self.answer.d.next.valid = true;
                     self.step.d.next = Step::Idle;
+                } else if self.algorithm_takes_orders.val() {
+                    self.current.d.next.valid = true;
+                    self.current.d.next.target = Target::Algorithm;
+                    self.step.d.next = Step::TellAlgorithm;
                 } else {
-                    self.names_owner.d.next = self.current.q.val().operation == Operation::Start;
-                    self.to_engine.d.next = true;
-                    self.step.d.next = Step::Notify;
+                    self.current.d.next.valid = true;
+                    self.current.d.next.target = Target::CnpEngine;
+                    self.step.d.next = Step::TellCnpEngine;
                 }
             }
-            Step::Notify => {
-                if self.engine_ready.val() {
-                    self.to_engine.d.next = false;
-                    self.order.d.next.valid = true;
+            Step::TellAlgorithm => {
+                if self.algorithm_done.val() {
+                    self.current.d.next.valid = true;
+                    self.current.d.next.target = Target::CnpEngine;
+                    self.step.d.next = Step::TellCnpEngine;
+                }
+            }
+            Step::TellCnpEngine => {
+                if self.order_taken.val() {
+                    self.current.d.next.valid = true;
+                    self.current.d.next.target = Target::UpdatePipeline;
                     self.step.d.next = Step::Apply;
                 }
             }
             _ => {
-                if self.capture.q.val() {
+                if self.reported.val() {
                     self.answer.d.next.valid = true;
                     self.step.d.next = Step::Idle;
                 }
@@ -142,8 +150,7 @@ impl Logic for LifeCycle {
         if self.closed.val() {
             self.step.d.next = Step::Idle;
             self.ready.d.next = false;
-            self.order.d.next.valid = false;
-            self.to_engine.d.next = false;
+            self.current.d.next.valid = false;
             self.answer.d.next.valid = false;
         }
     }

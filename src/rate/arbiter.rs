@@ -1,150 +1,134 @@
-use super::types::{Order, Request};
 use crate::Build;
-use crate::common::Skid;
+use crate::common::SmallFifo;
 use crate::hdl::*;
-use crate::ports::{Event, Sent};
+use crate::ports::Event;
+use crate::qp::port::{Request, RowRef};
+use crate::types::Row;
+
+codes! {
+    /// The pipeline's own sources of requests.
+    enum Source {
+        Retry,
+        Timer,
+        Algorithm,
+    }
+}
 
 logic_block! {
-    /// Gives each clock's slot of the pipeline to one request. Latency 2 clocks.
+    /// Gives each clock's slot of the update pipeline to one request.
     ///
-    /// Retries go first, then CNPs. Commands and wake-ups take at most every other slot ahead
-    /// of the reports of sent bytes.
+    /// The pipeline's own requests (retries, and wake-ups from the timers and the algorithm) take turns with
+    /// each other, and get every other slot while the store has requests too. So a flood of one kind slows
+    /// the others but cannot stop them. The store's request is granted a clock after it is taken.
+    ///
+    /// A retry cannot be refused, so retries queue, and take every slot once the queue is nearly full.
+    /// A QP with CNPs pending retries until they are all applied. `cnp_stall` keeps the number of such QPs to
+    /// what the pipeline itself holds, which leaves room in the queue, and so slots for everybody else.
     pub struct Arbiter(build: Build) {
         pub clock: Signal<In, Clock>,
+        /// Empties the queue, and takes every slot to clear the row that it names.
         pub sweep: Signal<In, Event>,
-        /// Keeps the event ports closed.
-        pub closed: Signal<In, bool>,
-        /// Always gets a slot.
-        pub retry: Signal<In, Event>,
-        pub cnp: Signal<In, Event>,
-        pub cnp_ready: Signal<Out, bool>,
-        pub sent: Signal<In, Sent>,
-        pub sent_ready: Signal<Out, bool>,
-        pub order: Signal<In, Order>,
-        pub order_ready: Signal<Out, bool>,
-        pub wake: Signal<In, Event>,
-        pub wake_ready: Signal<Out, bool>,
-        pub request: Signal<Out, Request>,
-        /// Something other than a wake-up waits for its slot.
+        /// From the store, until `request_taken`.
+        pub request: Signal<In, Request>,
+        pub request_taken: Signal<Out, bool>,
+        pub cnp_stall: Signal<Out, bool>,
+        /// Always taken.
+        pub retry: Signal<In, RowRef>,
+        pub timer_wake: Signal<In, RowRef>,
+        pub timer_wake_taken: Signal<Out, bool>,
+        pub algorithm_wake: Signal<In, RowRef>,
+        pub algorithm_wake_taken: Signal<Out, bool>,
+        pub granted: Signal<Out, Request>,
+        /// A retry or the algorithm's wake-up waits for its slot.
         pub busy: Signal<Out, bool>,
-        /// With a cache, this stands in for the reports, and for CNPs and orders too.
-        pub stream: Vec<Signal<In, Request>> = several(build.caches()),
-        pub stream_taken: Signal<Out, bool>,
-        /// With the engine: a row whose program has changed something. It takes turns with the wake-ups.
-        pub poke: Vec<Signal<In, Event>> = several(build.engines()),
-        pub poke_ready: Signal<Out, bool>,
-        pokes_turn: DFF<bool>,
-        poked: Signal<Local, Event>,
-        reserved: DFF<Event>,
-        cnp_open: DFF<bool>,
-        urgent: DFF<Event>,
-        urgent_is_cnp: DFF<bool>,
-        chore: DFF<Request>,
-        reports: Skid<Sent> = Skid::new(),
-        granted: DFF<Request>,
-        streamed: Signal<Local, Request>,
-        chores: Signal<Local, bool>,
+        retries: SmallFifo<Row> = SmallFifo::new(),
+        almost_full: DFF<bool>,
+        backlogged: DFF<bool>,
+        store_waits: DFF<bool>,
+        /// The source that may load `own` on this clock, unless the next slot is left to the store.
+        source: DFF<Source>,
+        yields: DFF<bool>,
+        /// The request that takes the next slot, if it is valid.
+        own: DFF<RowRef>,
+        own_is_wake: DFF<bool>,
+        own_is_clear: DFF<bool>,
+        slot: DFF<Request>,
+        candidate: Signal<Local, RowRef>,
+        retry_waits: Signal<Local, bool>,
+        store_goes: Signal<Local, bool>,
+        row_mask: Constant<Row> = constant(build.rows() - 1),
     }
 }
 
 impl Logic for Arbiter {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, reserved, cnp_open, urgent, urgent_is_cnp, chore, granted, pokes_turn);
-        clock!(self, clock, reports);
-        self.request.next = self.granted.q.val();
-        self.cnp_ready.next = self.cnp_open.q.val();
-        self.sent_ready.next = self.reports.ready.val();
-        self.order_ready.next = !self.chore.q.val().valid;
-        self.wake_ready.next = !self.chore.q.val().valid && !self.order.val().valid;
-        self.busy.next = self.urgent.q.val().valid || self.reports.filled.val();
+        self.retries.clear.next = self.sweep.val().valid;
+        self.retries.push.next = self.retry.val().valid;
+        self.retries.tail.next = self.retry.val().row;
+        // From 12 entries. Two more can come before every slot is a retry's.
+        self.almost_full.d.next = self.retries.level.val().get_bits::<3>(2) >= 3;
+        self.backlogged.d.next = self.retries.level.val().get_bits::<4>(1).any();
+        self.cnp_stall.next = self.backlogged.q.val();
 
-        // A retry closes the CNP port for the clock in which it takes the CNP's register.
-        self.reserved.d.next = self.retry.val();
-        self.cnp_open.d.next = !self.retry.val().valid && !self.closed.val();
-        self.urgent_is_cnp.d.next = self.cnp_open.q.val() && self.cnp.val().valid;
-        self.urgent.d.next = self.reserved.q.val();
-        if self.cnp_open.q.val() {
-            self.urgent.d.next = self.cnp.val();
-        }
-
-        self.reports.clear.next = self.closed.val();
-        self.reports.push.next = self.sent.val().valid;
-        self.reports.tail.next = self.sent.val();
-        self.reports.pop.next = !self.urgent.q.val().valid && !self.chore.q.val().valid;
-
-        if self.chore.q.val().valid {
-            self.chore.d.next.valid = self.urgent.q.val().valid;
-        } else {
-            self.chore.d.next.valid = self.order.val().valid || self.wake.val().valid;
-            self.chore.d.next.wake = !self.order.val().valid;
-            self.chore.d.next.report = self.order.val().valid;
-            self.chore.d.next.start = self.order.val().valid && self.order.val().start;
-            self.chore.d.next.fail = self.order.val().valid && self.order.val().fail;
-            self.chore.d.next.reset = self.order.val().valid && self.order.val().reset;
-            self.chore.d.next.takes_part = self.order.val().takes_part;
-            self.chore.d.next.clear = false;
-            self.chore.d.next.qp = self.wake.val().qp;
-            if self.order.val().valid {
-                self.chore.d.next.qp = self.order.val().qp;
+        self.retries.pop.next = !self.yields.q.val() && self.source.q.val() == Source::Retry;
+        self.timer_wake_taken.next = !self.yields.q.val() && self.source.q.val() == Source::Timer;
+        self.algorithm_wake_taken.next = !self.yields.q.val() && self.source.q.val() == Source::Algorithm;
+        match self.source.q.val() {
+            Source::Timer => self.candidate.next = self.timer_wake.val(),
+            Source::Algorithm => self.candidate.next = self.algorithm_wake.val(),
+            _ => {
+                self.candidate.next.valid = self.retries.filled.val();
+                self.candidate.next.row = self.retries.head.val();
             }
         }
-        self.poke_ready.next = self.wake_ready.val() && self.pokes_turn.q.val();
-        for i in 0..self.poke.len() {
-            self.poked.next = self.poke[i].val();
-            self.pokes_turn.d.next = self.poked.val().valid && !self.poke_ready.val();
-            if self.poke_ready.val() {
-                self.wake_ready.next = false;
-                self.chore.d.next.valid = self.poked.val().valid;
-                self.chore.d.next.wake = false;
-                self.chore.d.next.qp = self.poked.val().qp;
+        self.own.d.next.valid = self.candidate.val().valid && !self.yields.q.val();
+        self.own.d.next.row = self.candidate.val().row & self.row_mask.val();
+        self.own_is_wake.d.next = self.source.q.val() == Source::Timer;
+        self.own_is_clear.d.next = self.sweep.val().valid;
+        self.store_waits.d.next = self.request.val().valid;
+        self.yields.d.next = self.candidate.val().valid && !self.yields.q.val() && self.store_waits.q.val();
+
+        // Round robin. With nothing to do it rests on the retries, which then lose no clock.
+        self.retry_waits.next = self.retries.filled.val() || self.retry.val().valid;
+        if !self.yields.q.val() {
+            if self.source.q.val() == Source::Retry && self.timer_wake.val().valid {
+                self.source.d.next = Source::Timer;
+            } else if self.source.q.val() != Source::Algorithm && self.algorithm_wake.val().valid {
+                self.source.d.next = Source::Algorithm;
+            } else if self.timer_wake.val().valid && !self.retry_waits.val() {
+                self.source.d.next = Source::Timer;
+            } else {
+                self.source.d.next = Source::Retry;
             }
+        }
+        if self.almost_full.q.val() || self.sweep.val().valid {
+            self.source.d.next = Source::Retry;
+            self.yields.d.next = false;
         }
         if self.sweep.val().valid {
-            self.urgent.d.next.valid = false;
-            self.urgent_is_cnp.d.next = false;
-            self.chore.d.next.valid = true;
-            self.chore.d.next.clear = true;
-            self.chore.d.next.qp = self.sweep.val().qp;
+            self.own.d.next.valid = true;
+            self.own.d.next.row = self.sweep.val().qp & self.row_mask.val();
         }
 
-        self.chores.next = self.chore.q.val().valid && !self.urgent.q.val().valid;
-        self.granted.d.next.valid =
-            self.urgent.q.val().valid || self.chore.q.val().valid || self.reports.filled.val();
-        self.granted.d.next.cnp = self.urgent_is_cnp.q.val();
-        self.granted.d.next.sent =
-            self.reports.filled.val() && !self.urgent.q.val().valid && !self.chore.q.val().valid;
-        self.granted.d.next.bytes = self.reports.head.val().bytes;
-        self.granted.d.next.wake = self.chores.val() && self.chore.q.val().wake;
-        self.granted.d.next.report = self.chores.val() && self.chore.q.val().report;
-        self.granted.d.next.start = self.chores.val() && self.chore.q.val().start;
-        self.granted.d.next.fail = self.chores.val() && self.chore.q.val().fail;
-        self.granted.d.next.reset = self.chores.val() && self.chore.q.val().reset;
-        self.granted.d.next.clear = self.chores.val() && self.chore.q.val().clear;
-        self.granted.d.next.takes_part = self.chore.q.val().takes_part;
-        if self.urgent.q.val().valid {
-            self.granted.d.next.qp = self.urgent.q.val().qp;
-        } else if self.chore.q.val().valid {
-            self.granted.d.next.qp = self.chore.q.val().qp;
-        } else {
-            self.granted.d.next.qp = self.reports.head.val().qp;
+        self.request_taken.next = !self.own.q.val().valid;
+        self.store_goes.next = !self.own.q.val().valid && self.request.val().valid;
+        self.slot.d.next = self.request.val();
+        self.slot.d.next.valid = self.own.q.val().valid || self.request.val().valid;
+        self.slot.d.next.cnp = self.store_goes.val() && self.request.val().cnp;
+        self.slot.d.next.sent = self.store_goes.val() && self.request.val().sent;
+        self.slot.d.next.report = self.store_goes.val() && self.request.val().report;
+        self.slot.d.next.start = self.store_goes.val() && self.request.val().start;
+        self.slot.d.next.fail = self.store_goes.val() && self.request.val().fail;
+        self.slot.d.next.reset = self.store_goes.val() && self.request.val().reset;
+        self.slot.d.next.if_idle = self.store_goes.val() && self.request.val().if_idle;
+        self.slot.d.next.swap = self.store_goes.val() && self.request.val().swap;
+        self.slot.d.next.clear = self.own_is_clear.q.val();
+        if self.own.q.val().valid {
+            self.slot.d.next.row = self.own.q.val().row;
+            self.slot.d.next.wake = self.own_is_wake.q.val();
         }
-        self.granted.d.next.swap = false;
-        self.stream_taken.next = !self.urgent.q.val().valid && !self.chore.q.val().valid;
-        for i in 0..self.stream.len() {
-            self.streamed.next = self.stream[i].val();
-            if self.stream_taken.val() {
-                self.granted.d.next = self.stream[i].val();
-                // The cache leaves anything in the fields of a request that is not valid.
-                if !self.streamed.val().valid {
-                    self.granted.d.next.cnp = false;
-                    self.granted.d.next.sent = false;
-                    self.granted.d.next.report = false;
-                    self.granted.d.next.start = false;
-                    self.granted.d.next.fail = false;
-                    self.granted.d.next.reset = false;
-                }
-            }
-        }
+        self.granted.next = self.slot.q.val();
+        self.busy.next = self.retries.filled.val() || (self.own.q.val().valid && !self.own_is_wake.q.val());
     }
 }

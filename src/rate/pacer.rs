@@ -1,21 +1,15 @@
 //! Turns bytes sent into time owed, and gives a QP its permit when that is paid.
 
+use crate::algorithm::port::Update;
 use crate::constants::{DEBT_LIMIT_NS, EXPRESS_NS};
 use crate::hdl::*;
 use crate::ports::{Due, QpState};
-use crate::rate::Visit;
+use crate::qp::context::PacerContext;
 
 // The bit numbers below stand for these limits.
 const _: () = assert!(DEBT_LIMIT_NS == 1 << 29 && EXPRESS_NS == 1 << 13);
 
 record! {
-    pub struct PacerContext {
-        /// When the debt is paid, in 256ths of a nanosecond.
-        release: U<40>,
-        /// The QP has sent, and has had no permit since.
-        waiting: bool,
-    }
-
     struct Work {
         context: PacerContext,
         now_ns: U<32>,
@@ -55,7 +49,7 @@ logic_block! {
         pub rate_kbps: Signal<In, U<29>>,
         pub old: Signal<In, PacerContext>,
         /// Clock 7.
-        pub visit: Signal<In, Visit>,
+        pub visit: Signal<In, Update>,
         /// Clock 13.
         pub coming_permit: Signal<Out, bool>,
         /// Clock 14, as are the next two.

@@ -1,4 +1,4 @@
-use super::types::Time;
+use crate::algorithm::port::Instant;
 use crate::common::Delay;
 use crate::hdl::*;
 
@@ -27,7 +27,7 @@ logic_block! {
         pub now_ns: Signal<In, U<32>>,
         /// With 32 fraction bits.
         pub periods_per_ns: Signal<In, U<24>>,
-        pub now: Signal<Out, Time>,
+        pub now: Signal<Out, Instant>,
         latest: DFF<U<32>>,
         previous: DFF<U<32>>,
         elapsed: DFF<U<32>>,

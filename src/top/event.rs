@@ -1,37 +1,59 @@
 //! The top for a NIC that parses and builds packets itself.
 
 use crate::Build;
-use crate::algorithm::engine::Engine;
+use crate::algorithm::{Dcqcn, Programmable};
 use crate::cnp::CnpEngine;
 use crate::common::Sweep;
 use crate::hdl::*;
 use crate::ports::{
-    Activity, AxiRequest, AxiResponse, CacheStatus, Command, Event, Feedback, Grant, Load, Operation,
-    QpState, RateUpdate, Response, Sent, Tally, Trace,
+    Activity, AxiRequest, AxiResponse, CacheStatus, Command, Event, Feedback, Grant, Load, RateUpdate,
+    Response, Sent, Tally, Trace,
 };
 use crate::qp::cache::types::{FromFrames, ToFrames};
-use crate::qp::cache::{Cache, Chores, ChoresTaken};
-use crate::qp::life_cycle::LifeCycle;
-use crate::rate::UpdatePipeline;
+use crate::qp::port::{Arrival, StoreInputs};
+use crate::qp::{Cache, LifeCycle, RamStore, StateTable, swept_rows};
+use crate::rate::{Outcome, UpdatePipeline};
 use crate::registers::{CacheSettings, Parameters};
+use crate::types::Time;
+
+fn cached(build: Build) -> bool {
+    build.cache().is_some()
+}
+
+fn programmable(build: Build) -> bool {
+    build.engine_lanes() > 0
+}
 
 logic_block! {
     /// DCQCN for the sender and the receiver, with only events at its ports.
     ///
     /// Every output is a register. A port with a `ready` transfers when both it and `valid` are
-    /// high; the other events are pulses.
+    /// high; the other events are pulses. After `rst` the core clears its RAMs, and then raises `init_done`.
+    ///
+    /// This block only chooses and wires: a store (RAM or cache), an algorithm (DCQCN, or DCQCN and the program
+    /// engine), and the sender's and the receiver's sides as the build's role needs them.
     pub struct EventCore(build: Build, framed: bool) as with_frames {
+        /// The only clock.
         pub clk: Signal<In, Clock>,
+        /// Synchronous, active high. One clock is enough.
         pub rst: Signal<In, bool>,
         /// Never goes back, and may wrap.
-        pub now_ns: Signal<In, U<32>>,
+        pub now_ns: Signal<In, Time>,
+        /// The ports are open.
         pub init_done: Signal<Out, bool>,
+        /// The parameters.
         pub cfg: Signal<In, Parameters>,
+        /// Starts, fails, resets or reads a QP.
         pub command: Signal<In, Command>,
+        /// No command is under way.
         pub command_ready: Signal<Out, bool>,
+        /// The end of a command.
         pub response: Signal<Out, Response>,
+        /// The context of the last command's row.
         pub report: Signal<Out, Trace>,
+        /// A packet has arrived with an ECN mark.
         pub mark: Signal<In, Event>,
+        /// Takes `mark`.
         pub mark_ready: Signal<Out, bool>,
         /// Asks for a CNP to the peer of this QP.
         pub notify: Signal<Out, Event>,
@@ -39,53 +61,73 @@ logic_block! {
         pub notify_done: Signal<In, bool>,
         /// How many may be asked for and not yet done: 1 to 16.
         pub notify_limit: Signal<In, U<5>>,
+        /// A CNP has arrived.
         pub cnp: Signal<In, Event>,
+        /// Takes `cnp`.
         pub cnp_ready: Signal<Out, bool>,
+        /// The NIC has sent bytes.
         pub sent: Signal<In, Sent>,
+        /// Takes `sent`.
         pub sent_ready: Signal<Out, bool>,
+        /// The QP may send again.
         pub permit: Signal<Out, Event>,
+        /// A QP has a new rate.
         pub rate: Signal<Out, RateUpdate>,
+        /// What became of marks, CNPs and reports.
         pub tally: Signal<Out, Tally>,
+        /// Marks that wait for their window or for service.
         pub marks_waiting: Signal<Out, U<15>>,
+        /// Every pass of the update pipeline.
         pub trace: Signal<Out, Trace>,
+        /// For a simulator that skips idle clocks.
         pub activity: Signal<Out, Activity>,
-        /// Each of these vectors has one port if the build has a cache.
-        pub cfg_in: Vec<Signal<In, CacheSettings>> = several(build.caches()),
-        pub m_axi_out: Vec<Signal<Out, AxiRequest>> = several(build.caches()),
-        pub m_axi_in: Vec<Signal<In, AxiResponse>> = several(build.caches()),
-        pub cache: Vec<Signal<Out, CacheStatus>> = several(build.caches()),
-        /// Each of these has one port if the build has the engine.
-        pub feedback: Vec<Signal<In, Feedback>> = several(build.engines()),
-        pub feedback_ready: Vec<Signal<Out, bool>> = several(build.engines()),
-        pub grant: Vec<Signal<Out, Grant>> = several(build.engines()),
-        pub feedback_ignored: Vec<Signal<Out, bool>> = several(build.engines()),
-        pub load: Vec<Signal<In, Load>> = several(build.engines()),
-        /// With a start: 1 to 8, or 0 for the DCQCN pipeline.
-        pub command_program: Vec<Signal<In, U<4>>> = several(build.engines()),
-        pub(crate) from_frames: Vec<Signal<In, FromFrames>> = several(build.caches() * usize::from(framed)),
-        pub(crate) to_frames: Vec<Signal<Out, ToFrames>> = several(build.caches() * usize::from(framed)),
-        sweep: Sweep = Sweep::new(build),
+        /// With a cache: its settings.
+        pub cfg_in: Optional<Signal<In, CacheSettings>> = optional(cached(build)),
+        /// With a cache: the AXI4 master.
+        pub m_axi_out: Optional<Signal<Out, AxiRequest>> = optional(cached(build)),
+        /// With a cache: the memory's side of it.
+        pub m_axi_in: Optional<Signal<In, AxiResponse>> = optional(cached(build)),
+        /// With a cache: hits, misses and errors.
+        pub cache: Optional<Signal<Out, CacheStatus>> = optional(cached(build)),
+        /// With the engine: ACKs and the other events that programs read.
+        pub feedback: Optional<Signal<In, Feedback>> = optional(programmable(build)),
+        /// With the engine: takes `feedback`.
+        pub feedback_ready: Optional<Signal<Out, bool>> = optional(programmable(build)),
+        /// With the engine: a credit for the QP's peer.
+        pub grant: Optional<Signal<Out, Grant>> = optional(programmable(build)),
+        /// With the engine: feedback was for no QP that has a program.
+        pub feedback_ignored: Optional<Signal<Out, bool>> = optional(programmable(build)),
+        /// With the engine: stores a word of a program.
+        pub load: Optional<Signal<In, Load>> = optional(programmable(build)),
+        /// With the engine, for a start: 1 to 8, or 0 for the DCQCN pipeline.
+        pub command_program: Optional<Signal<In, U<4>>> = optional(programmable(build)),
+        pub(crate) from_frames: Optional<Signal<In, FromFrames>> = optional(cached(build) && framed),
+        pub(crate) to_frames: Optional<Signal<Out, ToFrames>> = optional(cached(build) && framed),
+        sweep: Sweep = Sweep::new(swept_rows(build)),
         life_cycle: LifeCycle = LifeCycle::new(),
-        engine: CnpEngine = CnpEngine::new(build),
-        pipeline: UpdatePipeline = UpdatePipeline::new(build),
+        ram_store: Optional<RamStore> = Optional::when(!cached(build), || RamStore::new(build)),
+        cache_store: Optional<Cache> = Optional::when(cached(build), || Cache::new(build, framed)),
+        cnp_engine: Optional<CnpEngine> = Optional::when(build.role().receives(), || CnpEngine::new(build)),
+        pipeline: Optional<UpdatePipeline> = Optional::when(build.role().sends(), || UpdatePipeline::new(build)),
+        states: Optional<StateTable> = Optional::when(!build.role().sends(), || StateTable::new(build)),
+        dcqcn: Optional<Dcqcn> = Optional::when(build.role().sends() && !programmable(build), Dcqcn::new),
+        programmable: Optional<Programmable> = Optional::when(programmable(build), || Programmable::new(build)),
+        /// The programmable algorithm's results come through a multiplexer, so they get a register of their own.
+        late_outcome: Optional<DFF<Outcome>> = optional(programmable(build)),
+        /// The program of the command under way.
+        program: Optional<DFF<U<4>>> = optional(programmable(build)),
+        /// A sender has no CNP engine to answer a swap, so this does.
+        swapped: Optional<DFF<bool>> = optional(!build.role().receives()),
+        /// No QP may start while the minimum rate is above the line rate.
+        rates_conflict: DFF<bool>,
         ready: DFF<bool>,
         active: DFF<Activity>,
-        contexts: Vec<Cache> = (0..build.caches()).map(|_| Cache::new(build, framed)).collect(),
-        programs: Vec<Engine> = (0..build.engines()).map(|_| Engine::new(build)).collect(),
-        no_frames: DFF<FromFrames>,
-        /// Of the command under way.
-        pins: DFF<bool>,
-        starts: DFF<bool>,
-        program: DFF<U<4>>,
-        taken: Signal<Local, ChoresTaken>,
-        settings: Signal<Local, CacheSettings>,
-        chores: Signal<Local, Chores>,
-        forgets: Constant<bool> = Constant::new(build.forgets()),
-        beyond: Constant<U<24>> = constant((1 << 24) - build.qps()),
+        store_inputs: Signal<Local, StoreInputs>,
     }
 }
 
 impl EventCore {
+    /// Builds the core.
     pub fn new(build: Build) -> Self {
         Self::with_frames(build, false)
     }
@@ -94,161 +136,142 @@ impl EventCore {
 impl Logic for EventCore {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, ready, active, no_frames, pins, starts, program);
-        clock!(self, clk, sweep, life_cycle, engine, pipeline);
+        let sweep = self.sweep.row.val();
+        let closed = !self.ready.q.val();
+        let store = if self.cache_store.is_present() {
+            self.cache_store.outputs.val()
+        } else {
+            self.ram_store.outputs.val()
+        };
+        let algorithm = if self.programmable.is_present() {
+            self.programmable.pass_out.val()
+        } else {
+            self.dcqcn.pass_out.val()
+        };
+        let outcome = if self.late_outcome.is_present() {
+            self.late_outcome.q.val()
+        } else {
+            self.pipeline.outcome.val()
+        };
+        let decision = self.cnp_engine.decision.val();
         self.sweep.rst.next = self.rst.val();
-        self.ready.d.next = !self.rst.val()
-            && !self.sweep.row.val().valid
-            && (self.ready.q.val() || !self.pipeline.preparing.val());
+        self.ready.d.next = !self.rst.val() && !sweep.valid && (self.ready.q.val() || !algorithm.preparing);
         self.init_done.next = self.ready.q.val();
 
-        self.life_cycle.closed.next = !self.ready.q.val();
-        self.life_cycle.prefer_dscp.next = self.cfg.val().prefer_dscp;
-        self.life_cycle.command.next = self.command.val();
-        self.life_cycle.update_ready.next = self.pipeline.order_ready.val();
-        self.life_cycle.engine_ready.next = self.engine.order_ready.val();
-        self.life_cycle.trace.next = self.pipeline.trace.val();
-        self.life_cycle.reported.next = self.pipeline.reported.val();
-        self.command_ready.next = self.life_cycle.command_ready.val();
-        self.response.next = self.life_cycle.response.val();
-        self.report.next = self.life_cycle.report.val();
+        // The QP table.
+        connect!(self => self.life_cycle: command);
+        connect!(self.life_cycle => self: command_ready, response, report);
+        self.rates_conflict.d.next =
+            self.pipeline.is_present() && self.cfg.val().min_rate_kbps > self.cfg.val().line_rate_kbps;
+        self.life_cycle.closed.next = closed;
+        self.life_cycle.order_taken.next = store.order_taken;
+        self.life_cycle.always_active.next = store.always_active;
+        self.life_cycle.refuse_start.next =
+            store.out_of_range || self.rates_conflict.q.val() || self.programmable.refuse_start.val();
+        self.life_cycle.algorithm_takes_orders.next = self.programmable.is_present();
+        self.life_cycle.algorithm_done.next = self.programmable.to_store.val().order_done;
+        self.life_cycle.trace.next =
+            if self.states.is_present() { self.states.report.val() } else { outcome.trace };
+        self.life_cycle.reported.next = outcome.reported || self.states.reported.val();
 
-        self.engine.sweep.next = self.sweep.row.val();
-        self.engine.closed.next = !self.ready.q.val();
-        self.engine.parameters.next = self.cfg.val();
-        self.engine.now_ns.next = self.now_ns.val();
-        self.engine.new_owner.next = self.life_cycle.new_owner.val();
-        self.engine.order.next = self.life_cycle.engine_order.val();
-        self.engine.mark.next = self.mark.val();
-        self.engine.notify_limit.next = self.notify_limit.val();
-        self.engine.notify_done.next = self.notify_done.val();
-        self.mark_ready.next = self.engine.mark_ready.val();
-        self.notify.next.valid = self.engine.decision.val().served;
-        self.notify.next.qp = self.engine.decision.val().qp;
-        self.marks_waiting.next = self.engine.marks_waiting.val();
+        self.store_inputs.next = StoreInputs {
+            sent: Sent { valid: self.sent.val().valid && self.pipeline.is_present(), ..self.sent.val() },
+            cnp: Arrival {
+                valid: self.cnp.val().valid && self.pipeline.is_present(),
+                qp: self.cnp.val().qp,
+                source: self.from_frames.val().cnp_source,
+            },
+            mark: Arrival {
+                valid: self.mark.val().valid && self.cnp_engine.is_present(),
+                qp: self.mark.val().qp,
+                source: self.from_frames.val().mark_source,
+            },
+            feedback: self.feedback.val(),
+            order: self.life_cycle.order.val(),
+            pipeline: if self.states.is_present() {
+                self.states.to_store.val()
+            } else {
+                self.pipeline.to_store.val()
+            },
+            cnp_engine: self.cnp_engine.to_store.val(),
+            algorithm: self.programmable.to_store.val(),
+        };
+        self.swapped.d.next = store.cnp_engine.task.swap;
+        if self.swapped.is_present() {
+            self.store_inputs.next.cnp_engine.swapped = self.swapped.q.val();
+        }
+        self.sent_ready.next = store.sent_ready;
+        self.cnp_ready.next = store.cnp_ready;
+        self.mark_ready.next = store.mark_ready;
+        self.feedback_ready.next = store.feedback_ready;
+        self.ram_store.sweep.next = sweep;
+        self.ram_store.closed.next = closed;
+        self.ram_store.inputs.next = self.store_inputs.val();
+        connect!(self => self.cache_store: rst, now_ns, from_frames);
+        self.cache_store.sweep.next = sweep;
+        self.cache_store.closed.next = closed;
+        self.cache_store.inputs.next = self.store_inputs.val();
+        self.cache_store.settings.next = self.cfg_in.val();
+        self.cache_store.overload.next = self.cfg.val().cnp_overload;
+        self.cache_store.response.next = self.m_axi_in.val();
+        self.m_axi_out.next = self.cache_store.request.val();
+        self.cache.next = self.cache_store.status.val();
+        self.to_frames.next = self.cache_store.to_frames.val();
 
-        self.pipeline.sweep.next = self.sweep.row.val();
-        self.pipeline.closed.next = !self.ready.q.val();
+        // The receiver's side.
+        connect!(self => self.cnp_engine: now_ns, notify_limit, notify_done);
+        self.cnp_engine.clear.next = sweep.valid;
+        self.cnp_engine.parameters.next = self.cfg.val();
+        self.cnp_engine.from_store.next = store.cnp_engine;
+        self.notify.next = Event { valid: decision.served, qp: decision.qp };
+        self.marks_waiting.next = self.cnp_engine.marks_waiting.val();
+
+        // The sender's side.
+        self.states.sweep.next = sweep;
+        self.states.from_store.next = store.pipeline;
+        self.pipeline.sweep.next = sweep;
         self.pipeline.parameters.next = self.cfg.val();
         self.pipeline.now_ns.next = self.now_ns.val();
-        self.pipeline.new_owner.next = self.life_cycle.new_owner.val();
-        self.pipeline.order.next = self.life_cycle.update_order.val();
-        self.pipeline.cnp.next = self.cnp.val();
-        self.pipeline.sent.next = self.sent.val();
-        self.cnp_ready.next = self.pipeline.cnp_ready.val();
-        self.sent_ready.next = self.pipeline.sent_ready.val();
-        self.permit.next = self.pipeline.permit.val();
-        self.rate.next = self.pipeline.rate.val();
-        self.trace.next = self.pipeline.trace.val();
+        self.pipeline.from_store.next = store.pipeline;
+        self.pipeline.from_algorithm.next = algorithm;
+        self.late_outcome.d.next = self.pipeline.outcome.val();
+        self.trace.next = outcome.trace;
+        self.permit.next = Event { valid: outcome.permit, qp: outcome.trace.qp };
+        self.rate.next =
+            RateUpdate { valid: outcome.rate_set, qp: outcome.trace.qp, kbps: outcome.trace.rate_kbps };
 
-        self.tally.next.mark_accepted = self.engine.decision.val().accepted;
-        self.tally.next.mark_merged = self.engine.decision.val().merged;
-        self.tally.next.mark_dropped = self.engine.decision.val().dropped;
-        self.tally.next.mark_ignored = self.engine.decision.val().ignored;
-        self.tally.next.cnp_accepted = self.pipeline.tally.val().cnp_accepted;
-        self.tally.next.cnp_ignored = self.pipeline.tally.val().cnp_ignored;
-        self.tally.next.cnp_saturated = self.pipeline.tally.val().cnp_saturated;
-        self.tally.next.sent_ignored = self.pipeline.tally.val().sent_ignored;
+        // The algorithm.
+        self.dcqcn.clear.next = sweep.valid;
+        self.dcqcn.parameters.next = self.cfg.val();
+        self.dcqcn.pass_in.next = self.pipeline.to_algorithm.val();
+        connect!(self => self.programmable: now_ns, load);
+        connect!(self.programmable => self: grant, feedback_ignored);
+        self.programmable.sweep.next = sweep;
+        self.programmable.closed.next = closed;
+        self.programmable.parameters.next = self.cfg.val();
+        self.programmable.pass_in.next = self.pipeline.to_algorithm.val();
+        self.programmable.from_store.next = store.algorithm;
+        self.programmable.program.next = self.program.q.val();
+        if self.life_cycle.command_ready.val() {
+            self.program.d.next = self.command_program.val();
+        }
 
-        self.active.d.next = self.engine.activity.val();
-        self.active.d.next.busy =
-            self.engine.activity.val().busy || self.pipeline.busy.val() || self.life_cycle.busy.val();
+        self.tally.next = Tally {
+            mark_accepted: decision.accepted,
+            mark_merged: decision.merged,
+            mark_dropped: decision.dropped,
+            mark_ignored: decision.ignored,
+            cnp_accepted: self.pipeline.tally.val().cnp_accepted,
+            cnp_ignored: self.pipeline.tally.val().cnp_ignored,
+            cnp_saturated: self.pipeline.tally.val().cnp_saturated,
+            sent_ignored: self.pipeline.tally.val().sent_ignored,
+        };
+        self.active.d.next = self.cnp_engine.activity.val();
+        self.active.d.next.busy = self.cnp_engine.activity.val().busy
+            || self.pipeline.busy.val()
+            || self.programmable.busy.val()
+            || self.life_cycle.busy.val()
+            || store.busy;
         self.activity.next = self.active.q.val();
-
-        // A cache takes all that names a QP, and passes it on with the QP's row.
-        for i in 0..self.contexts.len() {
-            self.contexts[i].clock.next = self.clk.val();
-            self.contexts[i].rst.next = self.rst.val();
-            self.contexts[i].sweep.next = self.sweep.row.val();
-            self.contexts[i].closed.next = !self.ready.q.val();
-            self.contexts[i].settings.next = self.cfg_in[i].val();
-            self.contexts[i].overload.next = self.cfg.val().cnp_overload;
-            self.contexts[i].now_ns.next = self.now_ns.val();
-            self.contexts[i].response.next = self.m_axi_in[i].val();
-            self.contexts[i].from_frames.next = self.no_frames.q.val();
-            self.m_axi_out[i].next = self.contexts[i].request.val();
-            self.cache[i].next = self.contexts[i].status.val();
-            self.active.d.next.busy = self.engine.activity.val().busy
-                || self.pipeline.busy.val()
-                || self.life_cycle.busy.val()
-                || self.contexts[i].busy.val();
-
-            self.contexts[i].sent.next = self.sent.val();
-            self.contexts[i].cnp.next = self.cnp.val();
-            self.contexts[i].mark.next = self.mark.val();
-            self.sent_ready.next = self.contexts[i].sent_ready.val();
-            self.cnp_ready.next = self.contexts[i].cnp_ready.val();
-            self.mark_ready.next = self.contexts[i].mark_ready.val();
-            self.pipeline.sent.next.valid = false;
-            self.pipeline.cnp.next.valid = false;
-            self.pipeline.order.next.valid = false;
-            self.engine.mark.next.valid = false;
-            self.engine.order.next.valid = false;
-            self.pipeline.from_cache[i].next = self.contexts[i].to_update.val();
-            self.contexts[i].from_update.next = self.pipeline.to_cache.val();
-            self.engine.feed[i].next = self.contexts[i].feed.val();
-            self.contexts[i].row_left.next = self.engine.row_left.val();
-
-            self.chores.next.update_order = self.life_cycle.update_order.val();
-            self.chores.next.engine_order = self.life_cycle.engine_order.val();
-            self.chores.next.pinned = self.pins.q.val();
-            self.chores.next.task = self.engine.chore_out.val();
-            self.chores.next.peer = 0.into();
-            self.chores.next.wake.valid = false;
-            self.chores.next.wake.qp = 0.into();
-            self.contexts[i].chores.next = self.chores.val();
-            self.taken.next = self.contexts[i].chores_taken.val();
-            self.life_cycle.update_ready.next = self.taken.val().order;
-            self.life_cycle.engine_ready.next = self.taken.val().order;
-            self.engine.chore_taken[i].next = self.taken.val().task;
-
-            // A read of a QP that owns no row is refused.
-            if (self.command.val().qp & self.beyond.val()).any() {
-                self.life_cycle.command.next.operation = Operation::Read;
-            }
-            self.settings.next = self.cfg_in[i].val();
-            if self.life_cycle.command_ready.val() {
-                self.pins.d.next =
-                    self.command.val().traffic_class.get_bits::<7>(2) >= self.settings.val().cache_pin_dscp;
-                self.starts.d.next = self.command.val().operation == Operation::Start;
-            }
-            // Without memory every QP comes in active, so none may refuse a start.
-            if self.forgets.val() && self.starts.q.val() && !self.pipeline.trace.val().fresh {
-                self.life_cycle.trace.next.state = QpState::Free;
-            }
-        }
-        // The engine obeys a command before the CNP engine hears of it.
-        for i in 0..self.programs.len() {
-            if self.life_cycle.command_ready.val() {
-                self.program.d.next = self.command_program[i].val();
-            }
-            self.programs[i].clock.next = self.clk.val();
-            self.programs[i].sweep.next = self.sweep.row.val();
-            self.programs[i].closed.next = !self.ready.q.val();
-            self.programs[i].now_ns.next = self.now_ns.val();
-            self.programs[i].load.next = self.load[i].val();
-            self.programs[i].order.next = self.life_cycle.engine_order.val();
-            self.programs[i].program.next = self.program.q.val();
-            self.programs[i].feedback.next = self.feedback[i].val();
-            self.programs[i].notice.next = self.pipeline.notice[i].val();
-            self.programs[i].poke_taken.next = self.pipeline.poke_taken.val();
-            self.pipeline.from_engine[i].next = self.programs[i].to_steering.val();
-            self.pipeline.poke[i].next = self.programs[i].poke.val();
-            self.feedback_ready[i].next = self.programs[i].feedback_ready.val();
-            self.feedback_ignored[i].next = self.programs[i].feedback_ignored.val();
-            self.grant[i].next = self.programs[i].grant.val();
-            self.engine.order.next.valid =
-                self.life_cycle.engine_order.val().valid && self.programs[i].obeyed.val();
-            self.life_cycle.engine_ready.next =
-                self.engine.order_ready.val() && self.programs[i].obeyed.val();
-            self.active.d.next.busy = self.engine.activity.val().busy
-                || self.pipeline.busy.val()
-                || self.life_cycle.busy.val()
-                || self.programs[i].busy.val();
-        }
-        for i in 0..self.from_frames.len() {
-            self.contexts[i].from_frames.next = self.from_frames[i].val();
-            self.to_frames[i].next = self.contexts[i].to_frames.val();
-        }
     }
 }

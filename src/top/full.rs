@@ -54,7 +54,7 @@ logic_block! {
         pub feedback: Vec<Signal<In, Feedback>> = several(build.engines()),
         pub feedback_ready: Vec<Signal<Out, bool>> = several(build.engines()),
         pub grant: Vec<Signal<Out, Grant>> = several(build.engines()),
-        sweep: Sweep = Sweep::new(build),
+        sweep: Sweep = Sweep::new(crate::qp::swept_rows(build)),
         registers: RegisterPort = RegisterPort::new(build),
         parameters: ParameterBank,
         setup: SetupBank,
@@ -189,12 +189,12 @@ impl Logic for FullCore {
         self.pulses.next = (self.pulses.val().get_bits::<10>(0) << self.verdict.val()).get_bits::<32>(0)
             | (self.marks.refused.val().get_bits::<32>(0) << 10)
             | (self.cnps.refused.val().get_bits::<32>(0) << 18);
-        for i in 0..self.frames.len() {
-            self.from_cache.next = self.events.to_frames[i].val();
+        for _cache in 0..self.frames.len() {
+            self.from_cache.next = self.events.to_frames.val();
             self.pulses.next = self.pulses.val()
                 | (self.from_cache.val().mark_refused.get_bits::<32>(0) << 10)
                 | (self.from_cache.val().cnp_refused.get_bits::<32>(0) << 18);
-            self.status.next = self.events.cache[i].val();
+            self.status.next = self.events.cache.val();
             self.pulses.next = self
                 .pulses
                 .val()
@@ -206,7 +206,7 @@ impl Logic for FullCore {
                 .replace_bit(30, self.status.val().lost.valid);
         }
         for i in 0..self.engine_settings.len() {
-            self.pulses.next = self.pulses.val().replace_bit(31, self.events.feedback_ignored[i].val());
+            self.pulses.next = self.pulses.val().replace_bit(31, self.events.feedback_ignored.val());
             self.engine_settings[i].clock.next = self.clk.val();
             self.engine_settings[i].write.next = self.registers.write.val();
             self.loads.d.next = self.ready.q.val()
@@ -217,11 +217,11 @@ impl Logic for FullCore {
             self.load.next.address = self.programming.val().program_address;
             self.load.next.word = (self.programming.val().program_high.get_bits::<54>(0) << 32)
                 | self.programming.val().program_word.get_bits::<54>(0);
-            self.events.load[i].next = self.load.val();
-            self.events.command_program[i].next = self.programming.val().qp_program;
-            self.events.feedback[i].next = self.feedback[i].val();
-            self.feedback_ready[i].next = self.events.feedback_ready[i].val();
-            self.grant[i].next = self.events.grant[i].val();
+            self.events.load.next = self.load.val();
+            self.events.command_program.next = self.programming.val().qp_program;
+            self.events.feedback.next = self.feedback[i].val();
+            self.feedback_ready[i].next = self.events.feedback_ready.val();
+            self.grant[i].next = self.events.grant.val();
         }
         self.counters.clear.next = self.sweep.row.val().valid;
         self.counters.pulses.next = self
@@ -252,10 +252,10 @@ impl Logic for FullCore {
         for i in 0..self.frames.len() {
             self.cache_settings[i].clock.next = self.clk.val();
             self.cache_settings[i].write.next = self.registers.write.val();
-            self.events.cfg_in[i].next = self.cache_settings[i].values.val();
-            self.events.m_axi_in[i].next = self.m_axi_in[i].val();
-            self.m_axi_out[i].next = self.events.m_axi_out[i].val();
-            self.cache[i].next = self.events.cache[i].val();
+            self.events.cfg_in.next = self.cache_settings[i].values.val();
+            self.events.m_axi_in.next = self.m_axi_in[i].val();
+            self.m_axi_out[i].next = self.events.m_axi_out.val();
+            self.cache[i].next = self.events.cache.val();
             self.marks.known.next = true;
             self.marks.admitted.next = true;
             self.cnps.known.next = true;
@@ -274,8 +274,8 @@ impl Logic for FullCore {
             self.frames[i].composed.next = self.composer.done.val();
             self.frames[i].notify.next = self.events.notify.val();
             self.frames[i].sent.next = self.builder.done.val();
-            self.frames[i].from_cache.next = self.events.to_frames[i].val();
-            self.events.from_frames[i].next = self.frames[i].to_cache.val();
+            self.frames[i].from_cache.next = self.events.to_frames.val();
+            self.events.from_frames.next = self.frames[i].to_cache.val();
             self.events.notify_done.next = self.frames[i].notify_done.val();
             self.stored.next = self.frames[i].stored.val();
             self.qp_setup.composed.next = self.stored.val().valid && !self.stored.val().refused;

@@ -35,4 +35,6 @@ crate::hdl::constants! {
     EXPRESS_NS = 1 << 13;
     /// The timer and byte stage counts stop here.
     STAGE_LIMIT = 31;
+    /// The 64-bit words that the program engine keeps for each row. At most 32.
+    ENGINE_ROW_WORDS = 24;
 }

@@ -1,10 +1,10 @@
-// The CNP engine with two rows. `QUEUES`, `WINDOW` or `DEFER` picks the claims.
+// The CNP engine with two rows, behind the RAM store's arbiter of tasks. `QUEUES`, `WINDOW` or `DEFER` picks the claims.
 //
 // The block that times the windows is cut out: any open window may end at any time. windows.sv
 // proves that the real one ends each window once, and not early.
 module engine (
     input clock, mark_valid, mark_qp, notify_done,
-    input new_owner_valid, new_owner_qp, order_valid, order_qp, order_start
+    input order_valid, order_qp, order_start, is_owner
 );
     // `defer`, or `focus`, which is the same without a service rate.
     (* anyconst *) wire focus;
@@ -15,14 +15,36 @@ module engine (
     wire order_ready, served, accepted, dropped;
     wire [23:0] qp;
 
-    rnic_cc_events_engine dut (
+    wire task_valid, task_mark, task_normal_turn, task_preferred_turn, task_window_end;
+    wire task_start, task_stop, task_clear, task_ecn_enabled;
+    wire recall_valid, recall_window_end, recall_preferred, recall_taken;
+    wire [23:0] task_row, recall_qp;
+
+    // The directory's answer: the task's row, and any verdict on whether a mark's QPN owns it.
+    reg [3:1] asked_rows = 0;
+    always @(posedge clock) asked_rows <= {asked_rows, task_row[0]};
+
+    rnic_cc_events_ram_store_tasks arbiter (
+        .clock, .sweep_valid(sweeping), .sweep_qp({21'd0, swept}), .closed(sweeping),
+        .order_valid, .order_qp({23'd0, order_qp}), .order_start, .order_taken(order_ready),
+        .mark_valid, .mark_qp({23'd0, mark_qp}),
+        .recall_valid, .recall_qp, .recall_window_end, .recall_preferred, .recall_taken,
+        .task_valid, .task_row, .task_mark, .task_normal_turn, .task_preferred_turn, .task_window_end,
+        .task_start, .task_stop, .task_clear, .task_ecn_enabled
+    );
+    rnic_cc_events_cnp_engine dut (
 `ifdef DEFER
         .parameters_cnp_overload(focus ? 3'd4 : 3'd1), .parameters_cnp_interval_ns(24'd0), .now_ns(32'd0),
 `endif
-        .clock, .sweep_valid(sweeping), .sweep_qp({21'd0, swept}), .closed(sweeping),
-        .new_owner_valid, .new_owner_qp({23'd0, new_owner_qp}),
-        .order_valid, .order_qp({23'd0, order_qp}), .order_start, .order_ready,
-        .mark_valid, .mark_qp({23'd0, mark_qp}), .notify_limit, .notify_done,
+        .clock, .clear(sweeping), .notify_limit, .notify_done,
+        .from_store_task_valid(task_valid), .from_store_task_row(task_row), .from_store_task_mark(task_mark),
+        .from_store_task_normal_turn(task_normal_turn), .from_store_task_preferred_turn(task_preferred_turn),
+        .from_store_task_window_end(task_window_end), .from_store_task_start(task_start),
+        .from_store_task_stop(task_stop), .from_store_task_clear(task_clear), .from_store_task_swap(1'b0),
+        .from_store_task_ecn_enabled(task_ecn_enabled), .from_store_recall_taken(recall_taken),
+        .from_store_owner_valid(is_owner), .from_store_owner_qp({23'd0, asked_rows[3]}),
+        .to_store_recall_valid(recall_valid), .to_store_recall_qp(recall_qp),
+        .to_store_recall_window_end(recall_window_end), .to_store_recall_preferred(recall_preferred),
         .decision_qp(qp), .decision_served(served), .decision_accepted(accepted), .decision_dropped(dropped)
     );
     `PROBE(stopping, 1, dut.u_rows.decide_stop)
@@ -33,7 +55,6 @@ module engine (
     `PROBE(end_taken, 1, dut.u_windows.end_taken)
     `PROBE(crowded, 1, dut.windows_crowded)
 
-    reg [1:0] named = 0;
     // With the decision: its row's QP has failed or was reset.
     reg stopped = 0;
     // The row's open windows, one bit each, and whether the newest is its present owner's.
@@ -44,7 +65,6 @@ module engine (
     wire [3:0] still_open = open >> ends;
 
     always @(posedge clock) begin
-        if (new_owner_valid) named[new_owner_qp] <= 1;
         stopped <= stopping;
         just_ended <= end_taken;
         open <= served && ours ? {still_open, 1'b1} : still_open;
@@ -52,7 +72,7 @@ module engine (
         if (served && ours) in_window <= 1;
     end
 
-    `GIVEN(!order_valid || (!sweeping && named[order_qp]))
+    `GIVEN(!order_valid || !sweeping)
 
 `ifdef QUEUES
     // The claims are those of the two queues below.
@@ -101,33 +121,33 @@ endmodule
     module name (input clock, clear, push, pop, input [23:0] tail, output filled, output [23:0] head); \
         queue_model #(.WIDTH(24), .DEPTH(2)) queue (.clock, .clear, .push, .pop, .tail, .filled, .head); \
     endmodule
-`ROW_QUEUE(rnic_cc_events_engine_service_normal)
-`ROW_QUEUE(rnic_cc_events_engine_service_preferred)
+`ROW_QUEUE(rnic_cc_events_cnp_engine_service_normal)
+`ROW_QUEUE(rnic_cc_events_cnp_engine_service_preferred)
 
-module rnic_cc_events_engine_rows_states (
+module rnic_cc_events_cnp_engine_rows_states (
     input clock, access_valid,
     input [23:0] access_qp,
-    input changed_takes_part, changed_high_class, changed_wanted, changed_in_window,
+    input changed_ecn_enabled, changed_high_class, changed_wanted, changed_in_window,
     input changed_in_normal, changed_in_preferred, changed_hot, changed_warm,
     input [1:0] changed_stale_windows,
     input [3:0] changed_countdown,
-    output current_takes_part, current_high_class, current_wanted, current_in_window,
+    output current_ecn_enabled, current_high_class, current_wanted, current_in_window,
     output current_in_normal, current_in_preferred, current_hot, current_warm,
     output [1:0] current_stale_windows,
     output [3:0] current_countdown
 );
     row_model #(.WIDTH(14)) rows (
         .clock, .valid(access_valid), .row(access_qp[0]),
-        .changed({changed_takes_part, changed_high_class, changed_wanted, changed_in_window,
+        .changed({changed_ecn_enabled, changed_high_class, changed_wanted, changed_in_window,
                   changed_in_normal, changed_in_preferred, changed_hot, changed_warm,
                   changed_stale_windows, changed_countdown}),
-        .current({current_takes_part, current_high_class, current_wanted, current_in_window,
+        .current({current_ecn_enabled, current_high_class, current_wanted, current_in_window,
                   current_in_normal, current_in_preferred, current_hot, current_warm,
                   current_stale_windows, current_countdown})
     );
 endmodule
 
-module rnic_cc_events_engine_windows (
+module rnic_cc_events_cnp_engine_windows (
     input clock, clear, issued_valid, done, end_taken,
     input [23:0] window_ns, issued_qp,
     input [31:0] now_ns,

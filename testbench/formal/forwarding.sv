@@ -1,8 +1,8 @@
 // `ForwardedRam` with two rows behaves as `row_model`: each access finds what the last access to
-// its row left. The word is checked in its `takes_part` bit, which both users have.
+// its row left. The word is checked in its `ecn_enabled` bit, which both users have.
 module forwarding (input clock, access_valid, changed, input [23:0] access_qp);
     wire current, expected;
-    `RAM dut (.clock, .access_valid, .access_qp, .changed_takes_part(changed), .current_takes_part(current));
+    `RAM dut (.clock, .access_valid, .access_qp, .`NEW(changed), .`OLD(current));
     row_model model (.clock, .valid(access_valid), .row(access_qp[0]), .changed, .current(expected));
 
     reg [3:1] valids = 0, rows = 0;

@@ -76,8 +76,13 @@ def fifo(name: str, module: str, address_bits: int, width: int) -> Job:
     )
 
 
-def forwarding(name: str, module: str) -> Job:
-    return Job(name, "forwarding", loaded(module, "bypassed", "1'b0"), defines={"RAM": f"rnic_cc_{module}"})
+def forwarding(name: str, module: str, bit: str) -> Job:
+    defines: dict[str, int | str] = {
+        "RAM": f"rnic_cc_{module}",
+        "NEW": f"changed_{bit}",
+        "OLD": f"current_{bit}",
+    }
+    return Job(name, "forwarding", loaded(module, "bypassed", "1'b0"), defines=defines)
 
 
 def port(width: int, most_frames: int, most_beats: int) -> Job:
@@ -93,9 +98,8 @@ def port(width: int, most_frames: int, most_beats: int) -> Job:
     )
 
 
-# Whether a mark's QPN owns its row, and the engine's other choices that safety must not depend on.
-OWNS = "u_rows.directory_owner_valid"
-CHOICES = (OWNS, "service_idle", "service_full", "u_rows.favoured")
+# The CNP engine's choices that safety must not depend on.
+CHOICES = ("service_idle", "service_full", "u_rows.favoured")
 TURNS = ("service_turn_valid", "service_turn_qp", "service_turn_preferred", "service_goes_first")
 CACHED = "--top event --qps 16 --cache 8"
 # The wire of the harness that shows each of the tracker's RAMs, and the RAM's rows.
@@ -111,25 +115,26 @@ TRACKER_RAMS = {
 }
 
 JOBS = (
-    fifo("fifo_2", "events_engine_service_normal", 1, 24),
-    fifo("fifo_64", "events_engine_windows_starts", 6, 32),
+    fifo("fifo_2", "events_cnp_engine_service_normal", 1, 24),
+    fifo("fifo_64", "events_cnp_engine_windows_starts", 6, 32),
     Job(
         "small_fifo",
         "small_fifo",
-        loaded("contexts_0_memory_writer_results", "read_at", "write_at"),
+        loaded("cache_store_memory_writer_results", "read_at", "write_at"),
         Method.INDUCTION_ON_BITS,
         depth=2,
         core=CACHED,
         before_flattening=("memory_map",),
         after_flattening=(f"connect -nounset -set words {ram_words(16)}",),
     ),
-    forwarding("forward_rows", "events_engine_rows_states"),
-    forwarding("forward_mail", "events_pipeline_inbox_mail"),
+    forwarding("forward_rows", "events_cnp_engine_rows_states", "ecn_enabled"),
+    forwarding("forward_events", "events_pipeline_coalescer_pending", "flags_ecn_enabled"),
+    Job("retries", "retries", loaded("events_pipeline_arbiter", "almost_full", "1'b0")),
     Job("alarm", "alarm", loaded("events_pipeline_alarm", "paused", "1'b0")),
     Job(
         "queues",
         "engine",
-        tied("events_engine_rows", "changed_in_normal", "1'b0"),
+        tied("events_cnp_engine_rows", "changed_in_normal", "1'b0"),
         defines={"QUEUES": 1},
         after_flattening=free(*CHOICES, "u_service.may_turn"),
     ),
@@ -144,15 +149,15 @@ JOBS = (
     Job(
         "rates",
         "rates",
-        loaded("events_pipeline_dcqcn_rates", "to_least_rate", "1'b0"),
+        loaded("events_dcqcn_rates", "to_least_rate", "1'b0"),
         Method.INDUCTION_ON_WORDS,
         depth=11,
-        before_flattening=(*cut("dcqcn_alpha"), "techmap -map products.v t:$mul"),
+        before_flattening=("cutpoint t:rnic_cc_events_dcqcn_alpha", "techmap -map products.v t:$mul"),
     ),
     Job(
         "window",
         "engine",
-        tied("events_engine_rows", "changed_in_window", "1'b0"),
+        tied("events_cnp_engine_rows", "changed_in_window", "1'b0"),
         defines={"WINDOW": 1},
         # With turns for any row at any time, the service queues have no part in this.
         after_flattening=(*free(*CHOICES, *TURNS), "chformal -remove c:*u_service*"),
@@ -160,25 +165,24 @@ JOBS = (
     Job(
         "window_time",
         "windows",
-        loaded("events_engine_windows", "end_ns", "starts_head"),
+        loaded("events_cnp_engine_windows", "end_ns", "starts_head"),
         Method.INDUCTION_ON_WORDS,
         depth=6,
     ),
     Job(
         "defer",
         "engine",
-        loaded("events_engine_service", "credit", "1'b0"),
+        loaded("events_cnp_engine_service", "credit", "1'b0"),
         Method.INDUCTION_ON_BITS,
         depth=58,
         defines={"DEFER": 1, "BOUND": 56},
         includes=("defer.svh",),
         before_flattening=("memory_map",),
-        after_flattening=free(OWNS),
     ),
     Job(
-        "inbox",
-        "inbox",
-        loaded("events_pipeline_inbox_directory", "compared_valid", "1'b1"),
+        "coalescer",
+        "coalescer",
+        loaded("events_ram_store_pipeline_owners", "compared_valid", "1'b1"),
         Method.INDUCTION_ON_BITS,
         depth=14,
         before_flattening=("memory_map",),
@@ -186,44 +190,42 @@ JOBS = (
     Job(
         "contexts",
         "contexts",
-        loaded("events_pipeline_hazards", "same", "12'd1"),
-        before_flattening=cut("arbiter", "inbox_mail", "dcqcn", "pacer", "alarm"),
+        loaded("events_pipeline_hazards", "same_row", "12'd1"),
+        before_flattening=cut("arbiter", "coalescer_pending", "pacer", "alarm"),
     ),
     Job(
         "swap",
         "swap",
-        loaded("pipeline_inbox", "swapped_done", "1'b1"),
+        loaded("pipeline_coalescer", "next_update_valid", "1'b1"),
         core=CACHED,
         before_flattening=(
+            *(f"cutpoint t:rnic_cc_pipeline_{block}" for block in ("arbiter", "coalescer_pending", "pacer")),
             *(
-                f"cutpoint t:rnic_cc_pipeline_{block}"
-                for block in ("arbiter", "inbox_mail", "dcqcn", "pacer")
-            ),
-            *(
-                f"cutpoint t:rnic_cc_contexts_0_swapper_{block}"
-                for block in ("jobs", "rows", "served", "pause")
+                f"cutpoint t:rnic_cc_cache_store_swapper_{block}"
+                for block in ("jobs", "cnp_states", "pipeline_marks", "pause")
             ),
         ),
     ),
     Job(
         "order",
         "order",
-        loaded("contexts_0_memory_reader", "in_order", "1'b1"),
+        loaded("cache_store_memory_reader", "in_order", "1'b1"),
         Method.INDUCTION_ON_BITS,
         depth=4,
         core=CACHED,
         before_flattening=tuple(
-            f"cutpoint t:rnic_cc_contexts_0_memory_reader_{queue}" for queue in ("fills", "headers", "bodies")
+            f"cutpoint t:rnic_cc_cache_store_memory_reader_{queue}"
+            for queue in ("fills", "headers", "bodies")
         ),
     ),
     Job(
         "write_back",
         "write_back",
-        tied("contexts_0_memory", "value", "1'b1"),
+        tied("cache_store_memory", "value", "1'b1"),
         core=CACHED,
         defines={"AT_ONCE": 1},
         before_flattening=tuple(
-            f"cutpoint t:rnic_cc_contexts_0_memory_{block}"
+            f"cutpoint t:rnic_cc_cache_store_memory_{block}"
             for block in ("summary", "scanner", "port_unsent", "port_errors")
         ),
         after_flattening=free("u_reader.in_order"),

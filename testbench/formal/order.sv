@@ -1,7 +1,7 @@
 // The reader looks for a line only when every write-back that began before its miss has ended.
 module order (input clock, miss_valid, evicts, landed);
     `SWEEP
-    rnic_cc_contexts_0_memory_reader dut (.clock, .clear(sweeping), .miss_valid, .evicts, .landed);
+    rnic_cc_cache_store_memory_reader dut (.clock, .clear(sweeping), .miss_valid, .evicts, .landed);
     `PROBE(evictions, 8, dut.evictions)
     `PROBE(landings, 8, dut.landings)
     `PROBE(queued, 1, dut.u_misses.queue.held)
@@ -30,7 +30,7 @@ module order (input clock, miss_valid, evicts, landed);
     `COVER(step == ORDER && owed == 2)
 endmodule
 
-module rnic_cc_contexts_0_memory_reader_misses (
+module rnic_cc_cache_store_memory_reader_misses (
     input clock, clear, push, pop, input [23:0] tail_qp, input [7:0] tail_evictions,
     output filled, output [23:0] head_qp, output [7:0] head_evictions
 );

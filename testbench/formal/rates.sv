@@ -7,12 +7,12 @@ module rates (input clock, visit_fresh, input [28:0] rate, target);
     wire [28:0] new_rate, new_target;
     wire [2:0] cause;
 
-    rnic_cc_events_pipeline_dcqcn dut (
-        .clock, .visit_fresh, .cause,
+    rnic_cc_events_dcqcn dut (
+        .clock, .pass_in_update_fresh(visit_fresh), .pass_out_cause(cause),
         .parameters_line_rate_kbps(line), .parameters_min_rate_kbps(least),
         .parameters_first_cut_rate_kbps(first_cut),
-        .old_rates_rate_kbps(rate), .old_rates_target_kbps(target),
-        .new_rates_rate_kbps(new_rate), .new_rates_target_kbps(new_target)
+        .pass_in_old_rates_rate_kbps(rate), .pass_in_old_rates_target_kbps(target),
+        .pass_out_new_rates_rate_kbps(new_rate), .pass_out_new_rates_target_kbps(new_target)
     );
 
     // Bit i is about the pass that began i clocks ago.

@@ -2,7 +2,7 @@
 module small_fifo (input clock, clear, push, pop, tail);
     wire filled, head, expected_filled, expected_head;
     wire [15:0] entries, held;
-    rnic_cc_contexts_0_memory_writer_results dut (.*);
+    rnic_cc_cache_store_memory_writer_results dut (.*);
     small_queue_model #(1, 16) model (.*, .filled(expected_filled), .head(expected_head));
     `GIVEN(!push || !held[15])
 

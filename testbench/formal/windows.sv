@@ -12,7 +12,7 @@ module windows (
     wire ended_valid, crowded;
     wire [23:0] ended_qp;
 
-    rnic_cc_events_engine_windows dut (
+    rnic_cc_events_cnp_engine_windows dut (
         .clock, .clear(1'b0), .window_ns, .now_ns, .issued_valid, .issued_qp, .done,
         .ended_valid, .ended_qp, .end_taken
     );
@@ -59,7 +59,7 @@ module windows (
     end
 endmodule
 
-module rnic_cc_events_engine_windows_owners (
+module rnic_cc_events_cnp_engine_windows_owners (
     input clock, clear, push, pop,
     input [23:0] tail_row,
     input [1:0] tail_doublings,
@@ -71,7 +71,7 @@ module rnic_cc_events_engine_windows_owners (
     );
 endmodule
 
-module rnic_cc_events_engine_windows_starts (
+module rnic_cc_events_cnp_engine_windows_starts (
     input clock, clear, push, pop,
     input [31:0] tail,
     output filled,

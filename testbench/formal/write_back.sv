@@ -3,6 +3,8 @@
 // One QP is watched, in the lowest bit of its line's first and last words. Its neighbour in the bitmap
 // stands for all others.
 `define LINE (128 * 16 + 64 * 5)
+// The words of a line before its header.
+`define BODY 5
 module write_back (
     input clock, miss_valid, evicts, pick, departs, takes, hold_landing,
     input misses_ours,
@@ -20,7 +22,7 @@ module write_back (
     reg addressed = 0, complete = 0, writes_ours = 0, reading = 0, reads_ours = 0, sound = 0;
     reg [2:0] write_beat = 0, read_beat = 0;
     reg [1:0] words = 0;
-    wire rlast = read_beat == 4;
+    wire rlast = read_beat == `BODY;
     wire rdata = reads_ours && sound && (read_beat == 0 || rlast) ? words[rlast] : noise;
     always @(posedge clock) if (!sweeping) begin
         if (awvalid && awready) begin
@@ -29,7 +31,7 @@ module write_back (
         end
         if (wvalid && wready) begin
             {write_beat, complete} <= {write_beat + 1'b1, wlast};
-            if (writes_ours && (write_beat == 0 || write_beat == 4)) words[write_beat[2]] <= wdata[0];
+            if (writes_ours && (write_beat == 0 || write_beat == `BODY)) words[write_beat != 0] <= wdata[0];
         end
         if (bvalid) {addressed, complete, sound} <= {2'b0, writes_ours ? !write_fails : sound};
         if (arvalid && arready) {reading, read_beat, reads_ours} <= {1'b1, 3'd0, araddr == `LINE};
@@ -41,7 +43,7 @@ module write_back (
     // The rest of the cache: an eviction is followed by its departure, and a miss by its fill.
     reg resident = 1, missing = 0, leaving = 0, leaving_ours = 0, has_line = 0, line = 0, met_its_write = 0;
     reg [1:0] misses = 0, unlanded = 0;
-    reg [3:0] draining = 0;
+    reg [`BODY-1:0] draining = 0;
     wire fill_taken = takes && !sweeping && fill_valid && (header_valid || !fill_stored) && !draining;
     wire fills_ours = fill_taken && fill_qp == WATCHED;
     wire hands = departs && departure_taken;
@@ -49,7 +51,7 @@ module write_back (
     always @(posedge clock) if (!sweeping) begin
         misses <= misses + miss_valid - fill_taken;
         unlanded <= unlanded + evicts - landed;
-        draining <= fill_taken && fill_stored ? 4'b1111 : draining >> 1;
+        draining <= fill_taken && fill_stored ? {`BODY{1'b1}} : draining >> 1;
         if (hands) leaving <= 0;
         if (hands && leaving_ours) {has_line, line} <= {1'b1, departing_bit};
         if (evicts) {leaving, leaving_ours} <= {1'b1, pick};
@@ -63,15 +65,15 @@ module write_back (
     `GIVEN(!departs || leaving)
     `GIVEN(!miss_valid || (misses < `AT_ONCE && (!misses_ours || !(resident || missing))))
 
-    rnic_cc_contexts_0_memory dut (
+    rnic_cc_cache_store_memory dut (
         .clock, .rst(1'b0), .sweep_valid(sweeping), .sweep_qp({21'b0, swept}),
         .settings_cache_base_low(0), .settings_cache_base_high(0),
         .miss_valid, .miss_qp(OTHER | misses_ours), .evicts, .hold_landing, .lost_valid, .lost_qp,
         .fill_valid, .fill_qp, .fill_stored, .fill_taken, .body, .body_taken(draining[0]),
         .header_valid, .header_word, .header_error, .header_taken(fill_taken && fill_stored),
         .departure_qp_valid(departs), .departure_qp_qp(OTHER | leaving_ours), .departure_taken,
-        .departure_line_context_pacer_release({39'b0, departing_bit}),
-        .departure_line_peer_digest({31'b0, departing_bit}),
+        .departure_context_dcqcn_rates_rate_kbps(departing_bit),
+        .departure_header_peer_digest({31'b0, departing_bit}),
         .from_frames_read_valid(1'b0), .from_frames_wants_to_write(1'b0), .from_frames_write_valid(1'b0),
         .request_awvalid(awvalid), .request_awaddr(awaddr), .request_wvalid(wvalid), .request_wdata(wdata),
         .request_wlast(wlast), .request_arvalid(arvalid), .request_araddr(araddr),
@@ -97,7 +99,7 @@ module write_back (
     `COVER(arrives && line && met_its_write)
 endmodule
 
-module rnic_cc_contexts_0_memory_reader_misses (
+module rnic_cc_cache_store_memory_reader_misses (
     input clock, clear, push, pop, input [23:0] tail_qp, input [7:0] tail_evictions,
     output filled, output [23:0] head_qp, output [7:0] head_evictions
 );
@@ -105,7 +107,7 @@ module rnic_cc_contexts_0_memory_reader_misses (
     queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail(tail_qp[0]), .head(head_qp[0]));
 endmodule
 
-module rnic_cc_contexts_0_memory_reader_fills (
+module rnic_cc_cache_store_memory_reader_fills (
     input clock, clear, push, pop, tail_stored, input [23:0] tail_qp,
     output filled, head_stored, output [23:0] head_qp
 );
@@ -116,7 +118,7 @@ module rnic_cc_contexts_0_memory_reader_fills (
     );
 endmodule
 
-module rnic_cc_contexts_0_memory_reader_headers (
+module rnic_cc_cache_store_memory_reader_headers (
     input clock, clear, push, pop, tail_error, input [63:0] tail_word,
     output filled, head_error, output [63:0] head_word
 );
@@ -125,14 +127,14 @@ module rnic_cc_contexts_0_memory_reader_headers (
     );
 endmodule
 
-module rnic_cc_contexts_0_memory_reader_bodies (input clock, clear, push, pop, input [63:0] tail, output [63:0] head);
-    queue_model #(1, 4 * `AT_ONCE) queue (.clock, .clear, .push, .pop, .tail(tail[0]), .head(head[0]));
+module rnic_cc_cache_store_memory_reader_bodies (input clock, clear, push, pop, input [63:0] tail, output [63:0] head);
+    queue_model #(1, `BODY * `AT_ONCE) queue (.clock, .clear, .push, .pop, .tail(tail[0]), .head(head[0]));
 endmodule
 
-module rnic_cc_contexts_0_memory_port_addresses (
-    input clock, clear, push, pop, input [27:0] tail_burst_offset, input [3:0] tail_burst_words_less_one,
+module rnic_cc_cache_store_memory_port_addresses (
+    input clock, clear, push, pop, input [29:0] tail_burst_offset, input [5:0] tail_burst_words_less_one,
     input [1:0] tail_id,
-    output filled, output [27:0] head_burst_offset, output [3:0] head_burst_words_less_one, output [1:0] head_id
+    output filled, output [29:0] head_burst_offset, output [5:0] head_burst_words_less_one, output [1:0] head_id
 );
     // Only whether the address is the watched line's.
     wire ours;
@@ -142,16 +144,16 @@ module rnic_cc_contexts_0_memory_port_addresses (
     );
 endmodule
 
-module rnic_cc_contexts_0_memory_port_words (
+module rnic_cc_cache_store_memory_port_words (
     input clock, clear, push, pop, tail_last, input [63:0] tail_data,
     output filled, head_last, output [63:0] head_data
 );
-    queue_model #(2, 6 * `AT_ONCE) queue (
+    queue_model #(2, (`BODY + 2) * `AT_ONCE) queue (
         .clock, .clear, .push, .pop, .filled, .tail({tail_data[0], tail_last}), .head({head_data[0], head_last})
     );
 endmodule
 
-module rnic_cc_contexts_0_memory_bitmap_words (
+module rnic_cc_cache_store_memory_bitmap_words (
     input clock, access_valid, input [23:0] access_qp, input [63:0] changed, output [63:0] current
 );
     assign {current[63:6], current[3:0]} = 0;
@@ -160,7 +162,7 @@ module rnic_cc_contexts_0_memory_bitmap_words (
     );
 endmodule
 
-module rnic_cc_contexts_0_memory_writer_pending (
+module rnic_cc_cache_store_memory_writer_pending (
     input clock, clear, push, pop, tail_due_valid, input [23:0] tail_qp, input [31:0] tail_due_ns,
     output filled, head_due_valid, output [23:0] head_qp, output [31:0] head_due_ns, output [4:0] level
 );
@@ -169,6 +171,6 @@ module rnic_cc_contexts_0_memory_writer_pending (
     small_queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail(tail_qp[0]), .head(head_qp[0]));
 endmodule
 
-module rnic_cc_contexts_0_memory_writer_results (input clock, clear, push, pop, tail, output filled, head);
+module rnic_cc_cache_store_memory_writer_results (input clock, clear, push, pop, tail, output filled, head);
     small_queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail, .head);
 endmodule

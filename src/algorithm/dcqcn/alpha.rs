@@ -2,18 +2,13 @@ use super::Plan;
 use super::decay_table::Factors;
 use crate::constants::{ALPHA_ONE, DECAY_PERIODS, PHASE_PERIOD, STALE_PERIODS};
 use crate::hdl::*;
+use crate::qp::context::AlphaContext;
 use crate::registers::Parameters;
 
 // The bit numbers below stand for these limits.
 const _: () = assert!(PHASE_PERIOD == 1 << 12 && DECAY_PERIODS == 1 << 14 && STALE_PERIODS == 1 << 10);
 
 record! {
-    pub struct AlphaContext {
-        /// As of `phase`, with 17 fraction bits.
-        value: U<18>,
-        phase: U<32>,
-    }
-
     struct Work {
         context: AlphaContext,
         phase: U<32>,

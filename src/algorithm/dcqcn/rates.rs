@@ -2,15 +2,10 @@ use super::Plan;
 use crate::common::Delay;
 use crate::hdl::*;
 use crate::ports::Cause;
+use crate::qp::context::RateContext;
 use crate::registers::Parameters;
 
 record! {
-    pub struct RateContext {
-        rate_kbps: U<29>,
-        target_kbps: U<29>,
-        cut_before: bool,
-    }
-
     struct Work {
         context: RateContext,
         plan: Plan,

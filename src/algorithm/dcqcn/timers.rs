@@ -1,25 +1,13 @@
 use super::Plan;
+use crate::algorithm::port::Update;
 use crate::common::Delay;
 use crate::constants::{HOUSEKEEPING_NS, STAGE_LIMIT};
 use crate::hdl::*;
 use crate::ports::{Cause, Due, QpState};
-use crate::rate::Visit;
+use crate::qp::context::TimerContext;
 use crate::registers::Parameters;
 
 record! {
-    pub struct TimerContext {
-        timer_ns: U<32>,
-        /// No cut happens before this, while `gate_closed`.
-        gate_ns: U<32>,
-        byte_count: U<32>,
-        timer_stage: U<5>,
-        byte_stage: U<5>,
-        /// The timer runs and alpha decays. Once it is clear, no time in the context matters.
-        running: bool,
-        cut_pending: bool,
-        gate_closed: bool,
-    }
-
     struct Work {
         context: TimerContext,
         now_ns: U<32>,
@@ -61,7 +49,7 @@ logic_block! {
         pub rate_kbps: Signal<In, U<29>>,
         pub alpha: Signal<In, U<18>>,
         /// Clock 7.
-        pub visit: Signal<In, Visit>,
+        pub visit: Signal<In, Update>,
         /// Clock 8.
         pub plan: Signal<Out, Plan>,
         /// Clock 14, as are the next two.

@@ -5,7 +5,7 @@ use crate::Build;
 use crate::common::{Delay, Skid, SmallFifo};
 use crate::hdl::*;
 use crate::ports::{Event, Feedback, Load};
-use crate::rate::Order;
+use crate::qp::port::Order;
 
 record! {
     struct Owner {

@@ -14,7 +14,7 @@ use crate::Build;
 use crate::common::Linger;
 use crate::hdl::*;
 use crate::ports::{Event, Feedback, Grant, Load};
-use crate::rate::Order;
+use crate::qp::port::Order;
 use collector::Collector;
 use courier::Courier;
 use dispatcher::Dispatcher;

@@ -1,18 +1,30 @@
 //! Where a QP lies: in the cache, and in external memory.
+//!
+//! Memory has three tables, each indexed by QPN: CNP frames, lines and deadlines. A *line* is a QP's
+//! context, then the words that its algorithm keeps beside that, and last its header.
 
+use super::types::LineHeader;
 use crate::Build;
-use crate::hdl::*;
+use crate::hdl::words_of;
+use crate::qp::context::Context;
 
 pub const WAYS: usize = 4;
-/// Words of 8 bytes that hold a QP's state, and its CNP.
-pub const LINE_WORDS: usize = 5;
+/// Words of 8 bytes.
+pub const CONTEXT_WORDS: usize = words_of::<Context>();
 pub const FRAME_WORDS: usize = 13;
 /// Deadlines that one burst reads.
 pub const BURST_DEADLINES: usize = 16;
-/// Memory has three tables, each indexed by QPN: 128 bytes for a CNP, then 64 for a line, then 8 for a deadline.
-pub const BYTES_PER_QP: usize = 256;
+/// Accesses that can wait for their QPs at once.
+pub const MISS_QUEUE_ENTRIES: usize = 32;
 
-/// The low bits of a QPN, which pick its set.
+const FRAME_BYTES: usize = 128;
+/// A line of up to this size lies between the frames and the deadlines.
+const SHORT_LINE_BYTES: usize = 64;
+const SHORT_BYTES_PER_QP: usize = 256;
+
+const _: () = assert!(words_of::<LineHeader>() == 1);
+
+/// The low bits of a QPN, which pick its set. A row's number is its way above its set.
 pub fn set_bits(build: Build) -> usize {
     build.row_bits() - WAYS.ilog2() as usize
 }
@@ -21,12 +33,28 @@ pub fn sets(build: Build) -> Build {
     build.with_rows(1 << set_bits(build))
 }
 
+pub fn line_words(build: Build) -> usize {
+    CONTEXT_WORDS + build.algorithm_words() + 1
+}
+
+/// From one line to the next.
+pub fn line_bytes(build: Build) -> usize {
+    let bytes = (8 * line_words(build)).next_power_of_two();
+    if bytes <= SHORT_LINE_BYTES { SHORT_LINE_BYTES } else { bytes.max(SHORT_BYTES_PER_QP) }
+}
+
+/// Long lines take the upper half of a larger memory.
 pub fn lines_offset(build: Build) -> usize {
-    128 * build.qps()
+    line_bytes(build).max(FRAME_BYTES) * build.qps()
 }
 
 pub fn deadlines_offset(build: Build) -> usize {
-    192 * build.qps()
+    (FRAME_BYTES + SHORT_LINE_BYTES) * build.qps()
+}
+
+/// The memory that the core takes for each QP.
+pub fn bytes_per_qp(build: Build) -> usize {
+    (2 * line_bytes(build)).max(SHORT_BYTES_PER_QP)
 }
 
 /// The low bits of a QPN in which the QPs of one block of deadlines differ. There are at most 2,048 blocks.
@@ -39,29 +67,10 @@ pub fn bitmap_words(build: Build) -> usize {
     (build.qps() / 64).max(Build::LEAST_QPS)
 }
 
-/// The deepest RAM that a reset has to clear.
+/// The deepest RAM of the cache that a reset has to clear.
 pub fn swept_rows(build: Build) -> usize {
-    if build.cache().is_none() || build.forgets() {
+    if build.forgets() {
         return build.rows();
     }
     build.rows().max(bitmap_words(build)).max(build.qps() >> block_bits(build))
-}
-
-logic_block! {
-    /// Inside the update pipeline a QPN has its way above its set, so that its low bits are its row.
-    /// This takes the way out again.
-    pub struct Unplace(build: Build) {
-        pub placed: Signal<In, U<24>>,
-        pub qp: Signal<Out, U<24>>,
-        set_mask: Constant<U<24>> = constant(sets(build).rows() - 1),
-        tag_mask: Constant<U<24>> = constant(build.qps() - sets(build).rows()),
-    }
-}
-
-impl Logic for Unplace {
-    #[hdl_gen]
-    fn update(&mut self) {
-        self.qp.next =
-            ((self.placed.val() >> 2) & self.tag_mask.val()) | (self.placed.val() & self.set_mask.val());
-    }
 }

@@ -1,234 +1,264 @@
 //! A four-way cache that lends the rows of the core to more QPs than there are rows.
 //!
-//! It stands in front of both pipelines. All that names a QP is looked up first: events, commands,
-//! and the CNP engine's own turns and ends of windows. `docs/cache.md` follows a miss through it.
+//! All that names a QP is looked up first: events, commands, and the CNP engine's own turns and ends of
+//! windows. `docs/cache.md` follows a miss through it.
 
 pub mod frames;
 pub mod geometry;
-mod line;
 mod lookup;
 mod memory;
 mod swap;
 pub mod timing;
 pub mod types;
 
+use super::context::CnpState;
+use super::port::{RowRef, StoreInputs, StoreOutputs, Task};
 use crate::Build;
-use crate::cnp::{Feed, RowLeft};
-use crate::common::Linger;
+use crate::common::{Delay, Linger};
 use crate::hdl::*;
-use crate::ports::{AxiRequest, AxiResponse, CacheStatus, Event, Overload, Sent};
-use crate::rate::{FromCache, ToCache};
+use crate::ports::{AxiRequest, AxiResponse, CacheStatus, Due, Event, Overload};
 use crate::registers::CacheSettings;
-pub use lookup::{Arrival, Chores, ChoresTaken};
-use lookup::{Gate, Parking, Router, Tags, Triage, Usage, Victim};
+use crate::types::{Qpn, Time};
+use lookup::{MissCheck, MissQueue, RequestArbiter, Router, Tags, Usage, Victim};
 use memory::Memory;
-use swap::{Dispatch, Installer, Settler, Swapper};
-use types::{Errand, Found, FromFrames, ToFrames};
+use swap::{AlgorithmQueue, Dispatch, Installer, Owners, Swapper, TimerCatchUp};
+use types::{FromFrames, Opcode, ToFrames};
+
+/// From an access in the arbiter until the block that it is for shows it as work.
+const LOOKUP_CLOCKS: usize = 14;
+/// From a task to its decision in the CNP engine.
+const DECISION_CLOCKS: usize = 3;
+
+record! {
+    /// What the CNP engine needs to know at a task's decision.
+    struct Decided {
+        owner: Event,
+        entering: CnpState,
+    }
+}
 
 logic_block! {
-    /// `framed` adds what the full core needs: the check of peers, and memory for its CNPs.
-    pub struct Cache(build: Build, framed: bool) {
+    /// The store for more QPs than rows. It has the ports of `RamStore`, and an AXI4 master.
+    ///
+    /// A hit comes out 13 clocks after it is taken, at one a clock. A miss waits for memory, and so do the
+    /// later accesses of its QP, while other QPs go past. The sweep empties the cache, and no line that memory
+    /// held before it is read again.
+    pub struct Cache(build: Build, checks_peers: bool) {
         pub clock: Signal<In, Clock>,
+        /// Abandons the bursts that are under way.
         pub rst: Signal<In, bool>,
         pub sweep: Signal<In, Event>,
         /// Keeps the event ports closed.
         pub closed: Signal<In, bool>,
         pub settings: Signal<In, CacheSettings>,
+        /// The CNP engine's policy, which says whether a mark that misses may be turned away.
         pub overload: Signal<In, U<3>>,
-        pub now_ns: Signal<In, U<32>>,
-        pub sent: Signal<In, Sent>,
-        pub sent_ready: Signal<Out, bool>,
-        pub cnp: Signal<In, Event>,
-        pub cnp_ready: Signal<Out, bool>,
-        pub mark: Signal<In, Event>,
-        pub mark_ready: Signal<Out, bool>,
-        /// The cache adds the wake-ups and the peer itself.
-        pub chores: Signal<In, Chores>,
-        pub chores_taken: Signal<Out, ChoresTaken>,
-        pub to_update: Signal<Out, FromCache>,
-        pub from_update: Signal<In, ToCache>,
-        pub feed: Signal<Out, Feed>,
-        pub row_left: Signal<In, RowLeft>,
+        pub now_ns: Signal<In, Time>,
+        pub inputs: Signal<In, StoreInputs>,
+        pub outputs: Signal<Out, StoreOutputs>,
+        /// A second client of the memory, and what the check of peers needs.
         pub from_frames: Signal<In, FromFrames>,
         pub to_frames: Signal<Out, ToFrames>,
         pub request: Signal<Out, AxiRequest>,
         pub response: Signal<In, AxiResponse>,
         pub status: Signal<Out, CacheStatus>,
-        pub busy: Signal<Out, bool>,
-        gate: Gate = Gate::new(build),
+        arbiter: RequestArbiter = RequestArbiter::new(build),
         tags: Tags = Tags::new(build),
-        triage: Triage = Triage::new(),
-        parking: Parking = Parking::new(),
+        miss_check: MissCheck = MissCheck::new(),
+        miss_queue: MissQueue = MissQueue::new(),
         usage: Usage = Usage::new(build),
         victim: Victim = Victim::new(),
-        router: Router = Router::new(build, framed),
+        router: Router = Router::new(build, checks_peers),
         dispatch: Dispatch = Dispatch::new(),
+        algorithm_queue: Optional<AlgorithmQueue> = Optional::when(build.algorithm_words() > 0, AlgorithmQueue::new),
         installer: Installer = Installer::new(build),
         swapper: Swapper = Swapper::new(build),
-        settler: Settler = Settler::new(build),
+        owners: Owners = Owners::new(build),
+        catch_up: TimerCatchUp = TimerCatchUp::new(),
         memory: Memory = Memory::new(build),
-        working: Linger = Linger::new(14),
-        clear: DFF<bool>,
-        shedding: DFF<bool>,
+        decided: Delay<Decided> = Delay::new(DECISION_CLOCKS),
+        working: Linger = Linger::new(LOOKUP_CLOCKS),
+        /// The sweep, a clock late.
+        clearing: DFF<RowRef>,
+        sheds_marks: DFF<bool>,
         /// A QP has started since the reset. Until then no line holds anything, and the base may not be set.
         started: DFF<bool>,
-        stirs: DFF<U<2>>,
+        out_of_range: DFF<bool>,
+        queues_busy: DFF<bool>,
+        memory_busy: DFF<bool>,
         shown: DFF<CacheStatus>,
-        policy: Signal<Local, Overload>,
-        found: Signal<Local, Found>,
-        arrival: Signal<Local, Arrival>,
         forgets: Constant<bool> = Constant::new(build.forgets()),
-        no_request: DFF<AxiRequest>,
+        beyond: Constant<Qpn> = constant((1 << 24) - build.qps()),
     }
 }
 
 impl Logic for Cache {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, clear, shedding, started, stirs, shown, no_request);
-        clock!(self, clock, gate, tags, triage, parking, usage, victim, router, dispatch, installer, swapper);
-        clock!(self, clock, settler, memory, working);
-        self.clear.d.next = self.sweep.val().valid;
-        self.found.next = self.triage.found.val();
+        let clear = self.clearing.q.val().valid;
+        let found = self.miss_check.found.val();
+        let pipeline = self.inputs.val().pipeline;
+        let policy: Overload = self.overload.val().into();
+        self.clearing.d.next = RowRef { valid: self.sweep.val().valid, row: self.sweep.val().qp };
+        self.sheds_marks.d.next = policy != Overload::Defer && policy != Overload::Focus;
+        self.out_of_range.d.next = (self.inputs.val().order.qp & self.beyond.val()).any();
+        self.outputs.next.out_of_range = self.out_of_range.q.val();
+        self.outputs.next.always_active = self.forgets.val();
 
-        self.gate.sweep.next = self.sweep.val();
-        self.gate.closed.next = self.closed.val();
-        self.gate.crowded.next = self.parking.crowded.val();
-        self.gate.jammed.next = self.dispatch.jammed.val();
-        self.gate.sent.next = self.sent.val();
-        self.arrival.next.valid = self.cnp.val().valid;
-        self.arrival.next.qp = self.cnp.val().qp;
-        self.arrival.next.source = self.from_frames.val().cnp_source;
-        self.gate.cnp.next = self.arrival.val();
-        self.arrival.next.valid = self.mark.val().valid;
-        self.arrival.next.qp = self.mark.val().qp;
-        self.arrival.next.source = self.from_frames.val().mark_source;
-        self.gate.mark.next = self.arrival.val();
-        self.gate.chores.next = self.chores.val();
-        self.gate.chores.next.peer = self.from_frames.val().peer;
-        self.gate.chores.next.wake = self.memory.wake.val();
-        self.gate.install.next = self.installer.op.val();
-        self.gate.replay.next = self.parking.replay.val();
-        self.sent_ready.next = self.gate.sent_ready.val();
-        self.cnp_ready.next = self.gate.cnp_ready.val();
-        self.mark_ready.next = self.gate.mark_ready.val();
-        self.chores_taken.next = self.gate.chores_taken.val();
+        // Into the look-up pipeline.
+        connect!(self => self.arbiter: sweep, closed);
+        connect!(self.miss_queue => self.arbiter: almost_full, throttle, replay);
+        self.arbiter.stall.next = self.dispatch.stall.val();
+        self.arbiter.sheds_marks.next = self.sheds_marks.q.val();
+        self.arbiter.cnp_stall.next = pipeline.cnp_stall;
+        self.arbiter.feedback_stall.next = self.algorithm_queue.stall.val();
+        self.arbiter.sent.next = self.inputs.val().sent;
+        self.arbiter.cnp.next = self.inputs.val().cnp;
+        self.arbiter.mark.next = self.inputs.val().mark;
+        self.arbiter.feedback.next = self.inputs.val().feedback;
+        self.arbiter.order.next = self.inputs.val().order;
+        self.arbiter.peer.next = self.from_frames.val().peer;
+        self.arbiter.recall.next = self.inputs.val().cnp_engine.recall;
+        self.arbiter.wake.next = self.memory.wake.val();
+        self.arbiter.install.next = self.installer.op.val();
+        self.outputs.next.sent_ready = self.arbiter.sent_ready.val();
+        self.outputs.next.cnp_ready = self.arbiter.cnp_ready.val();
+        self.outputs.next.mark_ready = self.arbiter.mark_ready.val();
+        self.outputs.next.feedback_ready = self.arbiter.feedback_ready.val();
+        self.outputs.next.order_taken = self.arbiter.order_taken.val();
+        self.outputs.next.cnp_engine.recall_taken = self.arbiter.recall_taken.val();
 
-        self.policy.next = self.overload.val().into();
-        self.shedding.d.next = self.parking.half_full.val()
-            && self.policy.val() != Overload::Defer
-            && self.policy.val() != Overload::Focus;
-        self.tags.op.next = self.gate.op.val();
-        self.triage.clear.next = self.clear.q.val();
-        self.triage.shedding.next = self.shedding.q.val();
-        self.triage.second.next = self.tags.second.val();
-        self.triage.third.next = self.tags.third.val();
-        self.triage.fourth.next = self.tags.fourth.val();
-        self.triage.hits.next = self.tags.hits.val();
-        self.started.d.next = !self.clear.q.val()
+        let second = self.tags.second.val();
+        self.started.d.next = !clear
             && (self.started.q.val()
-                || (self.tags.second.val().parkable
-                    && self.tags.second.val().access.start
-                    && (self.tags.second.val().access.errand == Errand::UpdateOrder
-                        || self.tags.second.val().access.errand == Errand::EngineOrder)));
-        self.triage.victim.next = self.tags.victim.val();
-        self.triage.victim.next.valid =
+                || (second.may_queue
+                    && second.access.start
+                    && (second.access.opcode == Opcode::CnpOrder
+                        || second.access.opcode == Opcode::AlgorithmOrder)));
+        self.tags.op.next = self.arbiter.op.val();
+        connect!(self.tags => self.miss_check: second, third, fourth, hits, victim);
+        self.miss_check.clear.next = clear;
+        self.miss_check.shedding.next = self.sheds_marks.q.val() && self.miss_queue.throttle.val();
+        self.miss_check.victim.next.valid =
             self.tags.victim.val().valid && (self.started.q.val() || self.forgets.val());
-        self.parking.clear.next = self.clear.q.val();
-        self.parking.found.next = self.found.val();
-        self.parking.settled.next = self.settler.settled.val();
-        self.parking.replay_taken.next = self.gate.replay_taken.val();
-        self.usage.second.next = self.tags.second.val();
-        self.usage.fourth.next = self.tags.fourth.val();
-        self.usage.arriving_pinned.next = self.installer.arriving.val().line.pinned;
-        self.usage.found.next = self.found.val();
-        self.victim.clear.next = self.clear.q.val();
+        connect!(self.miss_check => self.miss_queue, self.usage, self.victim, self.router: found);
+        self.miss_queue.clear.next = clear;
+        self.miss_queue.caught_up.next = self.catch_up.caught_up.val();
+        self.miss_queue.replay_taken.next = self.arbiter.replay_taken.val();
+        connect!(self.tags => self.usage: second, fourth);
+        self.usage.pin_dscp.next = self.settings.val().cache_pin_dscp;
+        self.usage.arriving_pinned.next = self.installer.arriving.val().header.pinned;
+        connect!(self.usage => self.victim, self.router: set);
+        self.victim.clear.next = clear;
         self.victim.eviction.next = self.settings.val().cache_eviction;
-        self.victim.found.next = self.found.val();
-        self.victim.set.next = self.usage.set.val();
         self.router.check_peer.next = self.from_frames.val().check_peer;
-        self.router.found.next = self.found.val();
-        self.router.set.next = self.usage.set.val();
         self.router.arriving.next = self.installer.arriving.val();
-        self.feed.next = self.router.feed.val();
 
-        self.dispatch.clear.next = self.clear.q.val();
+        // Out of it, to the CNP engine. Only a QPN past the last is not its row's owner.
+        let task = self.router.task.val();
+        self.outputs.next.cnp_engine.task = task;
+        if clear {
+            self.outputs.next.cnp_engine.task =
+                Task { valid: true, clear: true, row: self.clearing.q.val().row, ..Task::default() };
+        }
+        self.decided.early.next = Decided {
+            owner: Event { valid: !(task.qp & self.beyond.val()).any(), qp: task.qp & !self.beyond.val() },
+            entering: self.router.entering.val(),
+        };
+        self.outputs.next.cnp_engine.owner = self.decided.late.val().owner;
+        self.outputs.next.cnp_engine.entering = self.decided.late.val().entering;
+        self.outputs.next.cnp_engine.discard = self.forgets.val();
+
+        // To the update pipeline.
+        self.dispatch.clear.next = clear;
         self.dispatch.routed.next = self.router.request.val();
-        self.dispatch.swap.next = self.swapper.swap.val();
-        self.dispatch.touch.next = self.settler.touch.val();
-        self.dispatch.request_taken.next = self.from_update.val().request_taken;
-        self.to_update.next.request = self.dispatch.request.val();
-        self.to_update.next.entering = self.swapper.entering.val();
-        self.installer.clear.next = self.clear.q.val();
-        self.installer.fill.next = self.memory.fill.val();
-        self.installer.header.next = self.memory.header.val();
-        self.installer.op_taken.next = self.gate.install_taken.val();
-        self.installer.choice.next = self.victim.choice.val();
-        self.installer.released.next = self.parking.released.val();
-        self.swapper.clear.next = self.clear.q.val();
-        self.swapper.job.next = self.router.job.val();
-        self.swapper.row_left.next = self.row_left.val();
-        self.swapper.victim_served.next = self.dispatch.victim_served.val();
-        self.swapper.body.next = self.memory.body.val();
-        self.swapper.swap_taken.next = self.dispatch.swap_taken.val();
-        self.swapper.left.next = self.from_update.val().left;
-        self.swapper.departure_taken.next = self.memory.departure_taken.val();
-        self.settler.clear.next = self.clear.q.val();
-        self.settler.passed.next = self.from_update.val().passed;
-        self.settler.touch_taken.next = self.dispatch.touch_taken.val();
-        self.settler.released.next = self.parking.released.val();
+        self.dispatch.swap.next = self.swapper.request.val();
+        self.dispatch.catch_up.next = self.catch_up.request.val();
+        self.dispatch.request_taken.next = pipeline.request_taken;
+        self.owners.granted.next = pipeline.granted;
+        self.owners.swapped_row.next = self.swapper.request.val().row;
+        self.owners.new_owner.next = self.swapper.new_owner.val();
+        self.outputs.next.pipeline.request = self.dispatch.request.val();
+        self.outputs.next.pipeline.owner = self.owners.owner.val();
+        self.outputs.next.pipeline.entering = self.swapper.entering.val();
+        self.outputs.next.pipeline.locked = self.swapper.locked.val();
 
-        self.memory.rst.next = self.rst.val();
-        self.memory.sweep.next = self.sweep.val();
-        self.memory.settings.next = self.settings.val();
-        self.memory.now_ns.next = self.now_ns.val();
-        self.memory.miss.next.valid = self.found.val().leads;
-        self.memory.miss.next.qp = self.found.val().op.access.qp;
-        self.memory.evicts.next = self.found.val().retags && self.found.val().victim.valid;
-        self.memory.fill_taken.next = self.installer.fill_taken.val();
-        self.memory.header_taken.next = self.installer.header_taken.val();
-        self.memory.body_taken.next = self.swapper.body_taken.val();
-        self.memory.departure.next = self.swapper.departure.val();
+        // To the algorithm.
+        self.algorithm_queue.clear.next = clear;
+        self.algorithm_queue.event.next = self.router.algorithm_event.val();
+        self.algorithm_queue.feedback_ready.next = self.inputs.val().algorithm.feedback_ready;
+        self.algorithm_queue.order_done.next = self.inputs.val().algorithm.order_done;
+        self.outputs.next.algorithm.feedback = self.algorithm_queue.feedback.val();
+        self.outputs.next.algorithm.feedback_row = self.algorithm_queue.row.val();
+        self.outputs.next.algorithm.order = self.algorithm_queue.order.val();
+        self.outputs.next.algorithm.order_row = self.algorithm_queue.row.val();
+        self.outputs.next.algorithm.hold = self.swapper.hold.val();
+        self.outputs.next.algorithm.word = self.swapper.word.val();
+
+        // A fetched line is installed, swapped in, and catches up.
+        connect!(self.memory => self.installer: fill, header);
+        connect!(self.miss_queue => self.installer, self.catch_up: released);
+        self.installer.clear.next = clear;
+        self.installer.op_taken.next = self.arbiter.install_taken.val();
+        self.installer.choice.next = self.victim.choice.val();
+        connect!(self.memory => self.swapper: body, departure_taken);
+        self.swapper.clear.next = clear;
+        self.swapper.job.next = self.router.job.val();
+        self.swapper.cnp_swapped.next = self.inputs.val().cnp_engine.swapped;
+        self.swapper.cnp_left.next = self.inputs.val().cnp_engine.left;
+        self.swapper.pipeline_served.next = self.dispatch.victim_served.val();
+        self.swapper.algorithm_served.next = self.algorithm_queue.victim_served.val();
+        self.swapper.request_taken.next = self.dispatch.swap_taken.val();
+        self.swapper.left.next = pipeline.left;
+        self.swapper.passed.next = pipeline.passed;
+        self.swapper.algorithm.next = self.inputs.val().algorithm;
+        self.catch_up.clear.next = clear;
+        self.catch_up.passed.next = pipeline.passed;
+        self.catch_up.request_taken.next = self.dispatch.catch_up_taken.val();
+
+        connect!(self => self.memory: rst, sweep, settings, now_ns, from_frames, response);
+        connect!(self.installer => self.memory: fill_taken, header_taken);
+        connect!(self.swapper => self.memory: body_taken, leaving_word, departure);
+        connect!(self.memory => self: request, to_frames);
+        self.memory.miss.next = Event { valid: found.first_miss, qp: found.op.access.qp };
+        self.memory.evicts.next = found.retags && found.victim.valid;
         self.memory.hold_landing.next = self.installer.fill_taken.val();
-        self.memory.wake_taken.next = self.gate.chores_taken.val().wake;
-        self.memory.from_frames.next = self.from_frames.val();
-        self.memory.response.next = self.response.val();
-        self.request.next = self.memory.request.val();
-        self.to_frames.next = self.memory.to_frames.val();
+        self.memory.wake_taken.next = self.arbiter.wake_taken.val();
         self.to_frames.next.mark_refused = self.router.refused.val().mark;
         self.to_frames.next.cnp_refused = self.router.refused.val().cnp;
 
-        self.shown.d.next.evicted = self.memory.evicted.val();
-        self.shown.d.next.due = self.memory.due.val();
-        self.shown.d.next.memory_error = self.memory.error.val();
-        self.shown.d.next.lost = self.memory.lost.val();
+        let woken = found.op.access.opcode == Opcode::Wake;
+        self.shown.d.next = CacheStatus {
+            hit: found.op.may_queue && found.hit && !woken,
+            miss: Event { valid: found.first_miss, qp: found.op.access.qp },
+            woken,
+            mark_shed: found.shed,
+            evicted: self.memory.evicted.val(),
+            due: self.memory.due.val(),
+            lost: self.memory.lost.val(),
+            memory_error: self.memory.error.val(),
+        };
         if self.installer.lost.val().valid {
             self.shown.d.next.lost = self.installer.lost.val();
         }
-        self.stirs.d.next = self
-            .stirs
-            .q
-            .val()
-            .replace_bit(0, self.parking.busy.val() || self.dispatch.busy.val() || self.swapper.busy.val())
-            .replace_bit(1, self.memory.busy.val() && !self.forgets.val());
+        self.queues_busy.d.next = self.miss_queue.busy.val()
+            || self.dispatch.busy.val()
+            || self.algorithm_queue.busy.val()
+            || self.swapper.busy.val();
+        self.memory_busy.d.next = self.memory.busy.val() && !self.forgets.val();
         if self.forgets.val() {
             // Nothing reads the memory's blocks then, so the export leaves them out.
-            self.request.next = self.no_request.q.val();
-            self.gate.chores.next.wake.valid = false;
-            self.gate.chores.next.wake.qp = 0.into();
-            self.shown.d.next = self.shown.q.val();
-            self.shown.d.next.evicted.valid = self.found.val().retags && self.found.val().victim.valid;
-            self.shown.d.next.evicted.qp = self.found.val().victim.qp;
+            self.request.next = AxiRequest::default();
+            self.arbiter.wake.next = Event::default();
+            self.shown.d.next.evicted =
+                Event { valid: found.retags && found.victim.valid, qp: found.victim.qp };
+            self.shown.d.next.due = Due::default();
+            self.shown.d.next.lost = Event::default();
+            self.shown.d.next.memory_error = false;
         }
-        self.shown.d.next.woken = self.found.val().op.access.errand == Errand::Wake;
-        self.shown.d.next.hit = self.found.val().op.parkable
-            && self.found.val().goes
-            && self.found.val().op.access.errand != Errand::Wake;
-        self.shown.d.next.miss.valid = self.found.val().leads;
-        self.shown.d.next.miss.qp = self.found.val().op.access.qp;
-        self.shown.d.next.mark_shed = self.found.val().shed;
         self.status.next = self.shown.q.val();
-        self.working.pulse.next = self.gate.busy.val() || self.stirs.q.val().any();
-        self.busy.next = self.working.high.val();
+        self.working.pulse.next =
+            self.arbiter.busy.val() || self.queues_busy.q.val() || self.memory_busy.q.val();
+        self.outputs.next.busy = self.working.high.val();
     }
 }

@@ -1,5 +1,6 @@
 //! How long the cache takes, for the fabric simulator. A cycle test holds these to the RTL.
 
+pub use super::geometry::CONTEXT_WORDS;
 use super::geometry::block_bits;
 use crate::Build;
 

@@ -1,20 +1,22 @@
 //! What the blocks of the cache hand to each other.
 
-use crate::cnp::Row;
 use crate::hdl::*;
-use crate::ports::{Due, Event};
-use crate::rate::{Context, Standing};
+use crate::ports::{Due, Event, Feedback};
+use crate::qp::context::{CnpState, Context, QpFlags};
+use crate::types::{Qpn, Row};
 
 codes! {
-    pub enum Errand {
+    pub enum Opcode {
         Sent,
         Cnp,
         Mark,
+        Feedback,
         NormalTurn,
         PreferredTurn,
         WindowEnd,
         UpdateOrder,
-        EngineOrder,
+        CnpOrder,
+        AlgorithmOrder,
         /// Only brings the QP in.
         Wake,
         /// Asks which way of the QP's set to give up.
@@ -29,27 +31,29 @@ codes! {
 record! {
     /// Something that needs its QP in the cache.
     pub struct Access {
-        errand: Errand,
-        qp: U<24>,
+        opcode: Opcode,
+        qp: Qpn,
         /// Sent bytes, or the digest of an address.
         payload: U<32>,
+        /// For an order.
         start: bool,
         fail: bool,
         reset: bool,
-        takes_part: bool,
-        high_class: bool,
-        pinned: bool,
+        ecn_enabled: bool,
+        dscp: U<6>,
+        /// For `Feedback`. Its `valid` and `qp` are not used.
+        feedback: Feedback,
     }
 
     /// What takes a slot of the look-up pipeline.
     pub struct Op {
         valid: bool,
         access: Access,
-        /// It is new, and parks if its QP is not there.
-        parkable: bool,
+        /// It is new, and queues if its QP is not there.
+        may_queue: bool,
         /// Its QPN is past the last.
         outside: bool,
-        /// It was parked in `entry`.
+        /// It was queued in `entry`.
         replay: bool,
         entry: U<5>,
         /// For `Retag`; one-hot.
@@ -60,11 +64,11 @@ record! {
     pub struct Found {
         op: Op,
         /// It goes on to its pipeline.
-        goes: bool,
-        parks: bool,
-        /// It parks, and nothing else of its QP is parked.
-        leads: bool,
-        /// It is a replay, and nothing else of its QP is parked.
+        hit: bool,
+        queues: bool,
+        /// It queues, and nothing else of its QP is queued.
+        first_miss: bool,
+        /// It is a replay, and nothing else of its QP is queued.
         frees: bool,
         /// It is a mark that the overload policy turns away.
         shed: bool,
@@ -78,28 +82,18 @@ record! {
         digest: U<32>,
     }
 
-    /// All that is kept of a QP, but for its CNP.
-    pub struct Line {
-        context: Context,
-        standing: Standing,
-        row: Row,
+    /// The last word of a line: all that is needed before the context.
+    pub struct LineHeader {
         peer: Peer,
         pinned: bool,
-    }
-
-    pub struct Words {
-        w0: U<64>,
-        w1: U<64>,
-        w2: U<64>,
-        w3: U<64>,
-        /// Comes last, and has all that is needed before the context.
-        header: U<64>,
+        flags: QpFlags,
+        cnp: CnpState,
     }
 
     /// A QP whose line is on its way.
     pub struct Fill {
         valid: bool,
-        qp: U<24>,
+        qp: Qpn,
         /// Memory has a line for it.
         stored: bool,
     }
@@ -114,19 +108,24 @@ record! {
     /// A way that has changed hands, and whose context has yet to.
     pub struct Job {
         valid: bool,
-        /// The new owner, with its way.
-        placed: U<24>,
+        row: Row,
+        /// The new owner. Memory had a line for it; and that was read without an error.
+        qp: Qpn,
         stored: bool,
-        standing: Standing,
-        byte_stage: U<5>,
+        intact: bool,
+        flags: QpFlags,
         victim: Event,
         victim_peer: Peer,
         victim_pinned: bool,
     }
 
+    /// A QP that has lost its row, with what is to be written to its line.
     pub struct Departure {
         qp: Event,
-        line: Line,
+        context: Context,
+        header: LineHeader,
+        /// When its algorithm needs a pass, for a reason that the context does not show.
+        algorithm_due: Due,
     }
 
     /// A line that memory has answered for.
@@ -139,8 +138,8 @@ record! {
     /// `offset` is in bytes from the base.
     pub struct Burst {
         valid: bool,
-        offset: U<28>,
-        words_less_one: U<4>,
+        offset: U<30>,
+        words_less_one: U<6>,
     }
 
     pub struct ReadBeat {

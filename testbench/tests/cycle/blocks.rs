@@ -5,6 +5,7 @@ use rand::Rng;
 use rnic_cc::common::*;
 use rnic_cc::hdl::{Part, U};
 use rnic_cc::ports::Event;
+use rnic_cc::{Directory, RowRef};
 use rnic_cc_testbench::random::{pick, seeded};
 use std::collections::VecDeque;
 
@@ -101,14 +102,15 @@ fn forwarded_ram_shows_every_earlier_write_in_any_order_of_rows() {
 
 #[test]
 fn directory_tells_a_rows_owner_from_the_other_qps_of_the_row() {
-    let mut directory = Directory::new(build(4, 64));
+    let mut directory = Directory::new(build(4, 64), 2);
     for owner in [0x80_0001, 0x06] {
-        directory.new_owner.next = event(owner);
+        directory.assign_to.next = RowRef { valid: true, row: (owner & 3).into() };
+        directory.new_owner.next = owner.into();
         tick(&mut directory);
     }
-    directory.new_owner.next = Event { valid: false, qp: 1.into() };
+    directory.assign_to.next = RowRef { valid: false, row: 1.into() };
     let found = [0x80_0001, 0x01, 0x06, 0x02, 0, 0].map(|qp| {
-        directory.qp.next = qp.into();
+        (directory.qp.next, directory.row.next) = (qp.into(), (qp & 3).into());
         tick(&mut directory);
         (directory.owner.val().valid, directory.owner.val().qp.get())
     });
@@ -117,7 +119,7 @@ fn directory_tells_a_rows_owner_from_the_other_qps_of_the_row() {
 
 #[test]
 fn sweep_names_every_row_after_a_reset_and_then_stops() {
-    let mut sweep = Sweep::new(build(128, 64));
+    let mut sweep = Sweep::new(128);
     let mut rows = Vec::new();
     for clock in 0..300 {
         sweep.rst.next = clock == 0 || clock == 50;

@@ -55,8 +55,8 @@ impl Logic for FrameReader {
         self.wanted.tail.next = self.notify.val().qp;
         self.wanted.pop.next = self.memory.val().read_taken;
         self.read.next.valid = self.wanted.filled.val();
-        self.read.next.offset = self.wanted.head.val().get_bits::<28>(0) << 7;
-        self.read.next.words_less_one = self.last_word.val();
+        self.read.next.offset = self.wanted.head.val().get_bits::<30>(0) << 7;
+        self.read.next.words_less_one = self.last_word.val().get_bits::<6>(0);
         self.fetched.next = self.memory.val().beat.valid && self.memory.val().beat.last;
         self.awaited.clear.next = self.clear.val();
         self.awaited.up.next = self.notify.val().valid;

@@ -58,8 +58,8 @@ impl Logic for FrameWriter {
 
         self.beat.d.next.valid = self.step.q.val() == Step::Write;
         self.beat.d.next.burst.valid = !self.number.q.val().any();
-        self.beat.d.next.burst.offset = self.word.val().qp.get_bits::<28>(0) << 7;
-        self.beat.d.next.burst.words_less_one = self.last_word.val();
+        self.beat.d.next.burst.offset = self.word.val().qp.get_bits::<30>(0) << 7;
+        self.beat.d.next.burst.words_less_one = self.last_word.val().get_bits::<6>(0);
         self.beat.d.next.last = self.number.q.val() == self.last_word.val();
         self.beat.d.next.data = self.words.read_data.val();
         if self.number.q.val() == self.last_word.val() {

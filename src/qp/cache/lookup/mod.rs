@@ -3,23 +3,23 @@
 //! | clock | work |
 //! |---|---|
 //! | 0 | an op has its slot, and its set is read |
-//! | 3 | the tags and the parked QPs are compared |
-//! | 5 | it goes on or parks, and the set's usage changes |
+//! | 3 | the tags and the QPs in the miss queue are compared |
+//! | 5 | it is a hit or joins the miss queue, and the set's usage changes |
 //! | 8 | a `Choose` has its answer |
-//! | 10 | it leaves for the update pipeline or the CNP engine |
+//! | 10 | a hit leaves for the update pipeline, the CNP engine or the algorithm |
 
-mod gate;
-mod parking;
+mod arbiter;
+mod miss_check;
+mod miss_queue;
 mod router;
 mod tags;
-mod triage;
 mod usage;
 mod victim;
 
-pub use gate::{Arrival, Chores, ChoresTaken, Gate};
-pub use parking::Parking;
-pub use router::{Arriving, Router};
+pub use arbiter::RequestArbiter;
+pub use miss_check::MissCheck;
+pub use miss_queue::MissQueue;
+pub use router::{AlgorithmEvent, Arriving, Router};
 pub use tags::Tags;
-pub use triage::Triage;
 pub use usage::Usage;
 pub use victim::{Choice, Victim};

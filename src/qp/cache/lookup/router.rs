@@ -1,36 +1,56 @@
 use super::usage::Set;
 use crate::Build;
-use crate::cnp::Feed;
 use crate::common::{Delay, ForwardedRam};
 use crate::hdl::*;
+use crate::ports::Feedback;
 use crate::qp::cache::geometry::{set_bits, sets};
-use crate::qp::cache::types::{Errand, Found, Job, Line, Peer};
-use crate::rate::Request;
+use crate::qp::cache::types::{Found, Job, LineHeader, Opcode, Peer};
+use crate::qp::context::CnpState;
+use crate::qp::port::{Order, Request, Target, Task};
+use crate::types::Row;
+
+/// A QPN with this bit owns no row, since a cache serves at most 2^20 QPs.
+const OUTSIDE_BIT: usize = 23;
+/// The one-hot ways whose numbers have bit 0, and bit 1.
+const ODD_WAYS: u64 = 0b1010;
+const UPPER_WAYS: u64 = 0b1100;
 
 record! {
     struct Placed {
         found: Found,
-        /// The QPN with its way.
-        placed: U<24>,
+        row: Row,
     }
 
     /// What the line of a `Retag` needs of the installer. It holds still until the op is through.
     pub struct Arriving {
-        line: Line,
+        header: LineHeader,
+        /// Memory had a line; and that was read without an error.
         stored: bool,
+        intact: bool,
     }
 
-    /// From bit 0: unknown QP, wrong peer.
+    /// Pulses. From bit 0: unknown QP, wrong peer.
     pub struct Refused {
         mark: U<2>,
         cnp: U<2>,
     }
+
+    /// Feedback or an order for the algorithm, or the place in their order where a row changes hands.
+    pub struct AlgorithmEvent {
+        row: Row,
+        feedback: Feedback,
+        order: Order,
+        retag: bool,
+    }
 }
 
 logic_block! {
-    /// Sends each op that has found its QP on to its pipeline. For the full core it also keeps each
-    /// way's peer, and turns away the marks and CNPs of others.
-    pub struct Router(build: Build, framed: bool) {
+    /// Sends each hit on to the block that handles it, with its row. One op a clock; it never stalls.
+    ///
+    /// With `checks_peers` it also keeps each row's peer, and turns away the marks and CNPs of other hosts.
+    /// A `Retag` goes to all three blocks, to mark the end of the former owner's events. Ports name their
+    /// clock in the look-up pipeline. Reset does nothing: a row's peer comes with its `Retag`.
+    pub struct Router(build: Build, checks_peers: bool) {
         pub clock: Signal<In, Clock>,
         pub check_peer: Signal<In, bool>,
         /// Clock 5.
@@ -38,125 +58,140 @@ logic_block! {
         /// Clock 6.
         pub set: Signal<In, Set>,
         pub arriving: Signal<In, Arriving>,
-        /// Clock 10, as are the other outputs. A `Retag` leaves one with `swap` set, to mark its place.
+        /// Clock 10, as are the other outputs.
         pub request: Signal<Out, Request>,
-        pub feed: Signal<Out, Feed>,
+        pub task: Signal<Out, Task>,
+        /// With a task that swaps: the new owner's state.
+        pub entering: Signal<Out, CnpState>,
+        pub algorithm_event: Signal<Out, AlgorithmEvent>,
         pub job: Signal<Out, Job>,
         pub refused: Signal<Out, Refused>,
         placed: DFF<Placed>,
         waiting: Delay<Placed> = Delay::new(3),
         was_pinned: Delay<bool> = Delay::new(3),
         peers: ForwardedRam<Peer> = ForwardedRam::new(build),
-        requested: DFF<Request>,
-        fed: DFF<Feed>,
-        begun: DFF<Job>,
+        next_request: DFF<Request>,
+        next_task: DFF<Task>,
+        next_entering: DFF<CnpState>,
+        next_algorithm_event: DFF<AlgorithmEvent>,
+        next_job: DFF<Job>,
         turned_away: DFF<Refused>,
-        way: Signal<Local, U<2>>,
-        late: Signal<Local, Found>,
-        errand: Signal<Local, Errand>,
-        peer: Signal<Local, Peer>,
-        unknown: Signal<Local, bool>,
-        stranger: Signal<Local, bool>,
-        admitted: Signal<Local, bool>,
-        orders: Signal<Local, bool>,
-        checks: Constant<bool> = Constant::new(framed),
-        set_mask: Constant<U<24>> = constant(sets(build).rows() - 1),
-        set_bits: Constant<U<4>> = constant(set_bits(build)),
+        checks_peers: Constant<bool> = Constant::new(checks_peers),
+        set_mask: Constant<Row> = constant(sets(build).rows() - 1),
+        _set_bits: usize = set_bits(build),
     }
 }
 
 impl Logic for Router {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, requested, fed);
-        clock!(self, clock, placed, waiting, was_pinned, peers, begun, turned_away);
-        self.way.next = (self.found.val().op.way & 0b1010).any().into();
-        self.way.next = self.way.val().replace_bit(1, (self.found.val().op.way & 0b1100).any());
+        let way = self.found.val().op.way;
         self.placed.d.next.found = self.found.val();
-        // A top bit that no owner has makes the update pipeline ignore what is outside.
-        self.placed.d.next.placed = (((self.found.val().op.access.qp & !self.set_mask.val()) << 2)
-            | (self.way.val().get_bits::<24>(0) << self.set_bits.val())
-            | (self.found.val().op.access.qp & self.set_mask.val()))
-        .replace_bit(23, self.found.val().op.outside);
-        self.waiting.early.next = self.placed.q.val();
-        self.was_pinned.early.next = (self.set.val().pinned & self.placed.q.val().found.op.way).any();
-        self.peers.access.next.valid = self.placed.q.val().found.goes || self.placed.q.val().found.retags;
-        self.peers.access.next.qp = self.placed.q.val().placed;
+        self.placed.d.next.row = (self.found.val().op.access.qp & self.set_mask.val())
+            .replace_bit(self._set_bits, (way & ODD_WAYS).any())
+            .replace_bit(self._set_bits + 1, (way & UPPER_WAYS).any());
 
-        self.late.next = self.waiting.late.val().found;
-        self.errand.next = self.late.val().op.access.errand;
-        self.peer.next = self.peers.current.val();
-        self.unknown.next = self.checks.val() && (self.late.val().op.outside || !self.peer.val().live);
-        self.stranger.next = self.checks.val()
-            && self.check_peer.val()
-            && self.peer.val().digest != self.late.val().op.access.payload;
-        self.admitted.next = self.late.val().goes && !self.unknown.val() && !self.stranger.val();
-        self.turned_away.d.next.mark = 0.into();
-        self.turned_away.d.next.cnp = 0.into();
-        self.way.next = self.unknown.val().into();
-        self.way.next = self.way.val().replace_bit(1, self.stranger.val() && !self.unknown.val());
-        if self.late.val().goes && self.errand.val() == Errand::Mark {
-            self.turned_away.d.next.mark = self.way.val();
+        // Clock 6: the row's peer is read.
+        let placed = self.placed.q.val();
+        self.waiting.early.next = placed;
+        self.was_pinned.early.next = (self.set.val().pinned & placed.found.op.way).any();
+        self.peers.access.next.valid = placed.found.hit || placed.found.retags;
+        self.peers.access.next.qp = placed.row;
+
+        // Clock 9.
+        let found = self.waiting.late.val().found;
+        let row = self.waiting.late.val().row;
+        let access = found.op.access;
+        let opcode = access.opcode;
+        let qp = access.qp.replace_bit(OUTSIDE_BIT, found.op.outside);
+        let peer = self.peers.current.val();
+        let unknown = self.checks_peers.val() && (found.op.outside || !peer.live);
+        let stranger =
+            self.checks_peers.val() && self.check_peer.val() && peer.digest != access.payload && !unknown;
+        let admitted = found.hit && !unknown && !stranger;
+        let refusal = U::<2>::from(unknown).replace_bit(1, stranger);
+        self.turned_away.d.next.mark = if found.hit && opcode == Opcode::Mark { refusal } else { 0.into() };
+        self.turned_away.d.next.cnp = if found.hit && opcode == Opcode::Cnp { refusal } else { 0.into() };
+
+        let update_order = opcode == Opcode::UpdateOrder;
+        self.next_request.d.next = Request {
+            valid: found.retags
+                || (found.hit && (opcode == Opcode::Sent || update_order))
+                || (admitted && opcode == Opcode::Cnp),
+            row,
+            qp,
+            swap: found.retags,
+            cnp: opcode == Opcode::Cnp,
+            sent: opcode == Opcode::Sent,
+            bytes: access.payload.get_bits::<16>(0),
+            report: update_order,
+            start: update_order && access.start,
+            fail: update_order && access.fail,
+            reset: update_order && access.reset,
+            ecn_enabled: access.ecn_enabled,
+            ..Request::default()
+        };
+
+        let cnp_order = found.hit && opcode == Opcode::CnpOrder;
+        self.next_task.d.next = Task {
+            valid: found.hit || found.retags,
+            row,
+            qp,
+            ecn_enabled: access.ecn_enabled,
+            dscp: access.dscp,
+            mark: admitted && opcode == Opcode::Mark,
+            normal_turn: found.hit && opcode == Opcode::NormalTurn,
+            preferred_turn: found.hit && opcode == Opcode::PreferredTurn,
+            window_end: found.hit && opcode == Opcode::WindowEnd,
+            start: cnp_order && access.start,
+            stop: cnp_order && !access.start,
+            clear: false,
+            swap: found.retags,
+        };
+        self.next_entering.d.next = self.arriving.val().header.cnp;
+
+        self.next_algorithm_event.d.next.row = row;
+        self.next_algorithm_event.d.next.retag = found.retags;
+        self.next_algorithm_event.d.next.feedback = access.feedback;
+        self.next_algorithm_event.d.next.feedback.valid = found.hit && opcode == Opcode::Feedback;
+        self.next_algorithm_event.d.next.feedback.qp = qp;
+        self.next_algorithm_event.d.next.order = Order {
+            valid: found.hit && opcode == Opcode::AlgorithmOrder,
+            target: Target::Algorithm,
+            qp,
+            start: access.start,
+            fail: access.fail,
+            reset: access.reset,
+            ecn_enabled: access.ecn_enabled,
+            dscp: access.dscp,
+        };
+
+        self.next_job.d.next = Job {
+            valid: found.retags,
+            row,
+            qp: access.qp,
+            stored: self.arriving.val().stored,
+            intact: self.arriving.val().intact,
+            flags: self.arriving.val().header.flags,
+            victim: found.victim,
+            victim_peer: peer,
+            victim_pinned: self.was_pinned.late.val(),
+        };
+        if !self.checks_peers.val() {
+            self.next_job.d.next.victim_peer = Peer::default();
         }
-        if self.late.val().goes && self.errand.val() == Errand::Cnp {
-            self.turned_away.d.next.cnp = self.way.val();
+
+        self.peers.changed.next = peer;
+        if found.retags {
+            self.peers.changed.next = self.arriving.val().header.peer;
+        } else if cnp_order && !access.fail {
+            self.peers.changed.next = Peer { live: access.start, digest: access.payload };
         }
-
-        self.orders.next = self.errand.val() == Errand::UpdateOrder;
-        self.requested.d.next.valid = self.late.val().retags
-            || (self.late.val().goes && (self.errand.val() == Errand::Sent || self.orders.val()))
-            || (self.admitted.val() && self.errand.val() == Errand::Cnp);
-        self.requested.d.next.qp = self.waiting.late.val().placed;
-        self.requested.d.next.swap = self.late.val().retags;
-        self.requested.d.next.cnp = self.errand.val() == Errand::Cnp;
-        self.requested.d.next.sent = self.errand.val() == Errand::Sent;
-        self.requested.d.next.bytes = self.late.val().op.access.payload.get_bits::<16>(0);
-        self.requested.d.next.report = self.orders.val();
-        self.requested.d.next.start = self.orders.val() && self.late.val().op.access.start;
-        self.requested.d.next.fail = self.orders.val() && self.late.val().op.access.fail;
-        self.requested.d.next.reset = self.orders.val() && self.late.val().op.access.reset;
-        self.requested.d.next.takes_part = self.late.val().op.access.takes_part;
-
-        self.orders.next = self.late.val().goes && self.errand.val() == Errand::EngineOrder;
-        self.fed.d.next.row = self.waiting.late.val().placed;
-        self.fed.d.next.arriving = self.arriving.val().line.row;
-        self.fed.d.next.task.valid = self.late.val().goes || self.late.val().retags;
-        self.fed.d.next.task.qp = self.late.val().op.access.qp;
-        self.fed.d.next.task.swap = self.late.val().retags;
-        self.fed.d.next.task.stray = self.late.val().op.outside;
-        self.fed.d.next.task.mark = self.admitted.val() && self.errand.val() == Errand::Mark;
-        self.fed.d.next.task.normal_turn = self.late.val().goes && self.errand.val() == Errand::NormalTurn;
-        self.fed.d.next.task.preferred_turn =
-            self.late.val().goes && self.errand.val() == Errand::PreferredTurn;
-        self.fed.d.next.task.window_end = self.late.val().goes && self.errand.val() == Errand::WindowEnd;
-        self.fed.d.next.task.start = self.orders.val() && self.late.val().op.access.start;
-        self.fed.d.next.task.stop = self.orders.val() && !self.late.val().op.access.start;
-        self.fed.d.next.task.takes_part = self.late.val().op.access.takes_part;
-        self.fed.d.next.task.high_class = self.late.val().op.access.high_class;
-
-        self.begun.d.next.valid = self.late.val().retags;
-        self.begun.d.next.placed = self.waiting.late.val().placed;
-        self.begun.d.next.stored = self.arriving.val().stored;
-        self.begun.d.next.standing = self.arriving.val().line.standing;
-        self.begun.d.next.byte_stage = self.arriving.val().line.context.dcqcn.timers.byte_stage;
-        self.begun.d.next.victim = self.late.val().victim;
-        self.begun.d.next.victim_peer = self.peer.val();
-        self.begun.d.next.victim_pinned = self.was_pinned.late.val();
-        if !self.checks.val() {
-            self.begun.d.next.victim_peer.live = false;
-            self.begun.d.next.victim_peer.digest = 0.into();
-        }
-
-        if self.late.val().retags {
-            self.peer.next = self.arriving.val().line.peer;
-        } else if self.orders.val() && !self.late.val().op.access.fail {
-            self.peer.next.live = self.late.val().op.access.start;
-            self.peer.next.digest = self.late.val().op.access.payload;
-        }
-        self.peers.changed.next = self.peer.val();
-        self.request.next = self.requested.q.val();
-        self.feed.next = self.fed.q.val();
-        self.job.next = self.begun.q.val();
+        self.request.next = self.next_request.q.val();
+        self.task.next = self.next_task.q.val();
+        self.entering.next = self.next_entering.q.val();
+        self.algorithm_event.next = self.next_algorithm_event.q.val();
+        self.job.next = self.next_job.q.val();
         self.refused.next = self.turned_away.q.val();
     }
 }

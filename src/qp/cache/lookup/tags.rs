@@ -3,7 +3,7 @@ use crate::common::ForwardedRam;
 use crate::hdl::*;
 use crate::ports::Event;
 use crate::qp::cache::geometry::{WAYS, sets};
-use crate::qp::cache::types::{Errand, Op};
+use crate::qp::cache::types::{Op, Opcode};
 
 logic_block! {
     /// The owner of each way. An op sees every `Retag` before it.
@@ -35,19 +35,16 @@ logic_block! {
 impl Logic for Tags {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, retagged, clears, matched, displaced);
-        self.ops[0].clock.next = self.clock.val();
         self.ops[0].d.next = self.op.val();
         for i in 0..3 {
-            self.ops[i + 1].clock.next = self.clock.val();
             self.ops[i + 1].d.next = self.ops[i].q.val();
         }
         self.second.next = self.ops[1].q.val();
         self.third.next = self.ops[2].q.val();
         self.fourth.next = self.ops[3].q.val();
-        self.clears.d.next = self.second.val().access.errand == Errand::Clear;
+        self.clears.d.next = self.second.val().access.opcode == Opcode::Clear;
         self.retagged.d.next = 0.into();
-        if self.second.val().access.errand == Errand::Retag {
+        if self.second.val().access.opcode == Opcode::Retag {
             self.retagged.d.next = self.second.val().way;
         }
 
@@ -55,7 +52,6 @@ impl Logic for Tags {
         self.former.next.valid = false;
         self.former.next.qp = self.third.val().access.qp & self.set_mask.val();
         for i in 0..self.ways.len() {
-            self.ways[i].clock.next = self.clock.val();
             self.owner.next.valid = self.op.val().valid;
             self.owner.next.qp = self.op.val().access.qp;
             self.ways[i].access.next = self.owner.val();

@@ -2,7 +2,7 @@ use crate::Build;
 use crate::common::ForwardedRam;
 use crate::hdl::*;
 use crate::qp::cache::geometry::sets;
-use crate::qp::cache::types::{Errand, Found, Op};
+use crate::qp::cache::types::{Found, Op, Opcode};
 
 record! {
     /// How the four ways of a set have been used.
@@ -13,7 +13,7 @@ record! {
         counts: U<16>,
         used: U<4>,
         pinned: U<4>,
-        /// The way's QP has parked accesses.
+        /// The way's QP has queued accesses.
         held: U<4>,
     }
 
@@ -29,6 +29,8 @@ logic_block! {
     /// Keeps what the eviction policies go by. Every access but a wake-up counts as a use.
     pub struct Usage(build: Build) {
         pub clock: Signal<In, Clock>,
+        /// A QP that starts with at least this DSCP is pinned.
+        pub pin_dscp: Signal<In, U<7>>,
         pub second: Signal<In, Op>,
         pub fourth: Signal<In, Op>,
         /// Whether the QP of a `Retag` is pinned.
@@ -52,23 +54,23 @@ logic_block! {
 impl Logic for Usage {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, sets, change, seen);
         self.sets.access.next.valid = self.second.val().valid;
         self.sets.access.next.qp = self.second.val().access.qp;
         self.change.d.next.counts =
-            self.fourth.val().access.errand != Errand::Wake && !self.fourth.val().outside;
-        self.change.d.next.sets_pin = self.fourth.val().access.errand == Errand::EngineOrder
+            self.fourth.val().access.opcode != Opcode::Wake && !self.fourth.val().outside;
+        self.change.d.next.sets_pin = self.fourth.val().access.opcode == Opcode::CnpOrder
             && (self.fourth.val().access.start || self.fourth.val().access.reset);
-        self.change.d.next.pin = self.fourth.val().access.start && self.fourth.val().access.pinned;
-        if self.fourth.val().access.errand == Errand::Retag {
+        self.change.d.next.pin = self.fourth.val().access.start
+            && self.fourth.val().access.dscp.get_bits::<7>(0) >= self.pin_dscp.val();
+        if self.fourth.val().access.opcode == Opcode::Retag {
             self.change.d.next.pin = self.arriving_pinned.val();
         }
-        self.change.d.next.clears = self.fourth.val().access.errand == Errand::Clear;
+        self.change.d.next.clears = self.fourth.val().access.opcode == Opcode::Clear;
 
         self.old.next = self.sets.current.val();
         self.new.next = self.old.val();
         self.way.next = self.found.val().op.way;
-        self.counts.next = self.found.val().goes && self.change.q.val().counts;
+        self.counts.next = self.found.val().hit && self.change.q.val().counts;
         self.halves.next = false;
         for i in 0..4 {
             self.halves.next = self.halves.val()
@@ -104,7 +106,7 @@ impl Logic for Usage {
                 }
             }
         }
-        if self.found.val().retags || (self.found.val().goes && self.change.q.val().sets_pin) {
+        if self.found.val().retags || (self.found.val().hit && self.change.q.val().sets_pin) {
             self.new.next.pinned = self.old.val().pinned & !self.way.val();
             if self.change.q.val().pin {
                 self.new.next.pinned = self.old.val().pinned | self.way.val();

@@ -2,7 +2,7 @@ use super::usage::Set;
 use crate::hdl::*;
 use crate::ports::Eviction;
 use crate::qp::cache::geometry::WAYS;
-use crate::qp::cache::types::{Errand, Found};
+use crate::qp::cache::types::{Found, Opcode};
 
 record! {
     pub struct Choice {
@@ -50,10 +50,9 @@ logic_block! {
 impl Logic for Victim {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, asked, candidates, after, chosen, random);
         self.choice.next = self.chosen.q.val();
         self.asked.d.next = (self.asked.q.val() << 1)
-            | (self.found.val().op.valid && self.found.val().op.access.errand == Errand::Choose);
+            | (self.found.val().op.valid && self.found.val().op.access.opcode == Opcode::Choose);
 
         self.policy.next = self.eviction.val().into();
         self.order.next = self.set.val().newer;

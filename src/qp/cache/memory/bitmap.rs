@@ -50,7 +50,6 @@ logic_block! {
 impl Logic for Bitmap {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, words, asked, word, waiting, current, bit, picked, tested, answered);
         self.asked.d.next.tests = self.test.val().valid && !self.change.val().valid;
         self.asked.d.next.value = self.value.val();
         self.asked.d.next.clears = self.sweep.val().valid;

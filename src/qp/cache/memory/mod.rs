@@ -11,6 +11,7 @@ use super::types::{Departure, Fill, FromFrames, Header, ToFrames};
 use crate::Build;
 use crate::hdl::*;
 use crate::ports::{AxiRequest, AxiResponse, Due, Event};
+use crate::qp::port::WordAnswer;
 use crate::registers::CacheSettings;
 use bitmap::Bitmap;
 use port::Port;
@@ -36,6 +37,7 @@ logic_block! {
         pub header_taken: Signal<In, bool>,
         pub body: Signal<Out, U<64>>,
         pub body_taken: Signal<In, bool>,
+        pub leaving_word: Signal<In, WordAnswer>,
         pub departure: Signal<In, Departure>,
         pub departure_taken: Signal<Out, bool>,
         pub evicted: Signal<Out, Event>,
@@ -68,8 +70,6 @@ logic_block! {
 impl Logic for Memory {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, landed, written, reminder);
-        clock!(self, clock, reader, writer, bitmap, summary, scanner, port);
         self.reader.clear.next = self.sweep.val().valid;
         self.reader.miss.next = self.miss.val();
         self.reader.evicts.next = self.evicts.val();
@@ -87,7 +87,7 @@ impl Logic for Memory {
         self.takes_landing.next = !self.reminder.q.val().due.valid && !self.hold_landing.val();
         self.writer.clear.next = self.sweep.val().valid;
         self.writer.slack_ns.next = self.settings.val().cache_slack_ns;
-        self.writer.departure.next = self.departure.val();
+        connect!(self => self.writer: leaving_word, departure);
         self.writer.may_write.next = self.port.room.val() && !self.from_frames.val().wants_to_write;
         self.writer.written.next = self.port.line_written.val();
         self.writer.landing_taken.next = self.takes_landing.val();

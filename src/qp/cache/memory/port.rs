@@ -2,7 +2,7 @@ use crate::Build;
 use crate::common::{Fifo, Level};
 use crate::hdl::*;
 use crate::ports::{AxiRequest, AxiResponse};
-use crate::qp::cache::geometry::BYTES_PER_QP;
+use crate::qp::cache::geometry::bytes_per_qp;
 use crate::qp::cache::types::{Burst, ReadBeat, WriteBeat, Written};
 
 /// The readers, by their IDs and in their order of priority: lines, CNPs, deadlines.
@@ -30,7 +30,7 @@ logic_block! {
         pub reads: Vec<Signal<In, Burst>> = several(READERS),
         pub reads_taken: Vec<Signal<Out, bool>> = several(READERS),
         pub beats: Vec<Signal<Out, ReadBeat>> = several(READERS),
-        /// A write of up to 13 words may begin.
+        /// A line and its deadline, or a frame, may begin.
         pub room: Signal<Out, bool>,
         /// Only one of them writes at a time.
         pub line_write: Signal<In, WriteBeat>,
@@ -41,8 +41,8 @@ logic_block! {
         pub error: Signal<Out, bool>,
         pub request: Signal<Out, AxiRequest>,
         pub response: Signal<In, AxiResponse>,
-        addresses: Fifo<Address> = Fifo::new(6),
-        words: Fifo<Word> = Fifo::new(6),
+        addresses: Fifo<Address> = Fifo::new(7),
+        words: Fifo<Word> = Fifo::new(7),
         unsent: Level = Level::new(7),
         errors: Level = Level::new(8),
         reading: DFF<Address>,
@@ -51,7 +51,7 @@ logic_block! {
         sent: DFF<bool>,
         heard: DFF<AxiResponse>,
         /// By ID: an earlier beat of the burst had an error.
-        spoilt: DFF<U<4>>,
+        had_error: DFF<U<4>>,
         read_failed: DFF<bool>,
         write_failed: DFF<bool>,
         read: Signal<Local, Burst>,
@@ -59,22 +59,20 @@ logic_block! {
         beat: Signal<Local, ReadBeat>,
         flags: Signal<Local, U<4>>,
         ids: Vec<Constant<U<2>>> = (0..READERS).map(constant).collect(),
-        offset_mask: Constant<U<64>> = constant(BYTES_PER_QP * build.qps() - 1),
+        offset_mask: Constant<U<64>> = constant(bytes_per_qp(build) * build.qps() - 1),
     }
 }
 
 impl Logic for Port {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, reading, writing, writer, sent, heard, spoilt, read_failed, write_failed);
-        clock!(self, clock, addresses, words, unsent, errors);
         self.heard.d.next = self.response.val();
         self.reading.d.next.burst.valid = self.reading.q.val().burst.valid && !self.response.val().arready;
         self.free.next = !self.reading.q.val().burst.valid;
         self.beat.next.data = self.heard.q.val().rdata;
         self.beat.next.last = self.heard.q.val().rlast;
         self.beat.next.error = self.heard.q.val().rresp.get_bit(1);
-        self.flags.next = self.spoilt.q.val();
+        self.flags.next = self.had_error.q.val();
         self.read_failed.d.next = false;
         for i in 0..self.reads.len() {
             self.read.next = self.reads[i].val();
@@ -87,14 +85,14 @@ impl Logic for Port {
             self.beat.next.valid = self.heard.q.val().rvalid && self.heard.q.val().rid == self.ids[i].val();
             self.beats[i].next = self.beat.val();
             if self.beat.val().valid {
-                self.read_failed.d.next = self.beat.val().error && !self.spoilt.q.val().get_bit(i);
+                self.read_failed.d.next = self.beat.val().error && !self.had_error.q.val().get_bit(i);
                 self.flags.next = self.flags.val().replace_bit(
                     i,
-                    (self.beat.val().error || self.spoilt.q.val().get_bit(i)) && !self.beat.val().last,
+                    (self.beat.val().error || self.had_error.q.val().get_bit(i)) && !self.beat.val().last,
                 );
             }
         }
-        self.spoilt.d.next = self.flags.val();
+        self.had_error.d.next = self.flags.val();
 
         self.writer.d.next = self.frame_write.val().valid;
         self.writing.d.next = self.line_write.val();
@@ -153,7 +151,7 @@ impl Logic for Port {
         self.request.next.bready = true;
         if self.rst.val() || self.clear.val() {
             self.reading.d.next.burst.valid = false;
-            self.spoilt.d.next = 0.into();
+            self.had_error.d.next = 0.into();
         }
     }
 }

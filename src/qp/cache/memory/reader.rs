@@ -3,7 +3,7 @@ use crate::Build;
 use crate::common::Fifo;
 use crate::hdl::*;
 use crate::ports::Event;
-use crate::qp::cache::geometry::{LINE_WORDS, lines_offset};
+use crate::qp::cache::geometry::{MISS_QUEUE_ENTRIES, line_bytes, line_words, lines_offset};
 use crate::qp::cache::types::{Burst, Fill, Header, ReadBeat};
 
 codes! {
@@ -48,7 +48,7 @@ logic_block! {
         misses: Fifo<Miss> = Fifo::new(5),
         fills: Fifo<Fill> = Fifo::new(5),
         headers: Fifo<Header> = Fifo::new(5),
-        bodies: Fifo<U<64>> = Fifo::new(7),
+        bodies: Fifo<U<64>> = Fifo::new((MISS_QUEUE_ENTRIES * (line_words(build) - 1)).next_power_of_two().ilog2() as usize),
         step: DFF<Step>,
         current: DFF<Miss>,
         evictions: DFF<U<8>>,
@@ -57,20 +57,17 @@ logic_block! {
         testing: DFF<bool>,
         asking: DFF<bool>,
         answered: DFF<Answer>,
-        spoilt: DFF<bool>,
+        had_error: DFF<bool>,
         forgets: Constant<bool> = Constant::new(build.forgets()),
-        lines: Constant<U<28>> = constant(lines_offset(build)),
-        words_less_one: Constant<U<4>> = constant(LINE_WORDS - 1),
+        lines: Constant<U<30>> = constant(lines_offset(build)),
+        words_less_one: Constant<U<6>> = constant(line_words(build) - 1),
+        line_shift: Constant<U<4>> = constant(line_bytes(build).ilog2() as usize),
     }
 }
 
 impl Logic for Reader {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(
-            self, clock, step, current, evictions, landings, in_order, testing, asking, answered, spoilt
-        );
-        clock!(self, clock, misses, fills, headers, bodies);
         self.evictions.d.next = self.evictions.q.val() + self.evicts.val();
         self.landings.d.next = self.landings.q.val() + self.landed.val();
         self.misses.clear.next = self.clear.val();
@@ -84,7 +81,8 @@ impl Logic for Reader {
         self.test.next.qp = self.current.q.val().qp;
         self.testing.d.next = self.testing.q.val() && self.landed.val();
         self.read.next.valid = self.asking.q.val();
-        self.read.next.offset = self.lines.val() | (self.current.q.val().qp.get_bits::<28>(0) << 6);
+        self.read.next.offset =
+            self.lines.val() | (self.current.q.val().qp.get_bits::<30>(0) << self.line_shift.val());
         self.read.next.words_less_one = self.words_less_one.val();
         self.asking.d.next = self.asking.q.val() && !self.read_taken.val();
         self.answered.d.next = self.answer.val();
@@ -130,13 +128,14 @@ impl Logic for Reader {
         self.fill.next.stored = self.fills.head.val().stored && !self.forgets.val();
 
         if self.beat.val().valid {
-            self.spoilt.d.next = (self.spoilt.q.val() || self.beat.val().error) && !self.beat.val().last;
+            self.had_error.d.next =
+                (self.had_error.q.val() || self.beat.val().error) && !self.beat.val().last;
         }
         self.headers.clear.next = self.clear.val();
         self.headers.push.next = self.beat.val().valid && self.beat.val().last;
         self.headers.tail.next.valid = true;
         self.headers.tail.next.word = self.beat.val().data;
-        self.headers.tail.next.error = self.spoilt.q.val() || self.beat.val().error;
+        self.headers.tail.next.error = self.had_error.q.val() || self.beat.val().error;
         self.headers.pop.next = self.header_taken.val();
         self.header.next = self.headers.head.val();
         self.header.next.valid = self.headers.filled.val();
@@ -151,7 +150,7 @@ impl Logic for Reader {
             self.landings.d.next = 0.into();
             self.testing.d.next = false;
             self.asking.d.next = false;
-            self.spoilt.d.next = false;
+            self.had_error.d.next = false;
         }
     }
 }

@@ -1,4 +1,5 @@
 use super::summary::Reminder;
+use super::writer::DEADLINE_VALID_BIT;
 use crate::Build;
 use crate::common::{Fifo, Level, Linger};
 use crate::hdl::*;
@@ -52,27 +53,23 @@ logic_block! {
         ended: DFF<bool>,
         popped: DFF<bool>,
         age: Signal<Local, U<32>>,
-        deadlines: Constant<U<28>> = constant(deadlines_offset(build)),
+        deadlines: Constant<U<30>> = constant(deadlines_offset(build)),
         block_mask: Constant<U<24>> = constant((1 << block_bits(build)) - 1),
         burst: Constant<U<24>> = constant(BURST_DEADLINES),
-        words_less_one: Constant<U<4>> = constant(BURST_DEADLINES - 1),
+        words_less_one: Constant<U<6>> = constant(BURST_DEADLINES - 1),
     }
 }
 
 impl Logic for Scanner {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(
-            self, clock, now, active, more, asking, asked, ask_at, beat_at, judged, earliest, ended, popped
-        );
-        clock!(self, clock, wakes, queued, bursts, draining);
         self.now.d.next = self.now_ns.val();
         self.scanning.next = self.active.q.val();
         self.busy.next = self.active.q.val() || self.queued.level.val().any();
 
         // Up to four bursts are outstanding, while the queue has room for them.
         self.read.next.valid = self.asking.q.val();
-        self.read.next.offset = self.deadlines.val() | (self.ask_at.q.val().get_bits::<28>(0) << 3);
+        self.read.next.offset = self.deadlines.val() | (self.ask_at.q.val().get_bits::<30>(0) << 3);
         self.read.next.words_less_one = self.words_less_one.val();
         self.asked.d.next = self.asking.q.val() && self.read_taken.val();
         self.asking.d.next = self.more.q.val()
@@ -95,8 +92,8 @@ impl Logic for Scanner {
             self.beat_at.d.next = (self.beat_at.q.val() & !self.block_mask.val())
                 | ((self.beat_at.q.val() + 1) & self.block_mask.val());
         }
-        self.judged.d.next.valid =
-            self.beat.val().valid && (self.beat.val().data.get_bit(32) || self.beat.val().error);
+        self.judged.d.next.valid = self.beat.val().valid
+            && (self.beat.val().data.get_bit(DEADLINE_VALID_BIT) || self.beat.val().error);
         self.judged.d.next.qp = self.beat_at.q.val();
         self.judged.d.next.due.valid = true;
         self.judged.d.next.due.ns = self.beat.val().data.get_bits::<32>(0);

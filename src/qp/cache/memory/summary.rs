@@ -61,11 +61,6 @@ logic_block! {
 impl Logic for Summary {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(
-            self, clock, step, now, cursor, highest, address, fetched, reached, wanted, begins, block, lower
-        );
-        dff_setup!(self, clock, earlier, write, writes);
-        clock!(self, clock, times, polled);
         self.now.d.next = self.now_ns.val();
         self.ready.next = self.step.q.val() == Step::Idle;
         self.busy.next = self.step.q.val() != Step::Idle || self.wanted.q.val().valid;

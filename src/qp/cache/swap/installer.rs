@@ -2,9 +2,8 @@ use crate::Build;
 use crate::common::Level;
 use crate::hdl::*;
 use crate::ports::Event;
-use crate::qp::cache::line::Unpack;
 use crate::qp::cache::lookup::{Arriving, Choice};
-use crate::qp::cache::types::{Errand, Fill, Header, Op};
+use crate::qp::cache::types::{Fill, Header, LineHeader, Op, Opcode};
 
 codes! {
     enum Step {
@@ -31,12 +30,13 @@ logic_block! {
         pub lost: Signal<Out, Event>,
         /// An earlier line is all the way in.
         pub released: Signal<In, bool>,
-        unpack: Unpack = Unpack::new(),
+        unpack: Unpack<LineHeader>,
         step: DFF<Step>,
         offer: DFF<Op>,
         retags: DFF<bool>,
         word: DFF<U<64>>,
         stored: DFF<bool>,
+        intact: DFF<bool>,
         unread: DFF<bool>,
         under_way: Level = Level::new(4),
         forgets: Constant<bool> = Constant::new(build.forgets()),
@@ -46,8 +46,6 @@ logic_block! {
 impl Logic for Installer {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, step, offer, retags, word, stored, unread);
-        clock!(self, clock, under_way);
         self.under_way.clear.next = self.clear.val();
         self.under_way.up.next = self.retags.q.val();
         self.under_way.down.next = self.released.val();
@@ -60,7 +58,7 @@ impl Logic for Installer {
         }
         match self.step.q.val() {
             Step::Idle => {
-                self.offer.d.next.access.errand = Errand::Choose;
+                self.offer.d.next.access.opcode = Opcode::Choose;
                 self.offer.d.next.access.qp = self.fill.val().qp;
                 // The queues of the later steps hold 16.
                 if self.fill.val().valid
@@ -76,7 +74,7 @@ impl Logic for Installer {
                     self.offer.d.next.valid = true;
                     self.offer.d.next.way = self.choice.val().way;
                     if self.choice.val().way.any() {
-                        self.offer.d.next.access.errand = Errand::Retag;
+                        self.offer.d.next.access.opcode = Opcode::Retag;
                         self.retags.d.next = true;
                         self.step.d.next = Step::Retag;
                     }
@@ -94,22 +92,22 @@ impl Logic for Installer {
         self.lost.next.qp = self.offer.q.val().access.qp;
         if self.retags.q.val() {
             self.stored.d.next = self.fill.val().stored;
+            self.intact.d.next = self.fill.val().stored && !self.header.val().error;
             self.word.d.next = 0.into();
             if self.fill.val().stored && !self.header.val().error {
                 self.word.d.next = self.header.val().word;
             }
         }
-        self.unpack.words.next.w0 = 0.into();
-        self.unpack.words.next.w1 = 0.into();
-        self.unpack.words.next.w2 = 0.into();
-        self.unpack.words.next.w3 = 0.into();
-        self.unpack.words.next.header = self.word.q.val();
-        self.arriving.next.stored = self.stored.q.val();
-        self.arriving.next.line = self.unpack.line.val();
+        self.unpack.words[0].next = self.word.q.val();
+        self.arriving.next = Arriving {
+            header: self.unpack.value.val(),
+            stored: self.stored.q.val(),
+            intact: self.intact.q.val(),
+        };
         if self.forgets.val() {
-            self.arriving.next.line.standing.active = true;
-            self.arriving.next.line.standing.takes_part = true;
-            self.arriving.next.line.row.takes_part = true;
+            self.arriving.next.header.flags.active = true;
+            self.arriving.next.header.flags.ecn_enabled = true;
+            self.arriving.next.header.cnp.ecn_enabled = true;
         }
         if self.clear.val() {
             self.step.d.next = Step::Idle;

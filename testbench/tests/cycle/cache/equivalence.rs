@@ -189,6 +189,6 @@ fn a_million_qps_take_memory_only_for_those_in_use() -> Result<()> {
     qps.iter().for_each(|&qp| bench.sent(qp, 60_000));
     bench.run_until("permits", |bench| bench.permits.len() == 16)?;
     bench.settle()?;
-    assert_eq!(bench.memory.borrow().words.len(), 8 * 6);
+    assert_eq!(bench.memory.borrow().words.len(), 8 * WORDS_PER_QP);
     Ok(())
 }

@@ -51,7 +51,7 @@ fn nothing_that_memory_holds_comes_back_after_rst() -> Result<()> {
         (0..QPS as u32).for_each(|qp| bench.sent(qp, 60_000));
         bench.run(delay_clocks)?;
         bench.reset_core()?;
-        assert!(bench.memory.borrow().words.len() >= 6 * (QPS - 8));
+        assert!(bench.memory.borrow().words.len() >= WORDS_PER_QP * (QPS - 8));
         for qp in 0..QPS as u32 {
             assert_eq!(bench.command(Operation::Read, qp, 0)?, None);
             bench.start([qp])?;
@@ -106,7 +106,12 @@ fn with_older_line() -> Result<(FullDriver, SharedMemory)> {
 
 #[test]
 fn a_line_that_cannot_be_read_or_written_leaves_its_qp_free_and_the_others_alone() -> Result<()> {
-    let faults = [(LINES, true), (LINES + 32, true), (LINES + 8, false), (DEADLINES, false)];
+    let faults = [
+        (LINES, true),
+        (LINES + 8 * (WORDS_PER_QP as u64 - 2), true),
+        (LINES + 8, false),
+        (DEADLINES, false),
+    ];
     for (address, reading) in faults {
         let (mut nic, memory) = with_older_line()?;
         match reading {

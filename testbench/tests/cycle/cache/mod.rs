@@ -14,6 +14,8 @@ const QPS: usize = 32;
 /// The first bytes of the tables in memory.
 const LINES: u64 = 128 * QPS as u64;
 const DEADLINES: u64 = 192 * QPS as u64;
+/// A line and a deadline.
+const WORDS_PER_QP: usize = rnic_cc::timing::CONTEXT_WORDS + 2;
 /// With QP 0 they are in one set, so they push it out.
 const RIVALS: [u32; 4] = [2, 4, 6, 8];
 

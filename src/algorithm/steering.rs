@@ -1,10 +1,10 @@
-use super::types::Visit;
+use super::port::{FromAlgorithm, ToAlgorithm};
 use crate::Build;
 use crate::algorithm::engine::isa::Handler;
 use crate::algorithm::engine::types::{Notice, Role, ToSteering};
 use crate::common::{BypassedRam, Delay};
 use crate::hdl::*;
-use crate::ports::{Cause, Due, QpState, Trace};
+use crate::ports::{Cause, Due, QpState};
 
 record! {
     /// What a pass keeps of a QP that has a program.
@@ -35,14 +35,9 @@ record! {
         open: bool,
         qp: U<24>,
         works: bool,
-    }
-
-    /// The end of a pass.
-    pub struct Ending {
-        trace: Trace,
-        permitted: bool,
-        rate_set: bool,
-        reported: bool,
+        /// The row has an owner, and that has a program.
+        programmed: bool,
+        fresh: bool,
     }
 }
 
@@ -56,22 +51,14 @@ logic_block! {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub from_engine: Signal<In, ToSteering>,
-        /// Clock 2.
-        pub load: Signal<In, U<24>>,
-        /// Clock 4, as are the next two.
-        pub now_ns: Signal<In, U<32>>,
-        pub steers: Signal<Out, bool>,
-        pub rate_kbps: Signal<Out, U<29>>,
-        /// Clock 7, as is the next.
-        pub visit: Signal<In, Visit>,
+        pub pass_in: Signal<In, ToAlgorithm>,
+        /// What DCQCN makes of the pass. A QP without a program gets just that.
+        pub dcqcn: Signal<In, FromAlgorithm>,
+        pub pass_out: Signal<Out, FromAlgorithm>,
+        /// Clock 7: the pass's CNP is not for DCQCN.
         pub takes_cnp: Signal<Out, bool>,
         /// Clock 9.
         pub notice: Signal<Out, Notice>,
-        /// Clock 14, as is the next: what the pass would be without a program.
-        pub plain: Signal<In, Ending>,
-        pub timer: Signal<Out, Due>,
-        /// Clock 15.
-        pub ending: Signal<Out, Ending>,
         roles: BypassedRam<Role> = BypassedRam::new(build.row_bits()),
         rates: BypassedRam<U<29>> = BypassedRam::new(build.row_bits()),
         limits: BypassedRam<Due> = BypassedRam::new(build.row_bits()),
@@ -83,10 +70,12 @@ logic_block! {
         joined: DFF<Work>,
         counted: DFF<Work>,
         told: DFF<Work>,
-        rest: Delay<Work> = Delay::new(5),
+        rest: Delay<Work> = Delay::new(4),
+        finished: DFF<Work>,
+        cause: DFF<Cause>,
         noticed: DFF<Notice>,
-        shown: DFF<Ending>,
         work: Signal<Local, Work>,
+        coming_cause: Signal<Local, Cause>,
         tells: Signal<Local, bool>,
         owes: Signal<Local, bool>,
         deadline: Signal<Local, Due>,
@@ -99,7 +88,7 @@ impl Logic for Steering {
         clock!(
             self, clock, roles, rates, limits, timers, contexts, fetched, gathered, judged, joined, counted
         );
-        clock!(self, clock, told, rest, noticed, shown);
+        clock!(self, clock, told, rest, noticed, finished, cause);
         self.roles.store.next.valid = self.from_engine.val().sets_role;
         self.roles.store.next.qp = self.from_engine.val().role_qp;
         self.roles.stored.next = self.from_engine.val().role;
@@ -114,23 +103,25 @@ impl Logic for Steering {
         self.timers.store.next.valid = self.from_engine.val().sets_timer;
         self.timers.store.next.qp = self.from_engine.val().qp;
         self.timers.stored.next = self.deadline.val();
-        self.roles.load.next = self.load.val();
-        self.rates.load.next = self.load.val();
-        self.limits.load.next = self.load.val();
-        self.timers.load.next = self.load.val();
+        self.roles.load.next = self.pass_in.val().load;
+        self.rates.load.next = self.pass_in.val().load;
+        self.limits.load.next = self.pass_in.val().load;
+        self.timers.load.next = self.pass_in.val().load;
         self.contexts.read_enable.next = true;
-        self.contexts.read_address.next = self.load.val();
+        self.contexts.read_address.next = self.pass_in.val().load;
         self.fetched.d.next = self.contexts.read_data.val();
 
-        self.steers.next = self.roles.loaded.val().programmed;
-        self.rate_kbps.next = self.rates.loaded.val();
+        self.pass_out.next = self.dcqcn.val();
+        if self.roles.loaded.val().programmed {
+            self.pass_out.next.old_rate_kbps = self.rates.loaded.val();
+        }
         self.gathered.d.next = self.gathered.q.val();
         self.gathered.d.next.kept = self.fetched.q.val();
         self.gathered.d.next.role = self.roles.loaded.val();
         self.gathered.d.next.rate_kbps = self.rates.loaded.val();
         self.gathered.d.next.limit = self.limits.loaded.val();
         self.gathered.d.next.timer = self.timers.loaded.val();
-        self.gathered.d.next.now_ns = self.now_ns.val();
+        self.gathered.d.next.now_ns = self.pass_in.val().now.ns;
 
         self.work.next = self.gathered.q.val();
         self.judged.d.next = self.work.val();
@@ -146,19 +137,22 @@ impl Logic for Steering {
         self.work.next = self.joined.q.val();
         self.takes_cnp.next = self.work.val().role.programmed;
         self.counted.d.next = self.work.val();
-        self.counted.d.next.qp = self.visit.val().qp;
-        self.counted.d.next.works = self.visit.val().valid
-            && self.visit.val().state == QpState::Active
+        self.counted.d.next.qp = self.pass_in.val().update.qp;
+        self.counted.d.next.fresh = self.pass_in.val().update.fresh;
+        self.counted.d.next.programmed =
+            self.work.val().role.programmed && self.pass_in.val().update.state != QpState::Free;
+        self.counted.d.next.works = self.pass_in.val().update.valid
+            && self.pass_in.val().update.state == QpState::Active
             && self.work.val().role.programmed;
-        self.counted.d.next.kept.cnp = self.work.val().kept.cnp || self.visit.val().cnp;
+        self.counted.d.next.kept.cnp = self.work.val().kept.cnp || self.pass_in.val().update.cnp;
         self.counted.d.next.kept.rate_kbps = self.work.val().rate_kbps;
-        if self.visit.val().sent {
+        if self.pass_in.val().update.sent {
             self.counted.d.next.kept.sent = self.work.val().role.hears_sent;
             self.counted.d.next.kept.owed = false;
             self.counted.d.next.kept.sent_bytes =
-                self.work.val().kept.sent_bytes + self.visit.val().bytes.get_bits::<32>(0);
+                self.work.val().kept.sent_bytes + self.pass_in.val().update.bytes.get_bits::<32>(0);
         }
-        if self.visit.val().fresh {
+        if self.pass_in.val().update.fresh {
             self.counted.d.next.kept.sent_bytes = 0.into();
             self.counted.d.next.kept.fired.valid = false;
             self.counted.d.next.kept.owed = false;
@@ -202,31 +196,31 @@ impl Logic for Steering {
             && (self.work.val().timer.valid || self.work.val().kept.cnp || self.work.val().kept.sent);
 
         self.work.next = self.rest.late.val();
-        self.owes.next = self.plain.val().permitted || self.work.val().kept.owed;
-        self.contexts.write_enable.next = self.plain.val().trace.valid;
-        self.contexts.write_address.next = self.plain.val().trace.qp;
-        self.contexts.write_data.next = self.work.val().kept;
-        self.contexts.write_data.next.owed = self.owes.val() && !self.work.val().open;
-        self.timer.next = self.plain.val().trace.timer;
-        self.shown.d.next = self.plain.val();
-        if self.work.val().role.programmed && self.plain.val().trace.state != QpState::Free {
-            self.timer.next = self.work.val().timer;
-            self.shown.d.next.trace.timer = self.work.val().timer;
-            self.shown.d.next.trace.rate_kbps = self.work.val().rate_kbps;
-            self.shown.d.next.trace.target_kbps = self.work.val().rate_kbps;
-            self.shown.d.next.trace.alpha = 0.into();
-            self.shown.d.next.permitted = self.plain.val().trace.valid
-                && self.work.val().works
-                && self.owes.val()
-                && self.work.val().open;
-            if self.work.val().works && self.work.val().changes && !self.plain.val().trace.fresh {
-                self.shown.d.next.rate_set = self.plain.val().trace.valid;
-                self.shown.d.next.trace.cause = Cause::Additive;
+        self.owes.next = self.dcqcn.val().permit || self.work.val().kept.owed;
+        self.finished.d.next = self.work.val();
+        self.finished.d.next.kept.owed = self.owes.val() && !self.work.val().open;
+        self.coming_cause.next = self.dcqcn.val().coming_cause;
+        if self.work.val().programmed {
+            self.pass_out.next.permit = self.work.val().works && self.owes.val() && self.work.val().open;
+            if self.work.val().works && self.work.val().changes && !self.work.val().fresh {
+                self.coming_cause.next = Cause::Additive;
                 if self.work.val().falls {
-                    self.shown.d.next.trace.cause = Cause::Cut;
+                    self.coming_cause.next = Cause::Cut;
                 }
             }
         }
-        self.ending.next = self.shown.q.val();
+        self.pass_out.next.coming_cause = self.coming_cause.val();
+        self.cause.d.next = self.coming_cause.val();
+
+        self.contexts.write_enable.next = self.pass_in.val().store.valid;
+        self.contexts.write_address.next = self.pass_in.val().store.row;
+        self.contexts.write_data.next = self.finished.q.val().kept;
+        self.pass_out.next.cause = self.cause.q.val();
+        if self.finished.q.val().programmed {
+            self.pass_out.next.due = self.finished.q.val().timer;
+            self.pass_out.next.rate_kbps = self.finished.q.val().rate_kbps;
+            self.pass_out.next.target_kbps = self.finished.q.val().rate_kbps;
+            self.pass_out.next.alpha = 0.into();
+        }
     }
 }

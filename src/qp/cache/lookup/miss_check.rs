@@ -1,14 +1,12 @@
 use crate::hdl::*;
 use crate::ports::Event;
-use crate::qp::cache::types::{Errand, Found, Op};
-
-/// Accesses that can be parked at once.
-const ENTRIES: usize = 32;
+use crate::qp::cache::geometry::MISS_QUEUE_ENTRIES;
+use crate::qp::cache::types::{Found, Op, Opcode};
 
 logic_block! {
-    /// Decides whether an access goes on or parks. It parks if its QP is missing, and also behind any
-    /// parked access of its QP, which keeps the QP's events in order.
-    pub struct Triage() {
+    /// Decides whether an access goes on or queues. It queues if its QP is missing, and also behind any
+    /// queued access of its QP, which keeps the QP's events in order.
+    pub struct MissCheck() {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         /// A mark that misses is turned away.
@@ -21,7 +19,7 @@ logic_block! {
         pub victim: Signal<In, Event>,
         /// Clock 5.
         pub found: Signal<Out, Found>,
-        qps: Vec<DFF<U<24>>> = several(ENTRIES),
+        qps: Vec<DFF<U<24>>> = several(MISS_QUEUE_ENTRIES),
         occupied: DFF<U<32>>,
         /// One-hot: the next entry to fill, and that of the replay at clock 3.
         place: DFF<U<32>>,
@@ -30,7 +28,7 @@ logic_block! {
         /// The op has the QP of the one a clock ahead, and two ahead. Those are not in `qps` yet.
         same_as_last: DFF<bool>,
         same_as_earlier: DFF<bool>,
-        earlier_parked: DFF<bool>,
+        earlier_queued: DFF<bool>,
         sheddable: DFF<bool>,
         decided: DFF<Found>,
         matches: Signal<Local, U<32>>,
@@ -40,11 +38,9 @@ logic_block! {
     }
 }
 
-impl Logic for Triage {
+impl Logic for MissCheck {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, occupied, place, leaving);
-        clock!(self, clock, matched, same_as_last, same_as_earlier, earlier_parked, sheddable, decided);
         self.found.next = self.decided.q.val();
         self.leaving.d.next = 0.into();
         if self.second.val().replay {
@@ -53,7 +49,6 @@ impl Logic for Triage {
 
         self.matches.next = 0.into();
         for i in 0..self.qps.len() {
-            self.qps[i].clock.next = self.clock.val();
             self.qps[i].d.next = self.qps[i].q.val();
             if self.place.q.val().get_bit(i) {
                 self.qps[i].d.next = self.decided.q.val().op.access.qp;
@@ -64,31 +59,31 @@ impl Logic for Triage {
         self.matched.d.next = self.matches.val() & self.occupied.q.val() & !self.leaving.q.val();
         self.same_as_last.d.next = self.third.val().access.qp == self.fourth.val().access.qp;
         self.same_as_earlier.d.next = self.third.val().access.qp == self.decided.q.val().op.access.qp;
-        self.earlier_parked.d.next = self.decided.q.val().parks;
-        self.sheddable.d.next = self.shedding.val() && self.third.val().access.errand == Errand::Mark;
+        self.earlier_queued.d.next = self.decided.q.val().queues;
+        self.sheddable.d.next = self.shedding.val() && self.third.val().access.opcode == Opcode::Mark;
 
         self.follows.next = self.matched.q.val().any()
-            || (self.same_as_last.q.val() && self.decided.q.val().parks)
-            || (self.same_as_earlier.q.val() && self.earlier_parked.q.val());
-        self.misses.next = self.fourth.val().parkable && !self.hits.val().any();
+            || (self.same_as_last.q.val() && self.decided.q.val().queues)
+            || (self.same_as_earlier.q.val() && self.earlier_queued.q.val());
+        self.misses.next = self.fourth.val().may_queue && !self.hits.val().any();
         self.decided.d.next.op = self.fourth.val();
         self.decided.d.next.retags =
-            self.fourth.val().valid && self.fourth.val().access.errand == Errand::Retag;
-        if self.fourth.val().access.errand != Errand::Retag {
+            self.fourth.val().valid && self.fourth.val().access.opcode == Opcode::Retag;
+        if self.fourth.val().access.opcode != Opcode::Retag {
             self.decided.d.next.op.way = self.hits.val();
         }
         self.decided.d.next.victim = self.victim.val();
-        self.decided.d.next.goes = self.fourth.val().replay
+        self.decided.d.next.hit = self.fourth.val().replay
             || self.fourth.val().outside
-            || (self.fourth.val().parkable && self.hits.val().any() && !self.follows.val());
-        self.decided.d.next.parks = (self.fourth.val().parkable && self.follows.val())
+            || (self.fourth.val().may_queue && self.hits.val().any() && !self.follows.val());
+        self.decided.d.next.queues = (self.fourth.val().may_queue && self.follows.val())
             || (self.misses.val() && !self.sheddable.q.val());
-        self.decided.d.next.leads = self.misses.val() && !self.sheddable.q.val() && !self.follows.val();
+        self.decided.d.next.first_miss = self.misses.val() && !self.sheddable.q.val() && !self.follows.val();
         self.decided.d.next.shed = self.misses.val() && self.sheddable.q.val() && !self.follows.val();
         self.decided.d.next.frees = self.fourth.val().replay && !self.follows.val();
 
         self.occupied.d.next = self.occupied.q.val() & !self.leaving.q.val();
-        if self.decided.q.val().parks {
+        if self.decided.q.val().queues {
             self.occupied.d.next = (self.occupied.q.val() & !self.leaving.q.val()) | self.place.q.val();
             self.place.d.next = (self.place.q.val() << 1) | self.place.q.val().get_bit(31);
         }

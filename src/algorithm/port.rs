@@ -1,0 +1,73 @@
+//! The port between the update pipeline and an algorithm: a context and an event in, a context out.
+//!
+//! One pass may begin on every clock, and none stalls. Each field names the clock of the pass at which it
+//! is valid.
+
+use crate::hdl::*;
+use crate::ports::{Cause, Due, QpState};
+use crate::qp::context::DcqcnContext;
+use crate::qp::port::RowRef;
+use crate::types::{Qpn, Row, Time};
+
+record! {
+    /// The time of a pass.
+    pub struct Instant {
+        ns: Time,
+        /// In 4,096ths of an alpha period.
+        phase: U<32>,
+    }
+
+    /// The events that one pass applies.
+    pub struct Update {
+        valid: bool,
+        row: Row,
+        qp: Qpn,
+        state: QpState,
+        /// The pass restores the initial context, and does nothing else.
+        fresh: bool,
+        cnp: bool,
+        sent: bool,
+        /// Meaningful with `sent`.
+        bytes: U<20>,
+    }
+
+    pub struct ToAlgorithm {
+        /// Clock 2: the row that may get a pass.
+        load: Row,
+        /// Clock 4, as is `old`.
+        now: Instant,
+        old: DcqcnContext,
+        /// Clock 7.
+        update: Update,
+        /// Clock 13: the pacer would give a permit.
+        debt_paid: bool,
+        /// Clock 14: the row whose context is written.
+        store: RowRef,
+        wake_taken: bool,
+    }
+
+    pub struct FromAlgorithm {
+        /// Clock 4: the rate that the pass finds.
+        old_rate_kbps: U<29>,
+        /// Clock 13, as is `permit`: why the pass sets the rate, if it does.
+        coming_cause: Cause,
+        /// The QP's debt is paid, and its window is open.
+        permit: bool,
+        /// Clock 14, as are the fields down to `again`.
+        new: DcqcnContext,
+        cause: Cause,
+        rate_kbps: U<29>,
+        target_kbps: U<29>,
+        alpha: U<18>,
+        /// When the algorithm needs its next pass.
+        due: Due,
+        /// It needs another at once.
+        again: bool,
+        /// At any clock, until `wake_taken`: asks for a pass of this row.
+        wake: RowRef,
+        /// How fast `Instant::phase` has to run, with 32 fraction bits.
+        periods_per_ns: U<24>,
+        /// The algorithm is taking in new parameters.
+        preparing: bool,
+    }
+}
