@@ -5,6 +5,7 @@ pub mod engine;
 pub mod port;
 mod programmable;
 mod steering;
+mod window_gate;
 
 pub use dcqcn::Dcqcn;
 pub use programmable::Programmable;

@@ -34,6 +34,8 @@ record! {
     pub struct ToAlgorithm {
         /// Clock 2: the row that may get a pass.
         load: Row,
+        /// Clock 2: the slot has a request.
+        load_valid: bool,
         /// Clock 4, as is `old`.
         now: Instant,
         old: DcqcnContext,
@@ -65,6 +67,8 @@ record! {
         again: bool,
         /// At any clock, until `wake_taken`: asks for a pass of this row.
         wake: RowRef,
+        /// At any clock: asks for slots without a request, in which the algorithm's RAMs are free.
+        needs_gap: bool,
         /// How fast `Instant::phase` has to run, with 32 fraction bits.
         periods_per_ns: U<24>,
         /// The algorithm is taking in new parameters.

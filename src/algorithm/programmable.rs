@@ -1,10 +1,10 @@
 use super::dcqcn::Dcqcn;
-use super::engine::Engine;
+use super::engine::ProgramEngine;
 use super::port::{FromAlgorithm, ToAlgorithm};
 use super::steering::Steering;
 use crate::Build;
 use crate::hdl::*;
-use crate::ports::{Event, Grant, Load};
+use crate::ports::{Event, Grant, Load, ProgramReport, StateWord};
 use crate::qp::port::{AlgorithmToStore, StoreToAlgorithm};
 use crate::registers::Parameters;
 use crate::types::Time;
@@ -13,6 +13,7 @@ logic_block! {
     /// DCQCN and the program engine side by side: each QP is given one of them when it starts.
     ///
     /// To the update pipeline it looks like [`Dcqcn`], but the outputs of clock 14 pass through a multiplexer.
+    /// The sweep takes every row's program away, and leaves the programs loaded.
     pub struct Programmable(build: Build) {
         pub clock: Signal<In, Clock>,
         pub sweep: Signal<In, Event>,
@@ -27,51 +28,37 @@ logic_block! {
         pub load: Signal<In, Load>,
         /// Of the command under way: 1 to 8, or 0 for DCQCN.
         pub program: Signal<In, U<4>>,
-        /// A QP cannot start on `program`.
+        /// From 4 clocks after `program`: no such program is loaded.
         pub refuse_start: Signal<Out, bool>,
         pub feedback_ignored: Signal<Out, bool>,
         pub grant: Signal<Out, Grant>,
+        /// What a read command finds.
+        pub report: Signal<Out, ProgramReport>,
+        pub state: Signal<Out, StateWord>,
         pub busy: Signal<Out, bool>,
         dcqcn: Dcqcn = Dcqcn::new(),
         steering: Steering = Steering::new(build),
-        engine: Engine = Engine::new(build),
+        program_engine: ProgramEngine = ProgramEngine::new(build),
     }
 }
 
 impl Logic for Programmable {
     #[hdl_gen]
     fn update(&mut self) {
+        connect!(self => self.dcqcn: parameters, pass_in);
         self.dcqcn.clear.next = self.sweep.val().valid;
-        self.dcqcn.parameters.next = self.parameters.val();
-        self.dcqcn.pass_in.next = self.pass_in.val();
         self.dcqcn.pass_in.next.update.cnp = self.pass_in.val().update.cnp && !self.steering.takes_cnp.val();
 
-        self.steering.clear.next = self.sweep.val().valid;
-        self.steering.from_engine.next = self.engine.to_steering.val();
-        self.steering.pass_in.next = self.pass_in.val();
+        connect!(self => self.steering: sweep, pass_in);
+        self.steering.hold.next = self.from_store.val().hold;
+        self.steering.from_engine.next = self.program_engine.to_steering.val();
         self.steering.dcqcn.next = self.dcqcn.pass_out.val();
-        self.pass_out.next = self.steering.pass_out.val();
-        self.pass_out.next.wake.valid = self.engine.poke.val().valid;
-        self.pass_out.next.wake.row = self.engine.poke.val().qp;
+        self.pass_out.next =
+            FromAlgorithm { wake: self.program_engine.wake.val(), ..self.steering.pass_out.val() };
 
-        self.engine.sweep.next = self.sweep.val();
-        self.engine.closed.next = self.closed.val();
-        self.engine.now_ns.next = self.now_ns.val();
-        self.engine.load.next = self.load.val();
-        self.engine.order.next = self.from_store.val().order;
-        self.engine.program.next = self.program.val();
-        self.engine.feedback.next = self.from_store.val().feedback;
-        self.engine.notice.next = self.steering.notice.val();
-        self.engine.poke_taken.next = self.pass_in.val().wake_taken;
-        self.to_store.next.feedback_ready = self.engine.feedback_ready.val();
-        self.to_store.next.order_done = self.engine.obeyed.val();
-        self.to_store.next.drained = false;
-        self.to_store.next.word_ready = false;
-        self.to_store.next.word.valid = false;
-        self.to_store.next.word.data = 0.into();
-        self.refuse_start.next = false;
-        self.feedback_ignored.next = self.engine.feedback_ignored.val();
-        self.grant.next = self.engine.grant.val();
-        self.busy.next = self.engine.busy.val();
+        connect!(self => self.program_engine: sweep, closed, now_ns, load, program, from_store);
+        connect!(self.program_engine => self: to_store, refuse_start, feedback_ignored, grant, report, state, busy);
+        self.program_engine.from_steering.next = self.steering.to_engine.val();
+        self.program_engine.wake_taken.next = self.pass_in.val().wake_taken;
     }
 }

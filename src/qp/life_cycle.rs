@@ -89,6 +89,7 @@ impl Logic for LifeCycle {
         }
         self.answer.d.next.valid = false;
 
+        let reads = self.operation.q.val() == Operation::Read;
         match self.step.q.val() {
             Step::Idle => {
                 self.ready.d.next = true;
@@ -113,7 +114,7 @@ impl Logic for LifeCycle {
                 self.current.d.next.start = self.operation.q.val() == Operation::Start;
                 self.current.d.next.fail = self.operation.q.val() == Operation::Fail;
                 self.current.d.next.reset = self.operation.q.val() == Operation::Reset;
-                if self.refuses.q.val() || self.operation.q.val() == Operation::Read {
+                if self.refuses.q.val() || (reads && !self.algorithm_takes_orders.val()) {
                     self.answer.d.next.valid = true;
                     self.step.d.next = Step::Idle;
                 } else if self.algorithm_takes_orders.val() {
@@ -127,7 +128,10 @@ impl Logic for LifeCycle {
                 }
             }
             Step::TellAlgorithm => {
-                if self.algorithm_done.val() {
+                if self.algorithm_done.val() && reads {
+                    self.answer.d.next.valid = true;
+                    self.step.d.next = Step::Idle;
+                } else if self.algorithm_done.val() {
                     self.current.d.next.valid = true;
                     self.current.d.next.target = Target::CnpEngine;
                     self.step.d.next = Step::TellCnpEngine;

@@ -38,6 +38,8 @@ logic_block! {
         pub timer_wake_taken: Signal<Out, bool>,
         pub algorithm_wake: Signal<In, RowRef>,
         pub algorithm_wake_taken: Signal<Out, bool>,
+        /// From the next clock on, the store's slots stay empty.
+        pub needs_gap: Signal<In, bool>,
         pub granted: Signal<Out, Request>,
         /// A retry or the algorithm's wake-up waits for its slot.
         pub busy: Signal<Out, bool>,
@@ -45,6 +47,7 @@ logic_block! {
         almost_full: DFF<bool>,
         backlogged: DFF<bool>,
         store_waits: DFF<bool>,
+        leaves_gap: DFF<bool>,
         /// The source that may load `own` on this clock, unless the next slot is left to the store.
         source: DFF<Source>,
         yields: DFF<bool>,
@@ -86,7 +89,8 @@ impl Logic for Arbiter {
         self.own.d.next.row = self.candidate.val().row & self.row_mask.val();
         self.own_is_wake.d.next = self.source.q.val() == Source::Timer;
         self.own_is_clear.d.next = self.sweep.val().valid;
-        self.store_waits.d.next = self.request.val().valid;
+        self.store_waits.d.next = self.request.val().valid || self.needs_gap.val();
+        self.leaves_gap.d.next = self.needs_gap.val();
         self.yields.d.next = self.candidate.val().valid && !self.yields.q.val() && self.store_waits.q.val();
 
         // Round robin. With nothing to do it rests on the retries, which then lose no clock.
@@ -111,10 +115,11 @@ impl Logic for Arbiter {
             self.own.d.next.row = self.sweep.val().qp & self.row_mask.val();
         }
 
-        self.request_taken.next = !self.own.q.val().valid;
-        self.store_goes.next = !self.own.q.val().valid && self.request.val().valid;
+        let is_stores_slot = !self.own.q.val().valid && !self.leaves_gap.q.val();
+        self.request_taken.next = is_stores_slot;
+        self.store_goes.next = is_stores_slot && self.request.val().valid;
         self.slot.d.next = self.request.val();
-        self.slot.d.next.valid = self.own.q.val().valid || self.request.val().valid;
+        self.slot.d.next.valid = self.own.q.val().valid || self.store_goes.val();
         self.slot.d.next.cnp = self.store_goes.val() && self.request.val().cnp;
         self.slot.d.next.sent = self.store_goes.val() && self.request.val().sent;
         self.slot.d.next.report = self.store_goes.val() && self.request.val().report;

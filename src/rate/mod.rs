@@ -100,6 +100,7 @@ impl Logic for UpdatePipeline {
         self.arbiter.retry.next = self.hazards.retry.val();
         self.arbiter.timer_wake.next.valid = self.alarm.wake.val().valid;
         self.arbiter.timer_wake.next.row = self.alarm.wake.val().qp;
+        self.arbiter.needs_gap.next = self.from_algorithm.val().needs_gap;
         self.arbiter.algorithm_wake.next = self.from_algorithm.val().wake;
         self.alarm.wake_ready.next = self.arbiter.timer_wake_taken.val();
         self.to_algorithm.next.wake_taken = self.arbiter.algorithm_wake_taken.val();
@@ -110,6 +111,7 @@ impl Logic for UpdatePipeline {
         self.granted.next = self.arbiter.granted.val();
         self.to_store.next.granted = self.granted.val();
         self.to_algorithm.next.load = self.granted.val().row;
+        self.to_algorithm.next.load_valid = self.granted.val().valid;
         self.hazards.clear.next = self.sweep.val().valid;
         self.hazards.request.next = self.granted.val();
         self.hazards.locked.next = self.from_store.val().locked;

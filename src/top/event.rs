@@ -6,8 +6,8 @@ use crate::cnp::CnpEngine;
 use crate::common::Sweep;
 use crate::hdl::*;
 use crate::ports::{
-    Activity, AxiRequest, AxiResponse, CacheStatus, Command, Event, Feedback, Grant, Load, RateUpdate,
-    Response, Sent, Tally, Trace,
+    Activity, AxiRequest, AxiResponse, CacheStatus, Command, Event, Feedback, Grant, Load, ProgramReport,
+    RateUpdate, Response, Sent, StateWord, Tally, Trace,
 };
 use crate::qp::cache::types::{FromFrames, ToFrames};
 use crate::qp::port::{Arrival, StoreInputs};
@@ -101,6 +101,10 @@ logic_block! {
         pub load: Optional<Signal<In, Load>> = optional(programmable(build)),
         /// With the engine, for a start: 1 to 8, or 0 for the DCQCN pipeline.
         pub command_program: Optional<Signal<In, U<4>>> = optional(programmable(build)),
+        /// With the engine, from the response to a read until the next read: the QP's window and bytes in flight.
+        pub program_report: Optional<Signal<Out, ProgramReport>> = optional(programmable(build)),
+        /// With the engine, during a read of a QP that has a program: each word of its state.
+        pub program_state: Optional<Signal<Out, StateWord>> = optional(programmable(build)),
         pub(crate) from_frames: Optional<Signal<In, FromFrames>> = optional(cached(build) && framed),
         pub(crate) to_frames: Optional<Signal<Out, ToFrames>> = optional(cached(build) && framed),
         sweep: Sweep = Sweep::new(swept_rows(build)),
@@ -246,6 +250,8 @@ impl Logic for EventCore {
         self.dcqcn.pass_in.next = self.pipeline.to_algorithm.val();
         connect!(self => self.programmable: now_ns, load);
         connect!(self.programmable => self: grant, feedback_ignored);
+        self.program_report.next = self.programmable.report.val();
+        self.program_state.next = self.programmable.state.val();
         self.programmable.sweep.next = sweep;
         self.programmable.closed.next = closed;
         self.programmable.parameters.next = self.cfg.val();

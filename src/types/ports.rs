@@ -216,6 +216,28 @@ record! {
         bytes: U<32>,
     }
 
+    /// What a read command finds of a QP's program. It is all 0 for a QP that has none.
+    pub struct ProgramReport {
+        /// The QP runs a program, or did until it failed.
+        has_program: bool,
+        /// The program has set a window.
+        has_window: bool,
+        /// The QP gets no permit while this many bytes are in flight.
+        window_bytes: U<32>,
+        /// The bytes that were reported as sent, less those of ACKs and NACKs.
+        in_flight_bytes: U<32>,
+    }
+
+    /// One word of a QP's program state, during a read command.
+    pub struct StateWord {
+        /// A pulse.
+        valid: bool,
+        /// From 0 to 15.
+        number: U<4>,
+        /// Signed, with 22 bits below the point.
+        value: U<54>,
+    }
+
     /// One word of a program.
     pub struct Load {
         valid: bool,

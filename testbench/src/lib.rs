@@ -3,9 +3,11 @@
 pub mod bench;
 pub mod blocks;
 pub mod checker;
+pub mod clocked;
 pub mod devices;
 pub mod export;
 pub mod mutation;
+pub mod path;
 pub mod programs;
 pub mod random;
 pub mod recording;

@@ -3,6 +3,7 @@
 use crate::random::{self, pick, spread};
 use anyhow::{Result, ensure};
 use rand::Rng;
+use rand::seq::SliceRandom;
 use rnic_cc::Build;
 use rnic_cc::hdl::U;
 use rnic_cc::isa::{Handler, PROGRAMS};
@@ -11,8 +12,9 @@ use rnic_cc::registers::Parameters;
 use rnic_cc_cosim::driver::EventDriver;
 use rnic_cc_lang::{BUILT_IN, Environment, Image, Program};
 use rnic_cc_model::ModelNic;
+use rnic_cc_model::coalescer::Batch;
 use rnic_cc_model::nic::{Effect, Nic, Output};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub const ENVIRONMENT: Environment = Environment {
     line_rate_kbps: 10_000_000,
@@ -21,6 +23,18 @@ pub const ENVIRONMENT: Environment = Environment {
     packet_bytes: 1_000,
     payload_bytes: 950,
 };
+
+/// Grants every field of every event. Its credit handler is slow.
+const ECHO: &str = "state spare = 0
+on ack { grant = bytes; grant = rtt; grant = in_flight; grant = host_delay; grant = 8 * ecn + hops; window = rtt }
+on telemetry { grant = tx_bytes; grant = stamp; grant = queue; grant = 8000 * link_rate; grant = hop }
+on nack { grant = bytes; grant = in_flight; grant = trimmed; window = in_flight }
+on data { grant = bytes; grant = backlog; grant = flows; grant = ecn }
+on credit {
+    grant = credit; grant = backlog
+    spare = sqrt(spare + 1) / 3; spare = sqrt(spare + 2) / 3; spare = sqrt(spare + 3) / 3; spare = sqrt(spare + 4) / 3
+}";
+const ECHO_PROGRAM: u8 = 7;
 
 /// Of a built-in program's name, or a program's text after its version.
 pub fn image(program: &str) -> Image {
@@ -115,6 +129,8 @@ pub fn set_up(rtl: &mut dyn Nic, model: &mut ModelNic, qps: u32, rng: &mut impl 
     for program in 1..=PROGRAMS {
         let image = if program % 2 == 0 {
             random_program(rng)
+        } else if program == usize::from(ECHO_PROGRAM) {
+            image(ECHO)
         } else {
             image(BUILT_IN[(first + program / 2) % BUILT_IN.len()].0)
         };
@@ -126,6 +142,10 @@ pub fn set_up(rtl: &mut dyn Nic, model: &mut ModelNic, qps: u32, rng: &mut impl 
 fn start(rtl: &mut dyn Nic, model: &mut ModelNic, qp: u32, rng: &mut impl Rng) -> Result<()> {
     let (program, connection) = (rng.random_range(0..=PROGRAMS as u8), random::connection(rng, qp));
     both(rtl, model, |nic| nic.choose_program(program).and_then(|()| nic.start(&connection))).map(drop)
+}
+
+fn restart(rtl: &mut dyn Nic, model: &mut ModelNic, qp: u32, rng: &mut impl Rng) -> Result<()> {
+    both(rtl, model, |nic| nic.reset(qp)).and_then(|_| start(rtl, model, qp, rng))
 }
 
 /// One random call. Gives the number of outputs.
@@ -141,7 +161,7 @@ pub fn step(
     let event = random_event(rng, stranger);
     match rng.random_range(0..40) {
         0 => both(rtl, model, |nic| nic.fail(qp)),
-        1..=2 => both(rtl, model, |nic| nic.reset(qp)).and_then(|_| start(rtl, model, qp, rng)).map(|()| 0),
+        1..=2 => restart(rtl, model, qp, rng).map(|()| 0),
         3..=5 => both(rtl, model, |nic| nic.notified(qp, &[])),
         6..=15 => both(rtl, model, |nic| nic.sent(qp, bytes)),
         16..=19 => {
@@ -164,7 +184,69 @@ fn traces(nic: &mut dyn Nic, rates_kbps: &mut BTreeMap<u32, u32>) -> Vec<Output>
     outputs
 }
 
-/// At least `clocks` of single calls and of bursts that fill every thread. Gives the number of outputs compared.
+/// Gives the RTL the `events` back to back and the model the `expected` ones, and compares what that leaves.
+fn burst(
+    rtl: &mut EventDriver,
+    model: &mut ModelNic,
+    events: &[Feedback],
+    expected: &[Feedback],
+) -> Result<usize> {
+    rtl.burst(events)?;
+    expected.iter().try_for_each(|event| model.feedback(event))?;
+    let (mut seen_kbps, mut expected_kbps) = Default::default();
+    let (seen, expected) = (traces(rtl, &mut seen_kbps), traces(model, &mut expected_kbps));
+    ensure!(seen == expected, "in a burst the RTL grants\n{seen:?}, and the model\n{expected:?}");
+    ensure!(
+        seen_kbps.iter().all(|(qp, kbps)| expected_kbps.get(qp) == Some(kbps)),
+        "{seen_kbps:?}, not {expected_kbps:?}"
+    );
+    // Whether a QP got the permit that it was owed is a matter of timing too, and a report settles that.
+    for qp in BTreeSet::from_iter(events.iter().map(|event| event.qp.get() as u32)) {
+        both(rtl, model, |nic| nic.sent(qp, 64))?;
+    }
+    Ok(seen.len() + seen_kbps.len())
+}
+
+/// Two events for each QP, in any order. A QP's first runs at once, so the second has none to merge with.
+fn burst_of_pairs(
+    rtl: &mut EventDriver,
+    model: &mut ModelNic,
+    qps: u32,
+    rng: &mut impl Rng,
+) -> Result<usize> {
+    let mut events: Vec<_> = (0..2 * qps).map(|index| random_event(rng, index / 2)).collect();
+    events.shuffle(rng);
+    burst(rtl, model, &events, &events)
+}
+
+/// Starts the QPs anew on [`ECHO`], and gives each a slow event. All that follows comes while that runs.
+fn burst_that_merges(
+    rtl: &mut EventDriver,
+    model: &mut ModelNic,
+    qps: &[u32],
+    rng: &mut impl Rng,
+) -> Result<usize> {
+    for &qp in qps {
+        let connection = random::connection(rng, qp);
+        both(rtl, model, |nic| nic.reset(qp))?;
+        both(rtl, model, |nic| nic.choose_program(ECHO_PROGRAM).and_then(|()| nic.start(&connection)))?;
+    }
+    let mut events: Vec<_> = qps.iter().map(|&qp| event(Handler::Credit, qp, 0, 0)).collect();
+    let (mut expected, mut batches) = (events.clone(), vec![Batch::default(); qps.len()]);
+    for _ in 0..spread(rng, 2, 80) {
+        let index = rng.random_range(0..qps.len());
+        let event = random_event(rng, qps[index]);
+        if let Some(&handler) = Handler::ALL[..=Handler::Data as usize].get(event.kind.index()) {
+            batches[index].push(handler, &event);
+        }
+        events.push(event);
+    }
+    expected.extend(batches.iter().flat_map(|batch| batch.events().map(|(_, event)| event)));
+    burst(rtl, model, &events, &expected)
+}
+
+/// At least `clocks` of single calls, of bursts that fill every thread, and of bursts that merge. Gives the
+/// number of outputs compared.
 pub fn exercise(rtl: &mut EventDriver, build: Build, seed: u64, clocks: u64) -> Result<usize> {
     let (rng, qps) = (&mut random::seeded(seed), (build.qps() as u32).min(48));
     let mut model = ModelNic::new(build, Parameters::at_reset());
@@ -176,23 +258,16 @@ pub fn exercise(rtl: &mut EventDriver, build: Build, seed: u64, clocks: u64) -> 
         for _ in 0..20 {
             compared += step(rtl, &mut model, qps, &mut now_ns, rng)?;
         }
-        let crowd = pick(rng, &[1, 3, qps, qps]);
-        let events: Vec<_> = (0..40 + 3 * crowd).map(|_| rng.random_range(0..crowd)).collect();
-        let events: Vec<_> = events.into_iter().map(|qp| random_event(rng, qp)).collect();
-        rtl.burst(&events)?;
-        events.iter().try_for_each(|event| model.feedback(event))?;
-        let (mut seen_kbps, mut expected_kbps) = Default::default();
-        let (seen, expected) = (traces(rtl, &mut seen_kbps), traces(&mut model, &mut expected_kbps));
-        ensure!(seen == expected, "in a burst the RTL grants\n{seen:?}, and the model\n{expected:?}");
-        ensure!(
-            seen_kbps.iter().all(|(qp, kbps)| expected_kbps.get(qp) == Some(kbps)),
-            "{seen_kbps:?}, not {expected_kbps:?}"
-        );
-        compared += seen.len() + seen_kbps.len();
-        // Whether a QP got the permit that it was owed is a matter of timing too, and a report settles that.
-        for qp in 0..crowd {
-            both(rtl, &mut model, |nic| nic.sent(qp, 64))?;
+        compared += burst_of_pairs(rtl, &mut model, qps, rng)?;
+        let mut chosen = Vec::from_iter(0..qps);
+        chosen.shuffle(rng);
+        let merging = &chosen[..rng.random_range(1..=qps.min(3) as usize)];
+        compared += burst_that_merges(rtl, &mut model, merging, rng)?;
+        for &qp in chosen.iter().take(merging.len() + 2) {
+            let (seen, expected) = (rtl.program_state(qp)?, model.program_state(qp)?);
+            ensure!(seen == expected, "QP {qp} reads back as\n{seen:?}, and in the model as\n{expected:?}");
         }
+        merging.iter().try_for_each(|&qp| restart(rtl, &mut model, qp, rng))?;
     }
     Ok(compared)
 }

@@ -2,6 +2,7 @@
 
 use crate::image::Image;
 use anyhow::Result;
+use rnic_cc::isa::STATE_WORDS;
 use rnic_cc::ports::{Cause, Feedback};
 use rnic_cc::registers::CacheSettings;
 use std::net::IpAddr;
@@ -83,6 +84,17 @@ pub struct CacheCounts {
     pub misses: u64,
 }
 
+/// What can be read back of a QP that has a program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ProgramState {
+    /// If the program has set one.
+    pub window_bytes: Option<u32>,
+    /// The bytes that were reported as sent, less those of ACKs and NACKs.
+    pub in_flight_bytes: u32,
+    /// Each in its low 54 bits: signed, with 22 bits below the point.
+    pub words: [u64; STATE_WORDS],
+}
+
 /// A congestion-control core whose clock is much faster than time: each call runs to its end
 /// at the current time.
 pub trait Nic {
@@ -92,7 +104,7 @@ pub trait Nic {
     /// When work next falls due, if ever.
     fn next_wake_ns(&mut self) -> Option<u64>;
 
-    /// Fails if another QP holds the row.
+    /// Fails if another QP holds the row, or the chosen program is not loaded.
     fn start(&mut self, connection: &Connection) -> Result<()>;
 
     /// Moves a QP to the error state.

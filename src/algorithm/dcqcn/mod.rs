@@ -80,6 +80,7 @@ impl Logic for Dcqcn {
         self.pass_out.next.permit = self.pass_in.val().debt_paid;
         self.pass_out.next.wake.valid = false;
         self.pass_out.next.wake.row = 0.into();
+        self.pass_out.next.needs_gap = false;
         self.pass_out.next.cause = self.rates.cause.val();
         self.pass_out.next.new.rates = self.rates.new.val();
         self.pass_out.next.new.alpha = self.alpha.new.val();

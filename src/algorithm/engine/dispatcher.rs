@@ -1,184 +1,285 @@
-use super::courier::Job;
+use super::fence::Fence;
 use super::isa::Handler;
-use super::types::{Notice, Role};
+use super::program_table::HandlerRef;
+use super::types::{ACKED_WORD, Fields, Notice, OWNER_ACTIVE, OWNER_PROGRAM, OWNER_WORD, ProgramId, Request};
+use super::word_port::WordReply;
 use crate::Build;
-use crate::common::{Delay, Skid, SmallFifo};
+use crate::common::{BypassedRam, Delay, Skid, SmallFifo};
 use crate::hdl::*;
-use crate::ports::{Event, Feedback, Load};
-use crate::qp::port::Order;
+use crate::ports::{Event, Feedback};
+use crate::qp::port::{RowRef, WordRequest};
+use crate::types::{Qpn, Row};
+
+/// From this many waiting notices on, there is only room for those that are on their way.
+const NOTICES_ALMOST_FULL: u64 = 8;
+const SKID_ENTRIES: u64 = 2;
+
+codes! {
+    /// Who has the next clock of the pipeline.
+    enum Source {
+        None,
+        Feedback,
+        Notice,
+        BatchEnd,
+        Control,
+        Word,
+    }
+}
 
 record! {
-    struct Owner {
-        /// The QP is active and has a program.
-        live: bool,
-        qp: U<24>,
-        program: U<3>,
+    /// What a command asks of the coalescer: to run a row's start handler, or else whether the row is idle.
+    pub struct ControlRequest {
+        valid: bool,
+        row: Row,
+        starts: bool,
     }
 
-    struct Taken {
-        job: Job,
-        handler: U<4>,
-        from_outside: bool,
-        starts: bool,
+    struct Owner {
+        qp: Qpn,
+        program: ProgramId,
+        /// The QP is active, and has a program.
+        active: bool,
+    }
+
+    struct Offered {
+        feedback: Feedback,
+        row: Row,
+    }
+
+    /// A request before its row's owner is known.
+    struct Lookup {
+        request: Request,
+        /// It is feedback for `qp`; and its kind is one that exists.
+        is_feedback: bool,
+        is_known_kind: bool,
+        qp: Qpn,
+        is_notice: bool,
+        is_start: bool,
+        reads_owner: bool,
     }
 }
 
 logic_block! {
-    /// Finds the program and the handler of each event. Latency 5 clocks.
+    /// Puts feedback, notices and the engine's own requests into one stream, and finds each event's program.
     ///
-    /// Commands queue with the update pipeline's notices, so none of those outlives its QP.
+    /// One request a clock, with a latency of 6 clocks. The end of a batch goes first, then commands and words.
+    /// Feedback and notices take turns. An event is dropped unless its QP owns the row and is active. The
+    /// sweep empties the queues and frees every row.
     pub struct Dispatcher(build: Build) {
         pub clock: Signal<In, Clock>,
         pub sweep: Signal<In, Event>,
+        /// Keeps the feedback port closed.
         pub closed: Signal<In, bool>,
-        pub now_ns: Signal<In, U<32>>,
-        pub load: Signal<In, Load>,
-        pub order: Signal<In, Order>,
-        pub program: Signal<In, U<4>>,
-        pub notice: Signal<In, Notice>,
-        /// There is only room for the notices that are on their way.
-        pub crowded: Signal<Out, bool>,
         pub feedback: Signal<In, Feedback>,
+        pub feedback_row: Signal<In, Row>,
         pub feedback_ready: Signal<Out, bool>,
-        pub ignored: Signal<Out, bool>,
-        pub room: Signal<In, bool>,
-        pub job: Signal<Out, Job>,
-        pub starting: Signal<Out, Event>,
-        pub role: Signal<Out, Role>,
+        /// A pulse for feedback of an unknown kind, or for a QP that is not active or has no program.
+        pub feedback_ignored: Signal<Out, bool>,
+        /// Always taken, so its source has to stop within 4 clocks of `notices_almost_full`.
+        pub notice: Signal<In, Notice>,
+        pub notices_almost_full: Signal<Out, bool>,
+        /// Always taken.
+        pub batch_end: Signal<In, RowRef>,
+        /// Offered until `control_taken`.
+        pub control: Signal<In, ControlRequest>,
+        pub control_taken: Signal<Out, bool>,
+        /// From the clock after `fence`, `fence_passed` is low until all earlier events are in the pipeline.
+        pub fence: Signal<In, bool>,
+        pub fence_passed: Signal<Out, bool>,
+        /// It replies for `OWNER_WORD`, and passes `ACKED_WORD` on to the coalescer.
+        pub word: Signal<In, WordRequest>,
+        pub word_reply: Signal<Out, WordReply>,
+        /// To the program table, which answers on the same clock.
+        pub wanted: Signal<Out, HandlerRef>,
+        pub is_present: Signal<In, bool>,
+        /// There is a free batch for one more event, beside those in the pipeline.
+        pub has_room: Signal<In, bool>,
+        pub request: Signal<Out, Request>,
         pub busy: Signal<Out, bool>,
+        offered: Skid<Offered> = Skid::new(),
         notices: SmallFifo<Notice> = SmallFifo::new(),
-        offered: Skid<Feedback> = Skid::new(),
-        owners: Ram<Owner> = Ram::new(build.row_bits()),
-        entries: LutRam<U<9>> = LutRam::new(7),
-        /// By program.
-        hear_sent: DFF<U<8>>,
-        chosen: DFF<U<3>>,
-        new_role: DFF<Role>,
-        ordered: DFF<bool>,
-        is_crowded: DFF<bool>,
-        outside_turn: DFF<bool>,
-        taken: DFF<Taken>,
-        waiting: Delay<Taken> = Delay::new(2),
-        owner: DFF<Owner>,
-        matched: DFF<Taken>,
-        owned: DFF<bool>,
-        found: DFF<Job>,
-        refused: DFF<bool>,
-        orders: Signal<Local, bool>,
-        late: Signal<Local, Taken>,
-        one: Constant<U<8>> = constant(1),
-        sent_entry: Constant<U<9>> = constant(super::isa::FIRST_ENTRY + Handler::Sent as usize),
+        feedback_fence: Fence = Fence::new(),
+        notice_fence: Fence = Fence::new(),
+        owners: BypassedRam<Owner> = BypassedRam::new(build.row_bits()),
+        almost_full: DFF<bool>,
+        ended_row: DFF<Row>,
+        word_waits: DFF<bool>,
+        source: DFF<Source>,
+        notice_was_last: DFF<bool>,
+        /// The stages: the owner's address, the wait for the owner, its check, and the output.
+        selected: DFF<Lookup>,
+        reading: Delay<Lookup> = Delay::new(2),
+        checked: DFF<Request>,
+        found: DFF<Request>,
+        writes_owner: DFF<bool>,
+        ignored: DFF<bool>,
+        reply: DFF<WordReply>,
+        _row_mask: u64 = build.rows() as u64 - 1,
     }
 }
 
 impl Logic for Dispatcher {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, hear_sent, chosen, new_role, ordered, is_crowded, outside_turn, taken);
-        clock!(
-            self, clock, notices, offered, owners, entries, waiting, owner, matched, owned, found, refused
-        );
-        self.entries.write_enable.next =
-            self.load.val().valid && self.load.val().address.get_bits::<5>(4) == 0b10100;
-        self.entries.write_address.next = (self.load.val().address.get_bits::<24>(9) << 4)
-            | self.load.val().address.get_bits::<4>(0).get_bits::<24>(0);
-        self.entries.write_data.next = self.load.val().word.get_bits::<9>(0);
-        if self.load.val().valid && self.load.val().address.get_bits::<9>(0) == self.sent_entry.val() {
-            self.hear_sent.d.next =
-                self.hear_sent.q.val() & !(self.one.val() << self.load.val().address.get_bits::<3>(9));
-            if self.load.val().word.get_bit(8) {
-                self.hear_sent.d.next =
-                    self.hear_sent.q.val() | (self.one.val() << self.load.val().address.get_bits::<3>(9));
-            }
-        }
-        self.chosen.d.next = self.program.val().get_bits::<3>(0) - 1;
-        self.new_role.d.next.programmed = self.program.val().any();
-        self.new_role.d.next.hears_sent = (self.hear_sent.q.val() >> self.chosen.q.val()).get_bit(0);
+        let source = self.source.q.val();
+        let word = self.word.val();
+        let sweep = self.sweep.val();
 
-        self.orders.next = self.order.val().valid
-            && !self.ordered.q.val()
-            && !self.notice.val().valid
-            && !self.notices.level.val().get_bits::<2>(3).any();
-        self.ordered.d.next = self.order.val().valid && (self.ordered.q.val() || self.orders.val());
-        self.is_crowded.d.next = self.notices.level.val().get_bits::<2>(3).any()
-            || (self.order.val().valid && !self.ordered.q.val());
-        self.crowded.next = self.is_crowded.q.val();
-        self.notices.clear.next = self.sweep.val().valid;
-        self.notices.push.next = self.notice.val().valid || self.orders.val();
-        self.notices.tail.next = self.notice.val();
-        if !self.notice.val().valid {
-            self.notices.tail.next.qp = self.order.val().qp;
-            self.notices.tail.next.handler = Handler::Start;
-            self.notices.tail.next.starts = self.order.val().start;
-            self.notices.tail.next.stops = !self.order.val().start;
-        }
         self.offered.clear.next = self.closed.val();
         self.offered.push.next = self.feedback.val().valid;
-        self.offered.tail.next = self.feedback.val();
+        self.offered.tail.next = Offered { feedback: self.feedback.val(), row: self.feedback_row.val() };
+        self.offered.pop.next = source == Source::Feedback;
         self.feedback_ready.next = self.offered.ready.val();
+        self.notices.clear.next = sweep.valid;
+        self.notices.push.next = self.notice.val().valid;
+        self.notices.tail.next = self.notice.val();
+        self.notices.pop.next = source == Source::Notice;
+        self.almost_full.d.next = self.notices.level.val() >= NOTICES_ALMOST_FULL;
+        self.notices_almost_full.next = self.almost_full.q.val();
+        self.control_taken.next = source == Source::Control;
+        self.ended_row.d.next = self.batch_end.val().row;
+        self.word_waits.d.next = (word.valid && (word.number == OWNER_WORD || word.number == ACKED_WORD))
+            || (self.word_waits.q.val() && source != Source::Word);
         self.busy.next = self.notice.val().valid || self.notices.filled.val() || self.offered.filled.val();
 
-        // A turn passes only when it can be used, so that neither side is always the one to find no room.
-        if self.room.val() {
-            self.outside_turn.d.next = !self.outside_turn.q.val() && self.offered.filled.val();
-        }
-        self.notices.pop.next = self.room.val() && !self.outside_turn.q.val();
-        self.offered.pop.next = self.room.val() && self.outside_turn.q.val();
-        self.taken.d.next.from_outside = self.outside_turn.q.val();
-        self.taken.d.next.job.now_ns = self.now_ns.val();
-        self.taken.d.next.job.event = self.offered.head.val();
-        self.taken.d.next.job.event.valid = self.room.val() && self.offered.filled.val();
-        self.taken.d.next.handler = self.offered.head.val().kind.get_bits::<4>(0);
-        self.taken.d.next.job.answers = false;
-        self.taken.d.next.starts = false;
-        if !self.outside_turn.q.val() {
-            self.taken.d.next.job.event.valid = self.room.val() && self.notices.filled.val();
-            self.taken.d.next.job.event.qp = self.notices.head.val().qp;
-            self.taken.d.next.job.event.bytes = self.notices.head.val().bytes;
-            self.taken.d.next.handler = self.notices.head.val().handler.into();
-            self.taken.d.next.starts = self.notices.head.val().starts;
-            self.taken.d.next.job.answers = self.notices.head.val().starts || self.notices.head.val().stops;
+        self.feedback_fence.start.next = self.fence.val();
+        self.feedback_fence.level.next = SKID_ENTRIES.into();
+        self.feedback_fence.is_empty.next = !self.offered.filled.val();
+        self.feedback_fence.pop.next = source == Source::Feedback;
+        self.notice_fence.start.next = self.fence.val();
+        self.notice_fence.level.next = self.notices.level.val();
+        self.notice_fence.is_empty.next = !self.notices.filled.val();
+        self.notice_fence.pop.next = source == Source::Notice;
+        self.fence_passed.next = self.feedback_fence.passed.val() && self.notice_fence.passed.val();
+
+        // The source is chosen a clock ahead. With nothing to do it rests on the feedback port.
+        if self.batch_end.val().valid {
+            self.source.d.next = Source::BatchEnd;
+        } else if self.word_waits.q.val() && source != Source::Word {
+            self.source.d.next = Source::Word;
+        } else if !self.has_room.val() {
+            self.source.d.next = Source::None;
+        } else if self.control.val().valid && source != Source::Control {
+            self.source.d.next = Source::Control;
+        } else {
+            let notice_is_next = self.notices.filled.val() && !self.notice_was_last.q.val();
+            self.source.d.next = if notice_is_next { Source::Notice } else { Source::Feedback };
+            self.notice_was_last.d.next = notice_is_next;
         }
 
-        self.starting.next.valid = self.taken.q.val().job.event.valid && self.taken.q.val().starts;
-        self.starting.next.qp = self.taken.q.val().job.event.qp;
-        self.role.next = self.new_role.q.val();
-        self.owners.write_enable.next =
-            self.sweep.val().valid || (self.taken.q.val().job.event.valid && self.taken.q.val().job.answers);
-        self.owners.write_address.next = self.taken.q.val().job.event.qp;
-        if self.sweep.val().valid {
-            self.owners.write_address.next = self.sweep.val().qp;
-        }
-        self.owners.write_data.next.live =
-            self.taken.q.val().starts && self.new_role.q.val().programmed && !self.sweep.val().valid;
-        self.owners.write_data.next.qp = self.taken.q.val().job.event.qp;
-        self.owners.write_data.next.program = self.chosen.q.val();
-        self.owners.read_enable.next = true;
-        self.owners.read_address.next = self.taken.q.val().job.event.qp;
-        self.waiting.early.next = self.taken.q.val();
-        self.owner.d.next = self.owners.read_data.val();
+        let feedback = self.offered.head.val().feedback;
+        let notice = self.notices.head.val();
+        let is_feedback = source == Source::Feedback && self.offered.filled.val();
+        let is_notice = source == Source::Notice && self.notices.filled.val();
+        let is_acked_word = source == Source::Word && word.number == ACKED_WORD;
+        let row = match source {
+            Source::Feedback => self.offered.head.val().row,
+            Source::Notice => notice.row,
+            Source::BatchEnd => self.ended_row.q.val(),
+            Source::Control => self.control.val().row,
+            _ => word.row,
+        };
+        self.selected.d.next = Lookup {
+            request: Request {
+                valid: is_feedback
+                    || is_notice
+                    || is_acked_word
+                    || source == Source::BatchEnd
+                    || source == Source::Control,
+                row: row & self._row_mask,
+                merges: false,
+                acknowledges: false,
+                handler: match source {
+                    Source::Feedback => feedback.kind.get_bits::<4>(0).into(),
+                    Source::Notice => notice.handler,
+                    _ => Handler::Start,
+                },
+                program: 0.into(),
+                fields: Fields {
+                    bytes: match source {
+                        Source::Feedback => feedback.bytes,
+                        Source::Notice => notice.sent_bytes,
+                        _ => word.data.get_bits::<32>(0),
+                    },
+                    time_ns: feedback.time_ns,
+                    backlog: feedback.backlog,
+                    extra: feedback.extra,
+                    flag: is_feedback && feedback.flag,
+                    hop: if is_feedback { feedback.hop } else { 0.into() },
+                },
+                ends_batch: source == Source::BatchEnd,
+                probes: source == Source::Control && !self.control.val().starts,
+                exchanges: is_acked_word,
+                sets_acked: is_acked_word && word.write,
+                clears: false,
+            },
+            is_feedback,
+            is_known_kind: feedback.kind <= Handler::Data as u64,
+            qp: feedback.qp,
+            is_notice,
+            is_start: source == Source::Control && self.control.val().starts,
+            reads_owner: source == Source::Word && word.number == OWNER_WORD,
+        };
 
-        self.late.next = self.waiting.late.val();
-        self.matched.d.next = self.late.val();
-        self.matched.d.next.job.program = self.owner.q.val().program;
-        self.owned.d.next = self.owner.q.val().live
-            && self.owner.q.val().qp == self.late.val().job.event.qp
-            && !(self.late.val().from_outside
-                && self.late.val().handler.get_bit(2)
-                && self.late.val().handler.get_bits::<2>(0).any());
-        if self.late.val().job.answers {
-            self.matched.d.next.job.program = self.chosen.q.val();
-            self.owned.d.next = self.late.val().starts && self.new_role.q.val().programmed;
-        }
+        // A new owner is written a clock after the old one was read, and so counts for the next request.
+        self.owners.load.next = self.selected.q.val().request.row;
+        self.writes_owner.d.next = self.selected.q.val().reads_owner && word.write;
+        self.owners.store.next.valid = self.writes_owner.q.val() || sweep.valid;
+        self.owners.store.next.qp = if sweep.valid { sweep.qp } else { word.row };
+        self.owners.stored.next = Owner {
+            qp: word.data.get_bits::<24>(0),
+            program: word.data.get_bits::<3>(OWNER_PROGRAM),
+            active: word.data.get_bit(OWNER_ACTIVE),
+        };
+        self.reading.early.next = self.selected.q.val();
 
-        self.entries.read_address.next = (self.matched.q.val().job.program.get_bits::<24>(0) << 4)
-            | self.matched.q.val().handler.get_bits::<24>(0);
-        self.found.d.next = self.matched.q.val().job;
-        self.found.d.next.entry = self.entries.read_data.val().get_bits::<8>(0);
-        self.found.d.next.handled = self.owned.q.val() && self.entries.read_data.val().get_bit(8);
-        self.refused.d.next =
-            self.matched.q.val().job.event.valid && self.matched.q.val().from_outside && !self.owned.q.val();
-        self.ignored.next = self.refused.q.val();
-        self.job.next = self.found.q.val();
+        let lookup = self.reading.late.val();
+        let owner = self.owners.loaded.val();
+        let is_owners_feedback =
+            lookup.is_feedback && lookup.is_known_kind && owner.active && owner.qp == lookup.qp;
+        self.checked.d.next = Request {
+            merges: is_owners_feedback || (lookup.is_notice && owner.active) || lookup.is_start,
+            program: owner.program,
+            ..lookup.request
+        };
+        self.ignored.d.next = lookup.is_feedback && !is_owners_feedback;
+        self.feedback_ignored.next = self.ignored.q.val();
+        self.reply.d.next = WordReply::default();
+        if lookup.reads_owner {
+            self.reply.d.next.done = true;
+            self.reply.d.next.data = (owner.qp.get_bits::<64>(0)
+                | (owner.program.get_bits::<64>(0) << OWNER_PROGRAM as u64))
+                .replace_bit(OWNER_ACTIVE, owner.active);
+        }
+        self.word_reply.next = self.reply.q.val();
+
+        let checked = self.checked.q.val();
+        self.wanted.next = HandlerRef { program: checked.program, handler: checked.handler };
+        self.found.d.next = Request {
+            merges: checked.merges && self.is_present.val(),
+            acknowledges: checked.merges
+                && (checked.handler == Handler::Ack || checked.handler == Handler::Nack),
+            ..checked
+        };
+        self.request.next = self.found.q.val();
+
+        if sweep.valid {
+            self.source.d.next = Source::None;
+            self.notice_was_last.d.next = false;
+            self.word_waits.d.next = false;
+            self.owners.stored.next = Owner::default();
+            self.found.d.next = Request {
+                valid: true,
+                row: sweep.qp & self._row_mask,
+                merges: false,
+                acknowledges: false,
+                ends_batch: false,
+                probes: false,
+                exchanges: false,
+                sets_acked: false,
+                clears: true,
+                ..checked
+            };
+        }
     }
 }

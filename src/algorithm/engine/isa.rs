@@ -5,26 +5,34 @@ use crate::hdl::{U, codes, record};
 /// Every value is a signed word with this many bits, of which [`FRACTION_BITS`] lie below the point.
 pub const WORD_BITS: u32 = 54;
 pub const FRACTION_BITS: u32 = 22;
+pub(crate) const SIGN_BIT: usize = WORD_BITS as usize - 1;
 pub const PROGRAMS: usize = 8;
 pub const INSTRUCTIONS: usize = 256;
 pub const CONSTANTS: usize = 64;
 pub const STATE_WORDS: usize = 16;
 pub const TEMPORARIES: usize = 32;
+/// The bits of an instruction's address, and of the number of a word of state.
+pub(crate) const ADDRESS_BITS: usize = INSTRUCTIONS.ilog2() as usize;
+pub(crate) const STATE_BITS: usize = STATE_WORDS.ilog2() as usize;
 /// QPs that one lane interleaves, and so the clocks from one instruction of a QP to its next.
 pub const THREADS: usize = 8;
 
 /// A program has 512 addresses: its instructions, then its constants, then the entry of each handler.
 pub const PROGRAM_ADDRESSES: usize = 512;
+pub(crate) const PROGRAM_ADDRESS_BITS: usize = PROGRAM_ADDRESSES.ilog2() as usize;
 pub const FIRST_CONSTANT: usize = 256;
 pub const FIRST_ENTRY: usize = 320;
 /// In an entry, above the number of the first instruction: the program has this handler.
-pub const PRESENT: u64 = 1 << 8;
+pub const PRESENT: u64 = 1 << PRESENT_BIT;
+pub(crate) const PRESENT_BIT: usize = ADDRESS_BITS;
 
 /// An operand or a destination has its space above an index of 6 bits.
+pub(crate) const SPACE: u8 = 0xC0;
 pub const STATE: u8 = 0;
 /// In the index of a state word: the event's hop is added.
 pub const BY_HOP: u8 = 0x20;
 pub const TEMPORARY: u8 = 0x40;
+pub(crate) const TEMPORARY_BIT: usize = TEMPORARY.ilog2() as usize;
 pub const CONSTANT: u8 = 0x80;
 pub const FIELD: u8 = 0xC0;
 pub const OUTPUT: u8 = 0x80;
@@ -70,7 +78,7 @@ codes! {
 
     pub enum Field {
         Now,
-        /// Only the engine reads it.
+        /// Reads as 0.
         Header,
         Bytes,
         Time,
@@ -84,7 +92,8 @@ codes! {
     pub enum Output {
         RateKbps,
         Grant,
-        /// The QP gets no permit once it has sent this many bytes since its start.
+        /// The QP gets no permit once it has sent this many bytes since its start. Each ACK and NACK after this
+        /// event moves the limit on by its bytes.
         Limit,
         NoLimit,
         Timer,

@@ -7,15 +7,18 @@ use super::stepper::{Ports, Stepper, qp_number, refusal};
 use crate::wave::Waves;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
+use rnic_cc::isa::STATE_WORDS;
 use rnic_cc::ports::{Command, Event, Feedback, Load, Operation, Trace};
 use rnic_cc::registers::{CacheSettings, Parameters};
 use rnic_cc_model::image::Image;
-use rnic_cc_model::nic::{CacheCounts, Connection, MarkCounts, Nic, Output};
+use rnic_cc_model::nic::{CacheCounts, Connection, MarkCounts, Nic, Output, ProgramState};
 
 /// Sends each CNP on the clock after the core asks for it, and keeps the tally.
 #[derive(Default)]
 struct EventPorts {
     counts: MarkCounts,
+    /// As the last read command showed them.
+    state_words: [u64; STATE_WORDS],
 }
 
 impl Ports for EventPorts {
@@ -33,6 +36,10 @@ impl Ports for EventPorts {
         self.counts.dropped += u64::from(tally.mark_dropped);
         self.counts.answered += u64::from(notify.valid);
         self.counts.waiting = marks_waiting.get();
+        let word = outputs.program_state.0;
+        if word.valid {
+            self.state_words[word.number.index()] = word.value.get();
+        }
         inputs.notify_done = notify.valid;
         Ok(notify.valid.then(|| (notify.qp.get() as u32, Vec::new())))
     }
@@ -78,6 +85,17 @@ impl EventDriver {
     pub fn report(&mut self, qp: u32) -> Result<Trace> {
         self.command(Operation::Read, qp, 0)?;
         Ok(self.stepper.outputs.report)
+    }
+
+    /// The QP's window, bytes in flight and state, unless it runs DCQCN.
+    pub fn program_state(&mut self, qp: u32) -> Result<Option<ProgramState>> {
+        self.command(Operation::Read, qp, 0)?;
+        let report = self.stepper.outputs.program_report.0;
+        Ok(report.has_program.then_some(ProgramState {
+            window_bytes: report.has_window.then_some(report.window_bytes.get() as u32),
+            in_flight_bytes: report.in_flight_bytes.get() as u32,
+            words: self.stepper.ports.state_words,
+        }))
     }
 
     /// Stores each word at its address, whatever it is.

@@ -5,7 +5,8 @@ use rnic_cc::hdl::TypeKind;
 use rnic_cc::hdl::{Flat, Synth, U};
 use rnic_cc::ports::{
     Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Command, Event,
-    Feedback, Grant, Load, Parsed, RateUpdate, Response, Sent, StreamControl, Tally, TapControl, Trace,
+    Feedback, Grant, Load, Parsed, ProgramReport, RateUpdate, Response, Sent, StateWord, StreamControl,
+    Tally, TapControl, Trace,
 };
 use rnic_cc::registers::{CacheSettings, Parameters};
 use std::fmt::Debug;
@@ -201,6 +202,8 @@ pins! {
         feedback_ready: Engined<bool>,
         grant: Engined<Grant>,
         feedback_ignored: Engined<bool>,
+        program_report: Engined<ProgramReport>,
+        program_state: Engined<StateWord>,
     }
 
     pub struct FullInputs {

@@ -78,7 +78,7 @@ device! { EventRtl(EventCore) {
     EventOutputs {
         init_done, sent_ready, permit, rate, trace, activity, mark_ready, cnp_ready, command_ready,
         response, report, notify, tally, marks_waiting; ;
-        m_axi_out, cache, feedback_ready, grant, feedback_ignored
+        m_axi_out, cache, feedback_ready, grant, feedback_ignored, program_report, program_state
     }
 }}
 

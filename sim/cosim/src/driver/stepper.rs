@@ -254,7 +254,7 @@ pub fn qp_number(qp: u32) -> Result<U<24>> {
 /// The error for a command that the core refused.
 pub fn refusal(operation: Operation, qp: u32) -> Error {
     match operation {
-        Operation::Start => anyhow!("the row of QP {qp} is taken"),
+        Operation::Start => anyhow!("the row of QP {qp} is taken, or its program or its rates are not valid"),
         _ => anyhow!("QP {qp} is not in the table"),
     }
 }

@@ -11,7 +11,7 @@ use super::{earlier, unwrap_deadline};
 use crate::image::Image;
 use crate::nic::{CacheCounts, Connection, Effect, MarkCounts, Nic, Output, Outputs, RateChange};
 use crate::timers::Timers;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use cached::Cached;
 use rnic_cc::Build;
 use rnic_cc::isa::Handler;
@@ -218,6 +218,7 @@ impl Nic for ModelNic {
         let forgets = self.cached.as_ref().is_some_and(|cached| cached.forgets());
         let index = self.index(qp).filter(|&index| forgets || self.rows[index].state == QpState::Free);
         let index = index.ok_or_else(|| anyhow!("the row of QP {qp} is taken"))?;
+        ensure!(self.engine.is_ready(), "QP {qp} cannot start: program {} is not loaded", self.engine.chosen);
         self.order(qp);
         self.pin(qp, Some(traffic_class));
         self.rows[index] = Row {

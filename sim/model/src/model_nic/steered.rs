@@ -2,12 +2,13 @@
 
 use super::ModelNic;
 use crate::image::Image;
-use crate::nic::{Effect, Output, RateChange};
+use crate::nic::{Effect, Output, ProgramState, RateChange};
 use crate::processor::{Processor, State};
 use crate::{earlier, reached, unwrap_deadline};
+use anyhow::{Context, Result};
 use rnic_cc::hdl::U;
-use rnic_cc::isa::{self, Handler, PROGRAMS};
-use rnic_cc::ports::{Cause, Feedback};
+use rnic_cc::isa::{self, Handler, PROGRAMS, WORD_BITS};
+use rnic_cc::ports::{Cause, Feedback, QpState};
 
 #[derive(Clone, Copy, Default)]
 struct Steered {
@@ -15,10 +16,18 @@ struct Steered {
     rate_kbps: u32,
     reported_kbps: u32,
     sent_bytes: u32,
-    limit_bytes: Option<u32>,
+    /// Of all ACKs and NACKs.
+    acked_bytes: u32,
+    window_bytes: Option<u32>,
     timer_ns: Option<u32>,
     /// Its debt is paid, but its window is full.
     owed: bool,
+}
+
+impl Steered {
+    fn in_flight_bytes(&self) -> u32 {
+        self.sent_bytes.wrapping_sub(self.acked_bytes)
+    }
 }
 
 #[derive(Default)]
@@ -33,9 +42,26 @@ impl Engine {
     pub fn load(&mut self, program: u8, image: &Image) {
         self.processors[usize::from(program - 1)] = Some(Box::new(Processor::new(image)));
     }
+
+    /// Whether a QP can start on the chosen program.
+    pub fn is_ready(&self) -> bool {
+        let processor = |index: u8| self.processors.get(usize::from(index))?.as_ref();
+        self.chosen.checked_sub(1).is_none_or(|index| processor(index).is_some())
+    }
 }
 
 impl ModelNic {
+    /// The QP's window, bytes in flight and state, unless it runs DCQCN. Fails if it is not in the table.
+    pub fn program_state(&mut self, qp: u32) -> Result<Option<ProgramState>> {
+        let index = self.find(qp, |row| row.state != QpState::Free);
+        let index = index.with_context(|| format!("QP {qp} is not in the table"))?;
+        Ok(self.engine.rows.get(index).filter(|_| self.rows[index].program != 0).map(|row| ProgramState {
+            window_bytes: row.window_bytes,
+            in_flight_bytes: row.in_flight_bytes(),
+            words: row.state.map(|word| word as u64 >> (u64::BITS - WORD_BITS)),
+        }))
+    }
+
     pub(super) fn start_program(&mut self, index: usize) {
         if self.engine.rows.len() <= index {
             self.engine.rows.resize(index + 1, Steered::default());
@@ -71,12 +97,16 @@ impl ModelNic {
         let Some(processor) = &mut self.engine.processors[usize::from(self.rows[index].program - 1)] else {
             return;
         };
-        let Steered { state, rate_kbps, limit_bytes, timer_ns, .. } = &mut self.engine.rows[index];
+        let Steered { state, rate_kbps, acked_bytes, window_bytes, timer_ns, .. } =
+            &mut self.engine.rows[index];
+        if matches!(handler, Handler::Ack | Handler::Nack) {
+            *acked_bytes = acked_bytes.wrapping_add(event.bytes.get() as u32);
+        }
         processor.run(handler, at_ns as u32, event, state, |output, value| match output {
             isa::Output::RateKbps => *rate_kbps = value & U::<29>::MAX as u32,
             isa::Output::Grant => self.outputs.push(Output { at_ns, qp, effect: Effect::Grant(value) }),
-            isa::Output::Limit => *limit_bytes = Some(value),
-            isa::Output::NoLimit => *limit_bytes = None,
+            isa::Output::Limit => *window_bytes = Some(value.wrapping_sub(*acked_bytes)),
+            isa::Output::NoLimit => *window_bytes = None,
             isa::Output::Timer => *timer_ns = Some(value),
             isa::Output::NoTimer => *timer_ns = None,
         });
@@ -105,7 +135,9 @@ impl ModelNic {
     #[inline]
     fn offer_permit(&mut self, index: usize) {
         let row = &mut self.engine.rows[index];
-        if row.owed && row.limit_bytes.is_none_or(|limit_bytes| !reached(row.sent_bytes, limit_bytes)) {
+        if row.owed
+            && row.window_bytes.is_none_or(|window_bytes| !reached(row.in_flight_bytes(), window_bytes))
+        {
             row.owed = false;
             self.emit(index, Effect::Permit);
         }

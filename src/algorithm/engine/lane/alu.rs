@@ -1,104 +1,111 @@
 use super::curves::Curves;
 use super::multiplier::Multiplier;
-use crate::algorithm::engine::isa::Opcode;
+use crate::algorithm::engine::isa::{Opcode, SIGN_BIT, WORD_BITS};
+use crate::algorithm::engine::types::Word;
 use crate::common::Delay;
 use crate::hdl::*;
 
+const BYTES: usize = WORD_BITS.div_ceil(8) as usize;
+
+codes! {
+    /// The part of the ALU that has an instruction's result.
+    enum Unit {
+        Simple,
+        Multiplier,
+        Curves,
+    }
+}
+
 logic_block! {
-    /// Works out an instruction. Latency 7 clocks.
+    /// Works out an instruction. One a clock, with a latency of 7 clocks. It keeps nothing, so it has no reset.
     ///
     /// Words wrap, and are compared by the sign of their difference, so times and counts may wrap too.
     pub struct Alu() {
         pub clock: Signal<In, Clock>,
         /// Stage 0, as are the next two.
         pub opcode: Signal<In, Opcode>,
-        pub first: Signal<In, U<54>>,
-        pub second: Signal<In, U<54>>,
+        pub first: Signal<In, Word>,
+        pub second: Signal<In, Word>,
         /// Stage 1, as is the next.
         pub below: Signal<Out, bool>,
         pub equal: Signal<Out, bool>,
-        pub result: Signal<Out, U<54>>,
+        /// Stage 7.
+        pub result: Signal<Out, Word>,
         multiplier: Multiplier = Multiplier::new(),
         curves: Curves = Curves::new(),
-        compared: DFF<Opcode>,
-        operands: [DFF<U<54>>; 2],
-        difference: DFF<U<54>>,
-        /// By 8 bits.
-        differ: DFF<U<7>>,
-        chosen: DFF<U<54>>,
-        added: DFF<U<54>>,
-        sum: DFF<U<54>>,
-        plain: Delay<U<54>> = Delay::new(3),
-        /// From stage 2 on: the result is the sum, the product, or a factor.
-        adds: DFF<bool>,
-        multiplies: DFF<U<5>>,
-        looks_up: DFF<U<5>>,
-        finished: DFF<U<54>>,
-        groups: Signal<Local, U<7>>,
+        /// Stage 1, down to `bytes_differ`.
+        operation: DFF<Opcode>,
+        left: DFF<Word>,
+        right: DFF<Word>,
+        difference: DFF<Word>,
+        bytes_differ: DFF<U<BYTES>>,
+        /// Stage 2: the sum, and the result of any other simple instruction.
+        is_add: DFF<bool>,
+        sum: DFF<Word>,
+        selected: DFF<Word>,
+        /// These two end at stage 6.
+        simple: Delay<Word> = Delay::new(4),
+        unit: Delay<Unit> = Delay::new(5),
+        finished: DFF<Word>,
+        differ: Signal<Local, U<BYTES>>,
     }
 }
 
 impl Logic for Alu {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(
-            self, clock, multiplier, curves, compared, difference, differ, chosen, added, sum, plain, adds
-        );
-        clock!(self, clock, multiplies, looks_up, finished);
-        self.multiplier.first.next = self.first.val();
-        self.multiplier.second.next = self.second.val();
-        self.multiplier.scales.next = self.opcode.val() == Opcode::Scale;
-        self.operands[0].clock.next = self.clock.val();
-        self.operands[1].clock.next = self.clock.val();
-        self.operands[0].d.next = self.first.val();
-        self.operands[1].d.next = self.second.val();
-        self.curves.early.next = self.first.val();
-        self.curves.value.next = self.operands[0].q.val();
-        self.curves.opcode.next = self.compared.q.val();
-        self.compared.d.next = self.opcode.val();
-        self.difference.d.next = self.first.val() - self.second.val();
-        self.groups.next = 0.into();
-        for i in 0..7 {
-            self.groups.next = self
-                .groups
-                .val()
-                .replace_bit(i, (self.first.val() ^ self.second.val()).get_bits::<8>(8 * i).any());
+        // Stage 0.
+        let differing_bits = self.first.val() ^ self.second.val();
+        self.differ.next = 0.into();
+        for i in 0..BYTES {
+            self.differ.next = self.differ.val().replace_bit(i, differing_bits.get_bits::<8>(8 * i).any());
         }
-        self.differ.d.next = self.groups.val();
-        self.below.next = self.difference.q.val().get_bit(53);
-        self.equal.next = !self.differ.q.val().any();
+        self.operation.d.next = self.opcode.val();
+        self.left.d.next = self.first.val();
+        self.right.d.next = self.second.val();
+        self.difference.d.next = self.first.val() - self.second.val();
+        self.bytes_differ.d.next = self.differ.val();
+        self.curves.coming_value.next = self.first.val();
 
-        self.added.d.next = self.operands[0].q.val() + self.operands[1].q.val();
-        self.adds.d.next = self.compared.q.val() == Opcode::Add;
-        self.multiplies.d.next = (self.multiplies.q.val() << 1)
-            | (self.compared.q.val() == Opcode::Multiply || self.compared.q.val() == Opcode::Scale);
-        self.looks_up.d.next = (self.looks_up.q.val() << 1)
-            | (self.compared.q.val() == Opcode::Reciprocal
-                || self.compared.q.val() == Opcode::InverseRoot
-                || self.compared.q.val() == Opcode::Halving);
-        match self.compared.q.val() {
-            Opcode::And => self.chosen.d.next = self.operands[0].q.val() & self.operands[1].q.val(),
-            Opcode::Or => self.chosen.d.next = self.operands[0].q.val() | self.operands[1].q.val(),
-            Opcode::Subtract => self.chosen.d.next = self.difference.q.val(),
+        // Stage 1.
+        let opcode = self.operation.q.val();
+        let left = self.left.q.val();
+        let right = self.right.q.val();
+        let below = self.difference.q.val().get_bit(SIGN_BIT);
+        self.below.next = below;
+        self.equal.next = !self.bytes_differ.q.val().any();
+        self.multiplier.first.next = left;
+        self.multiplier.second.next = right;
+        self.multiplier.scales.next = opcode == Opcode::Scale;
+        self.curves.value.next = left;
+        self.curves.opcode.next = opcode;
+        self.is_add.d.next = opcode == Opcode::Add;
+        self.sum.d.next = left + right;
+        self.selected.d.next = match opcode {
+            Opcode::And => left & right,
+            Opcode::Or => left | right,
+            Opcode::Subtract => self.difference.q.val(),
             _ => {
-                self.chosen.d.next = self.operands[1].q.val();
-                if self.difference.q.val().get_bit(53) == (self.compared.q.val() == Opcode::Least) {
-                    self.chosen.d.next = self.operands[0].q.val();
+                if below == (opcode == Opcode::Least) {
+                    left
+                } else {
+                    right
                 }
             }
-        }
+        };
+        self.unit.early.next = match opcode {
+            Opcode::Multiply | Opcode::Scale => Unit::Multiplier,
+            Opcode::Reciprocal | Opcode::InverseRoot | Opcode::Halving => Unit::Curves,
+            _ => Unit::Simple,
+        };
 
-        self.sum.d.next = self.chosen.q.val();
-        if self.adds.q.val() {
-            self.sum.d.next = self.added.q.val();
-        }
-        self.plain.early.next = self.sum.q.val();
-        self.finished.d.next = self.plain.late.val();
-        if self.looks_up.q.val().get_bit(4) {
-            self.finished.d.next = self.curves.factor.val();
-        } else if self.multiplies.q.val().get_bit(4) {
-            self.finished.d.next = self.multiplier.product.val();
-        }
+        // Stages 2 to 7.
+        self.simple.early.next = if self.is_add.q.val() { self.sum.q.val() } else { self.selected.q.val() };
+        self.finished.d.next = match self.unit.late.val() {
+            Unit::Multiplier => self.multiplier.product.val(),
+            Unit::Curves => self.curves.factor.val(),
+            _ => self.simple.late.val(),
+        };
         self.result.next = self.finished.q.val();
     }
 }

@@ -1,4 +1,4 @@
-//! One processor, whose eight stages each hold another thread.
+//! A barrel processor: each of its eight stages holds another thread.
 //!
 //! A thread's next instruction is fetched while its last one is worked out:
 //!
@@ -10,6 +10,8 @@
 //! | 4 | | has been read |
 //! | 5 | | has the addresses of its operands |
 //! | 7 | has its result, which is written | has its operands' words, or takes that result |
+//!
+//! An event takes one turn more than its handler has instructions, in which the thread reads its header.
 
 mod alu;
 mod curves;
@@ -17,90 +19,111 @@ mod multiplier;
 mod operands;
 mod queues;
 mod sequencer;
+mod state_ram;
 
-use super::types::{Delivery, Message};
+use super::types::{ByteCount, Delivery, HEADER_ACKED, Message, ThreadId, ThreadRef};
+use super::word_port::WordReply;
 use crate::Build;
+use crate::algorithm::engine::isa::{FRACTION_BITS, Output};
 use crate::common::{Delay, SmallFifo};
 use crate::hdl::*;
 use crate::ports::Load;
+use crate::qp::port::WordRequest;
 use alu::Alu;
 use operands::Operands;
 use queues::Queues;
 use sequencer::{Retiring, Sequencer};
+use state_ram::StateRam;
+
+/// The threads stall from this many waiting messages on. Twelve more can come before they have stopped.
+const MESSAGES_ALMOST_FULL: u64 = 4;
 
 logic_block! {
+    /// Runs the handlers of the events in its threads' queues, one instruction a clock.
+    ///
+    /// Its threads stall while its messages are not taken. Reset has to last 16 clocks, and drops all events.
     pub struct Lane(build: Build, lane: usize) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub load: Signal<In, Load>,
+        /// A thread that has room for a batch, and the serialiser's claim to it.
+        pub offer: Signal<Out, ThreadRef>,
+        pub claim: Signal<In, ThreadRef>,
         pub delivery: Signal<In, Delivery>,
-        /// By thread.
-        pub full: Signal<Out, U<8>>,
-        pub filled: Signal<Out, bool>,
+        pub has_message: Signal<Out, bool>,
         pub message: Signal<Out, Message>,
         pub message_taken: Signal<In, bool>,
+        /// It replies for the program state of its own rows.
+        pub word: Signal<In, WordRequest>,
+        pub word_reply: Signal<Out, WordReply>,
         pub busy: Signal<Out, bool>,
-        queues: Queues = Queues::new(build, lane),
-        sequencer: Sequencer = Sequencer::new(),
-        operands: Operands = Operands::new(build),
+        queues: Queues = Queues::new(lane),
+        sequencer: Sequencer = Sequencer::new(build),
+        operands: Operands = Operands::new(),
+        state: StateRam = StateRam::new(build, lane),
         alu: Alu = Alu::new(),
+        /// By thread: the acknowledged bytes in the header of its event.
+        acked_bytes: LutRam<ByteCount> = LutRam::new(ThreadId::BITS),
         messages: SmallFifo<Message> = SmallFifo::new(),
-        early: Delay<Retiring> = Delay::new(3),
+        /// What becomes of each result, from stage 3 to stage 5, and at 6 and 7.
+        retiring: Delay<Retiring> = Delay::new(3),
         sixth: DFF<Retiring>,
         seventh: DFF<Retiring>,
-        /// Twelve more messages can come before the threads have stopped.
-        crowded: DFF<bool>,
+        almost_full: DFF<bool>,
     }
 }
 
 impl Logic for Lane {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, queues, sequencer, operands, alu, messages, early, sixth, seventh, crowded);
-        self.queues.clear.next = self.clear.val();
-        self.queues.delivery.next = self.delivery.val();
-        self.queues.done.next = self.sequencer.done.val();
+        connect!(self => self.queues, self.sequencer, self.state, self.messages: clear);
+        connect!(self => self.sequencer, self.operands: load);
+        connect!(self => self.queues: claim, delivery);
+        connect!(self.queues => self: offer, busy);
+        connect!(self.sequencer => self.queues: done);
+        connect!(self.queues => self.sequencer: turn, place, pair);
         self.queues.reader.next = self.sequencer.fetched.val().thread.id;
-        self.queues.field.next = self.operands.field.val();
-        self.full.next = self.queues.full.val();
-        self.busy.next = self.queues.busy.val();
-
-        self.sequencer.clear.next = self.clear.val();
-        self.sequencer.load.next = self.load.val();
-        self.sequencer.offer.next = self.queues.offer.val();
-        self.sequencer.slot.next = self.queues.slot.val();
-        self.sequencer.header.next = self.queues.pair.val().high;
-        self.sequencer.issued.next = self.operands.issued.val();
-        self.sequencer.below.next = self.alu.below.val();
-        self.sequencer.equal.next = self.alu.equal.val();
-        self.early.early.next = self.sequencer.retiring.val();
-        self.sixth.d.next = self.early.late.val();
+        connect!(self.operands => self.queues: pair_number);
+        connect!(self.operands => self.sequencer: issued);
+        connect!(self.alu => self.sequencer: below, equal);
+        self.retiring.early.next = self.sequencer.retiring.val();
+        self.sixth.d.next = self.retiring.late.val();
         self.seventh.d.next = self.sixth.q.val();
 
-        self.operands.load.next = self.load.val();
-        self.operands.fetched.next = self.sequencer.fetched.val();
-        self.operands.pair.next = self.queues.pair.val();
-        self.operands.crowded.next = self.crowded.q.val();
-        self.operands.fifth.next = self.early.late.val();
-        self.operands.sixth.next = self.sixth.q.val();
-        self.operands.seventh.next = self.seventh.q.val();
-        self.operands.result.next = self.alu.result.val();
+        let retired = self.seventh.q.val();
+        connect!(self.sequencer => self.operands: fetched);
+        connect!(self.queues => self.operands: pair);
+        connect!(self.alu => self.operands, self.state: result);
+        connect!(self.operands => self.alu: first, second);
         self.alu.opcode.next = self.operands.issued.val().opcode;
-        self.alu.first.next = self.operands.first.val();
-        self.alu.second.next = self.operands.second.val();
+        self.operands.stall.next = self.almost_full.q.val();
+        self.operands.fifth.next = self.retiring.late.val();
+        self.operands.sixth.next = self.sixth.q.val();
+        self.operands.seventh.next = retired;
+        self.operands.state_word.next = self.state.read_word.val();
+        self.state.read.next = self.operands.state_read.val();
+        self.state.sixth.next = self.sixth.q.val();
+        connect!(self => self.state: word);
+        connect!(self.state => self: word_reply);
 
-        self.messages.clear.next = self.clear.val();
-        self.messages.push.next =
-            self.seventh.q.val().outputs || self.seventh.q.val().pokes || self.seventh.q.val().answers;
-        self.messages.tail.next.qp = self.seventh.q.val().qp;
-        self.messages.tail.next.outputs = self.seventh.q.val().outputs;
-        self.messages.tail.next.output = self.seventh.q.val().destination.get_bits::<3>(0);
-        self.messages.tail.next.value = self.alu.result.val().get_bits::<32>(22);
-        self.messages.tail.next.pokes = self.seventh.q.val().pokes;
-        self.messages.tail.next.answers = self.seventh.q.val().answers;
+        // A header replaces the last one on the clock in which that event's last result still reads it.
+        self.acked_bytes.write_enable.next = self.sequencer.header_read.val().valid;
+        self.acked_bytes.write_address.next = self.sequencer.header_read.val().id.get_bits::<24>(0);
+        self.acked_bytes.write_data.next = self.queues.pair.val().high.get_bits::<32>(HEADER_ACKED);
+        self.acked_bytes.read_address.next = retired.thread.get_bits::<24>(0);
+        self.messages.push.next = retired.outputs || retired.wakes || retired.ends_batch;
+        self.messages.tail.next = Message {
+            row: retired.row,
+            has_output: retired.outputs && retired.destination.get_bits::<3>(0) <= Output::NoTimer as u64,
+            output: retired.destination.get_bits::<3>(0).into(),
+            value: self.alu.result.val().get_bits::<32>(FRACTION_BITS as usize),
+            acked_bytes: self.acked_bytes.read_data.val(),
+            wakes: retired.wakes,
+            ends_batch: retired.ends_batch,
+        };
         self.messages.pop.next = self.message_taken.val();
-        self.crowded.d.next = self.messages.level.val().get_bits::<3>(2).any();
-        self.filled.next = self.messages.filled.val();
+        self.almost_full.d.next = self.messages.level.val() >= MESSAGES_ALMOST_FULL;
+        self.has_message.next = self.messages.filled.val();
         self.message.next = self.messages.head.val();
     }
 }

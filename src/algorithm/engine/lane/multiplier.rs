@@ -1,9 +1,18 @@
+use crate::algorithm::engine::isa::{FACTOR_SHIFT, FRACTION_BITS, SIGN_BIT};
+use crate::algorithm::engine::types::Word;
 use crate::common::Delay;
 use crate::hdl::*;
 
+/// The operands are cut into thirds of this width, which is that of an FPGA's multiplier.
+const THIRD: usize = 18;
+/// The product from bit `THIRD` up to bit 77. No shift brings a higher one into a word.
+type Upper = U<60>;
+/// A word, and the 7 bits above it that the fine shift may bring in.
+type Coarse = U<61>;
+
 record! {
-    /// Partial products, named by the 18-bit thirds of the first and the second operand.
-    struct Parts {
+    /// Partial products, named by the thirds of the first and the second operand.
+    struct Partials {
         p00: U<36>,
         p01: U<36>,
         p10: U<36>,
@@ -14,135 +23,114 @@ record! {
         p12: U<24>,
         p22: U<6>,
         /// What taking the operands as unsigned has added, from bit 54 up.
-        excess: U<24>,
+        sign_correction: U<24>,
+        /// The second operand is a factor, whose top third is its shift and no part of its value.
         scales: bool,
+        shift: U<6>,
     }
 
-    struct Rest {
-        low: U<18>,
+    /// What waits beside the additions.
+    struct Beside {
+        lowest_third: U<THIRD>,
         shift: U<6>,
     }
 }
 
 logic_block! {
-    /// The low 78 bits of a signed product, shifted right: by the fraction bits, or as a factor says. Latency 6 clocks.
+    /// A signed product, shifted right: by the fraction bits, or as a factor says.
+    ///
+    /// One a clock, with a latency of 5 clocks. The operands have to come straight from registers that feed little
+    /// else, since a multiplier block takes most of a clock. It keeps nothing, so it has no reset.
     pub struct Multiplier() {
         pub clock: Signal<In, Clock>,
-        pub first: Signal<In, U<54>>,
-        pub second: Signal<In, U<54>>,
+        pub first: Signal<In, Word>,
+        pub second: Signal<In, Word>,
         /// `second` is a factor.
         pub scales: Signal<In, bool>,
-        pub product: Signal<Out, U<54>>,
-        parts: DFF<Parts>,
-        shift: DFF<U<6>>,
-        /// Sums, from bit 18 up.
-        left: DFF<U<60>>,
-        right: DFF<U<60>>,
-        middle: DFF<U<37>>,
-        most: DFF<U<60>>,
-        late_middle: DFF<U<37>>,
-        high: DFF<U<60>>,
-        rest: Delay<Rest> = Delay::new(3),
-        coarse: DFF<U<61>>,
-        fine: DFF<U<3>>,
-        shifted: DFF<U<54>>,
-        part: Signal<Local, Parts>,
-        excess: Signal<Local, U<24>>,
-        signs: Signal<Local, U<61>>,
-        top: Signal<Local, U<61>>,
-        low: Signal<Local, U<61>>,
+        pub product: Signal<Out, Word>,
+        partials: DFF<Partials>,
+        /// The partial products, gathered into three terms, and then their sum.
+        terms: [DFF<Upper>; 3],
+        upper: DFF<Upper>,
+        beside: Delay<Beside> = Delay::new(2),
+        /// Shifted by whole bytes, and what is left to shift.
+        coarse: DFF<Coarse>,
+        fine_shift: DFF<U<3>>,
+        shifted: DFF<Word>,
     }
 }
 
 impl Logic for Multiplier {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(
-            self,
-            clock,
-            parts,
-            shift,
-            left,
-            right,
-            middle,
-            most,
-            late_middle,
-            high,
-            rest,
-            coarse,
-            fine,
-            shifted
-        );
-        self.parts.d.next.p00 = self.first.val().get_bits::<18>(0).get_bits::<36>(0)
-            * self.second.val().get_bits::<18>(0).get_bits::<36>(0);
-        self.parts.d.next.p01 = self.first.val().get_bits::<18>(0).get_bits::<36>(0)
-            * self.second.val().get_bits::<18>(18).get_bits::<36>(0);
-        self.parts.d.next.p10 = self.first.val().get_bits::<18>(18).get_bits::<36>(0)
-            * self.second.val().get_bits::<18>(0).get_bits::<36>(0);
-        self.parts.d.next.p11 = self.first.val().get_bits::<18>(18).get_bits::<36>(0)
-            * self.second.val().get_bits::<18>(18).get_bits::<36>(0);
-        self.parts.d.next.p20 =
-            self.first.val().get_bits::<36>(36) * self.second.val().get_bits::<18>(0).get_bits::<36>(0);
-        self.parts.d.next.p02 =
-            self.first.val().get_bits::<18>(0).get_bits::<36>(0) * self.second.val().get_bits::<36>(36);
-        self.parts.d.next.p21 =
-            self.first.val().get_bits::<24>(36) * self.second.val().get_bits::<18>(18).get_bits::<24>(0);
-        self.parts.d.next.p12 =
-            self.first.val().get_bits::<18>(18).get_bits::<24>(0) * self.second.val().get_bits::<24>(36);
-        self.parts.d.next.p22 = self.first.val().get_bits::<6>(36) * self.second.val().get_bits::<6>(36);
-        self.parts.d.next.scales = self.scales.val();
-        self.excess.next = 0.into();
-        if self.first.val().get_bit(53) {
-            self.excess.next = self.second.val().get_bits::<24>(0);
-        }
-        self.parts.d.next.excess = self.excess.val();
-        self.shift.d.next = self.second.val().get_bits::<6>(48);
-        if !self.scales.val() {
-            self.shift.d.next = 22.into();
-            if self.second.val().get_bit(53) {
-                self.parts.d.next.excess = self.excess.val() + self.first.val().get_bits::<24>(0);
-            }
-        }
+        let first = self.first.val();
+        let second = self.second.val();
+        let a0 = first.get_bits::<THIRD>(0).get_bits::<36>(0);
+        let a1 = first.get_bits::<THIRD>(THIRD).get_bits::<36>(0);
+        let a2 = first.get_bits::<36>(2 * THIRD);
+        let b0 = second.get_bits::<THIRD>(0).get_bits::<36>(0);
+        let b1 = second.get_bits::<THIRD>(THIRD).get_bits::<36>(0);
+        let b2 = second.get_bits::<36>(2 * THIRD);
+        let none: U<24> = 0.into();
+        let for_first_sign = if first.get_bit(SIGN_BIT) { second.get_bits::<24>(0) } else { none };
+        let for_second_sign =
+            if second.get_bit(SIGN_BIT) && !self.scales.val() { first.get_bits::<24>(0) } else { none };
+        self.partials.d.next = Partials {
+            p00: a0 * b0,
+            p01: a0 * b1,
+            p10: a1 * b0,
+            p11: a1 * b1,
+            p20: a2 * b0,
+            p02: a0 * b2,
+            p21: a2.get_bits::<24>(0) * b1.get_bits::<24>(0),
+            p12: a1.get_bits::<24>(0) * b2.get_bits::<24>(0),
+            p22: a2.get_bits::<6>(0) * b2.get_bits::<6>(0),
+            sign_correction: for_first_sign + for_second_sign,
+            scales: self.scales.val(),
+            shift: if self.scales.val() {
+                second.get_bits::<6>(FACTOR_SHIFT as usize)
+            } else {
+                (FRACTION_BITS as u64).into()
+            },
+        };
 
-        // The top third of a factor is its shift.
-        self.part.next = self.parts.q.val();
-        if self.parts.q.val().scales {
-            self.part.next.p02 = 0.into();
-            self.part.next.p12 = 0.into();
-            self.part.next.p22 = 0.into();
-        }
-        self.left.d.next = (self.part.val().p00.get_bits::<60>(18)
-            | (self.part.val().p11.get_bits::<60>(0) << 18)
-            | (self.part.val().p22.get_bits::<60>(0) << 54))
-            + (self.part.val().p01.get_bits::<60>(0) | (self.part.val().p12.get_bits::<60>(0) << 36));
-        self.right.d.next = self.part.val().p10.get_bits::<60>(0)
-            | ((self.part.val().p21 - self.part.val().excess).get_bits::<60>(0) << 36);
-        self.middle.d.next = self.part.val().p20.get_bits::<37>(0) + self.part.val().p02.get_bits::<37>(0);
-        self.rest.early.next.low = self.part.val().p00.get_bits::<18>(0);
-        self.rest.early.next.shift = self.shift.q.val();
+        let partials = self.partials.q.val();
+        let nothing: Upper = 0.into();
+        let p02 = if partials.scales { nothing } else { partials.p02.get_bits::<60>(0) };
+        let p12 = if partials.scales { nothing } else { partials.p12.get_bits::<60>(0) };
+        let p22 = if partials.scales { nothing } else { partials.p22.get_bits::<60>(0) };
+        self.terms[0].d.next =
+            (partials.p00.get_bits::<60>(THIRD) | (partials.p11.get_bits::<60>(0) << 18) | (p22 << 54))
+                + (partials.p01.get_bits::<60>(0) | (p12 << 36));
+        self.terms[1].d.next = partials.p10.get_bits::<60>(0)
+            | ((partials.p21 - partials.sign_correction).get_bits::<60>(0) << 36);
+        self.terms[2].d.next =
+            (partials.p20.get_bits::<37>(0) + p02.get_bits::<37>(0)).get_bits::<60>(0) << 18;
+        self.beside.early.next =
+            Beside { lowest_third: partials.p00.get_bits::<THIRD>(0), shift: partials.shift };
 
-        self.most.d.next = self.left.q.val() + self.right.q.val();
-        self.late_middle.d.next = self.middle.q.val();
-        self.high.d.next = self.most.q.val() + (self.late_middle.q.val().get_bits::<60>(0) << 18);
+        // A carry-save step, and one carry chain.
+        let x = self.terms[0].q.val();
+        let y = self.terms[1].q.val();
+        let z = self.terms[2].q.val();
+        self.upper.d.next = (x ^ y ^ z) + (((x & y) | (x & z) | (y & z)) << 1);
 
-        self.signs.next = 0.into();
-        if self.high.q.val().get_bit(59) {
-            self.signs.next = 0x1FFF_FFFF_FFFF_FFFF_u64.into();
-        }
-        self.top.next = self.high.q.val().get_bits::<61>(0);
-        self.low.next = self.rest.late.val().low.get_bits::<61>(0);
-        match self.rest.late.val().shift.get_bits::<3>(3).index() {
-            0 => self.coarse.d.next = (self.top.val() << 18) | self.low.val(),
-            1 => self.coarse.d.next = (self.top.val() << 10) | (self.low.val() >> 8),
-            2 => self.coarse.d.next = (self.top.val() << 2) | (self.low.val() >> 16),
-            3 => self.coarse.d.next = (self.top.val() >> 6) | (self.signs.val() << 54),
-            4 => self.coarse.d.next = (self.top.val() >> 14) | (self.signs.val() << 46),
-            5 => self.coarse.d.next = (self.top.val() >> 22) | (self.signs.val() << 38),
-            6 => self.coarse.d.next = (self.top.val() >> 30) | (self.signs.val() << 30),
-            _ => self.coarse.d.next = (self.top.val() >> 38) | (self.signs.val() << 22),
-        }
-        self.fine.d.next = self.rest.late.val().shift.get_bits::<3>(0);
-        self.shifted.d.next = (self.coarse.q.val() >> self.fine.q.val()).get_bits::<54>(0);
+        let beside = self.beside.late.val();
+        let upper = self.upper.q.val().get_bits::<61>(0);
+        let lower = beside.lowest_third.get_bits::<61>(0);
+        let signs: Coarse = if upper.get_bit(59) { Coarse::MAX.into() } else { 0.into() };
+        self.coarse.d.next = match beside.shift.get_bits::<3>(3).index() {
+            0 => (upper << 18) | lower,
+            1 => (upper << 10) | (lower >> 8),
+            2 => (upper << 2) | (lower >> 16),
+            3 => (upper >> 6) | (signs << 54),
+            4 => (upper >> 14) | (signs << 46),
+            5 => (upper >> 22) | (signs << 38),
+            6 => (upper >> 30) | (signs << 30),
+            _ => (upper >> 38) | (signs << 22),
+        };
+        self.fine_shift.d.next = beside.shift.get_bits::<3>(0);
+        self.shifted.d.next = (self.coarse.q.val() >> self.fine_shift.q.val()).get_bits::<54>(0);
         self.product.next = self.shifted.q.val();
     }
 }

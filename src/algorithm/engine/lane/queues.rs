@@ -1,129 +1,160 @@
-use crate::Build;
 use crate::algorithm::engine::isa::THREADS;
-use crate::algorithm::engine::types::{Delivery, Pair};
+use crate::algorithm::engine::types::{Delivery, HEADER_ENDS_BATCH, HEADER_PAIR, Pair, ThreadId, ThreadRef};
 use crate::hdl::*;
 
+/// A queue has 32 places. A batch has at most 26 events, and goes only to a queue that holds one or none.
+const PLACE_BITS: usize = 5;
+const PAIR_BITS: usize = 2;
+
+/// An event's place in its thread's queue.
+pub type Place = U<PLACE_BITS>;
+
 record! {
-    /// The oldest event of a thread.
-    pub struct Place {
+    /// The oldest event of a thread, if `valid`.
+    pub struct EventRef {
         valid: bool,
-        id: U<3>,
-        slot: U<4>,
+        thread: ThreadId,
+        place: Place,
     }
 }
 
 logic_block! {
-    /// Up to 15 events for each thread. A handler reads its event where it lies.
-    pub struct Queues(build: Build, lane: usize) {
+    /// A queue of events for each thread. A handler reads its event's fields where they lie.
+    ///
+    /// An event counts from 2 clocks after its last pair. An idle thread is offered first; failing that, one that
+    /// is on its last event, so that it need not wait for its next batch.
+    pub struct Queues(lane: usize) {
         pub clock: Signal<In, Clock>,
         /// Must last for 8 clocks.
         pub clear: Signal<In, bool>,
+        /// A thread that is claimed is not offered from 2 clocks later until its batch has come.
+        pub offer: Signal<Out, ThreadRef>,
+        pub claim: Signal<In, ThreadRef>,
         pub delivery: Signal<In, Delivery>,
-        /// By thread. It comes late, so there is room for one more.
-        pub full: Signal<Out, U<8>>,
         /// Stage 2: a handler has ended.
-        pub done: Signal<In, Place>,
+        pub done: Signal<In, EventRef>,
         /// Stage 3: the thread whose turn it is, valid if it has an event.
-        pub offer: Signal<Out, Place>,
+        pub turn: Signal<Out, ThreadRef>,
         /// Stage 4, as are the next two.
-        pub reader: Signal<In, U<3>>,
-        pub field: Signal<In, U<3>>,
-        pub slot: Signal<Out, U<4>>,
+        pub reader: Signal<In, ThreadId>,
+        pub pair_number: Signal<In, U<PAIR_BITS>>,
+        pub place: Signal<Out, Place>,
         /// Stage 7.
         pub pair: Signal<Out, Pair>,
         pub busy: Signal<Out, bool>,
-        events: Ram<Pair> = Ram::new(9),
-        heads: LutRam<U<4>> = LutRam::new(3),
-        tails: LutRam<U<4>> = LutRam::new(3),
-        levels: Vec<DFF<U<4>>> = several(THREADS),
-        filled: DFF<U<8>>,
-        nearly_full: DFF<U<8>>,
-        turn: DFF<U<3>>,
+        events: Ram<Pair> = Ram::new(ThreadId::BITS + PLACE_BITS + PAIR_BITS),
+        heads: LutRam<Place> = LutRam::new(ThreadId::BITS),
+        tails: LutRam<Place> = LutRam::new(ThreadId::BITS),
+        levels: Vec<DFF<Place>> = several(THREADS),
+        /// By thread: it has an event; it had more than one a clock ago; a batch is on its way to it.
+        has_event: DFF<U<THREADS>>,
+        has_several: DFF<U<THREADS>>,
+        claimed: DFF<U<THREADS>>,
+        /// By thread: `arriving` is the last pair of an event for it; a batch had come whole a clock ago.
+        completes_event: DFF<U<THREADS>>,
+        completed_batch: DFF<U<THREADS>>,
+        offered: DFF<ThreadRef>,
+        turn_id: DFF<ThreadId>,
         arriving: DFF<Delivery>,
-        address: DFF<U<9>>,
+        read_address: DFF<U<24>>,
         fetched: DFF<Pair>,
-        id: Signal<Local, U<3>>,
-        up: Signal<Local, bool>,
-        down: Signal<Local, bool>,
-        any: Signal<Local, U<8>>,
-        many: Signal<Local, U<8>>,
-        ids: Vec<Constant<U<3>>> = (0..THREADS).map(constant).collect(),
-        lane: Constant<U<6>> = constant(lane),
-        lane_mask: Constant<U<6>> = constant(build.engine_lanes() - 1),
-        lane_bits: Constant<U<2>> = constant(build.engine_lanes().ilog2() as usize),
+        have_event: Signal<Local, U<THREADS>>,
+        have_several: Signal<Local, U<THREADS>>,
+        _lane: u64 = lane as u64,
     }
 }
 
 impl Logic for Queues {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, filled, nearly_full, turn, arriving, address, fetched);
-        clock!(self, clock, events, heads, tails);
-        self.arriving.d.next = self.delivery.val();
-        self.arriving.d.next.valid = self.delivery.val().valid
-            && (self.delivery.val().thread & self.lane_mask.val()) == self.lane.val();
-        self.arriving.d.next.commits = self.delivery.val().commits
-            && (self.delivery.val().thread & self.lane_mask.val()) == self.lane.val();
-        self.id.next = (self.arriving.q.val().thread >> self.lane_bits.val()).get_bits::<3>(0);
-        self.tails.read_address.next = self.id.val().get_bits::<24>(0);
-        self.events.write_enable.next = self.arriving.q.val().valid;
-        self.events.write_address.next = (self.id.val().get_bits::<24>(0) << 6)
-            | (self.tails.read_data.val().get_bits::<24>(0) << 2)
-            | self.arriving.q.val().number.get_bits::<24>(0);
-        self.events.write_data.next = self.arriving.q.val().pair;
+        let clear = self.clear.val();
+        let done = self.done.val();
+        let turn_id = self.turn_id.q.val();
+        let delivery = self.delivery.val();
+        let is_ours = delivery.valid && delivery.lane == self._lane;
+        self.arriving.d.next = Delivery { valid: is_ours, ..delivery };
+        self.completes_event.d.next =
+            U::<THREADS>::from(is_ours && delivery.number == HEADER_PAIR) << delivery.thread;
 
-        self.tails.write_enable.next = self.arriving.q.val().commits || self.clear.val();
-        self.tails.write_address.next = self.id.val().get_bits::<24>(0);
-        self.tails.write_data.next = self.tails.read_data.val() + 1;
-        self.heads.write_enable.next = self.done.val().valid || self.clear.val();
-        self.heads.write_address.next = self.done.val().id.get_bits::<24>(0);
-        self.heads.write_data.next = self.done.val().slot + 1;
-        if self.clear.val() {
-            self.tails.write_address.next = self.turn.q.val().get_bits::<24>(0);
-            self.tails.write_data.next = 0.into();
-            self.heads.write_address.next = self.turn.q.val().get_bits::<24>(0);
-            self.heads.write_data.next = 0.into();
-        }
+        let arriving = self.arriving.q.val();
+        let tail = self.tails.read_data.val();
+        self.tails.read_address.next = arriving.thread.get_bits::<24>(0);
+        self.events.write_enable.next = arriving.valid;
+        self.events.write_address.next = (arriving.thread.get_bits::<24>(0)
+            << (PLACE_BITS + PAIR_BITS) as u64)
+            | (tail.get_bits::<24>(0) << PAIR_BITS as u64)
+            | arriving.number.get_bits::<24>(0);
+        self.events.write_data.next = arriving.pair;
+        self.tails.write_enable.next = (arriving.valid && arriving.number == HEADER_PAIR) || clear;
+        self.tails.write_address.next =
+            if clear { turn_id.get_bits::<24>(0) } else { arriving.thread.get_bits::<24>(0) };
+        self.tails.write_data.next = if clear { 0.into() } else { tail + 1 };
+        self.heads.write_enable.next = done.valid || clear;
+        self.heads.write_address.next =
+            if clear { turn_id.get_bits::<24>(0) } else { done.thread.get_bits::<24>(0) };
+        self.heads.write_data.next = if clear { 0.into() } else { done.place + 1 };
 
-        self.any.next = self.filled.q.val();
-        self.many.next = 0.into();
-        for i in 0..self.levels.len() {
-            self.levels[i].clock.next = self.clock.val();
-            self.levels[i].d.next = self.levels[i].q.val();
-            self.up.next = self.arriving.q.val().commits && self.id.val() == self.ids[i].val();
-            self.down.next = self.done.val().valid && self.done.val().id == self.ids[i].val();
-            if self.clear.val() {
+        self.have_event.next = self.has_event.q.val();
+        self.have_several.next = 0.into();
+        for i in 0..THREADS {
+            let level = self.levels[i].q.val();
+            let is_several = (level >> 1).any();
+            let comes = self.completes_event.q.val().get_bit(i);
+            let goes = done.valid && done.thread.index() == i;
+            self.have_several.next = self.have_several.val().replace_bit(i, is_several);
+            if clear {
                 self.levels[i].d.next = 0.into();
-                self.any.next = self.any.val().replace_bit(i, false);
-            } else if self.up.val() && !self.down.val() {
-                self.levels[i].d.next = self.levels[i].q.val() + 1;
-                self.any.next = self.any.val().replace_bit(i, true);
-            } else if self.down.val() && !self.up.val() {
-                self.levels[i].d.next = self.levels[i].q.val() - 1;
-                self.any.next = self.any.val().replace_bit(i, self.levels[i].q.val().get_bits::<3>(1).any());
+            } else if comes && !goes {
+                self.levels[i].d.next = level + 1;
+                self.have_event.next = self.have_event.val().replace_bit(i, true);
+            } else if goes && !comes {
+                self.levels[i].d.next = level - 1;
+                self.have_event.next = self.have_event.val().replace_bit(i, is_several);
             }
-            self.many.next = self.many.val().replace_bit(i, self.levels[i].q.val().get_bits::<3>(1).all());
         }
-        self.filled.d.next = self.any.val();
-        self.nearly_full.d.next = self.many.val();
-        self.full.next = self.nearly_full.q.val();
-        self.busy.next = self.filled.q.val().any();
+        self.has_event.d.next = if clear { 0.into() } else { self.have_event.val() };
+        self.has_several.d.next = self.have_several.val();
+        self.busy.next = self.has_event.q.val().any();
+
+        let newly_claimed = U::<THREADS>::from(self.claim.val().valid) << self.claim.val().id;
+        self.completed_batch.d.next = if arriving.pair.low.get_bit(HEADER_ENDS_BATCH) {
+            self.completes_event.q.val()
+        } else {
+            0.into()
+        };
+        self.claimed.d.next = if clear {
+            0.into()
+        } else {
+            (self.claimed.q.val() & !self.completed_batch.q.val()) | newly_claimed
+        };
+        let idle = !(self.claimed.q.val() | self.has_event.q.val());
+        let nearly_idle = !(self.claimed.q.val() | self.has_several.q.val());
+        self.offered.d.next = ThreadRef { valid: nearly_idle.any(), id: 0.into() };
+        for i in 0..THREADS {
+            if nearly_idle.get_bit(i) {
+                self.offered.d.next.id = (i as u64).into();
+            }
+        }
+        for i in 0..THREADS {
+            if idle.get_bit(i) {
+                self.offered.d.next.id = (i as u64).into();
+            }
+        }
+        self.offer.next = self.offered.q.val();
 
         // The turn rests only while no thread runs, so a running thread always meets its own.
-        if self.filled.q.val().any() || self.clear.val() {
-            self.turn.d.next = self.turn.q.val() + 1;
+        if self.has_event.q.val().any() || clear {
+            self.turn_id.d.next = turn_id + 1;
         }
-        self.offer.next.valid = (self.filled.q.val() >> self.turn.q.val()).get_bit(0);
-        self.offer.next.id = self.turn.q.val();
-        self.offer.next.slot = 0.into();
+        self.turn.next = ThreadRef { valid: (self.has_event.q.val() >> turn_id).get_bit(0), id: turn_id };
 
         self.heads.read_address.next = self.reader.val().get_bits::<24>(0);
-        self.slot.next = self.heads.read_data.val();
-        self.address.d.next = (self.reader.val().get_bits::<9>(0) << 6)
-            | (self.heads.read_data.val().get_bits::<9>(0) << 2)
-            | self.field.val().get_bits::<9>(1);
+        self.place.next = self.heads.read_data.val();
+        self.read_address.d.next = (self.reader.val().get_bits::<24>(0) << (PLACE_BITS + PAIR_BITS) as u64)
+            | (self.heads.read_data.val().get_bits::<24>(0) << PAIR_BITS as u64)
+            | self.pair_number.val().get_bits::<24>(0);
         self.events.read_enable.next = true;
-        self.events.read_address.next = self.address.q.val().get_bits::<24>(0);
+        self.events.read_address.next = self.read_address.q.val();
         self.fetched.d.next = self.events.read_data.val();
         self.pair.next = self.fetched.q.val();
     }

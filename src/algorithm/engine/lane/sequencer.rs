@@ -1,24 +1,33 @@
 use super::operands::Issued;
-use super::queues::Place;
-use crate::algorithm::engine::isa::{Instruction, Opcode};
+use super::queues::{EventRef, Place};
+use crate::Build;
+use crate::algorithm::engine::isa::{
+    ADDRESS_BITS, FIRST_CONSTANT, Instruction, Opcode, PROGRAM_ADDRESS_BITS,
+};
+use crate::algorithm::engine::types::*;
 use crate::common::Delay;
 use crate::hdl::*;
 use crate::ports::Load;
+use crate::types::Row;
+
+/// An instruction's address, with one more bit that is set beyond the end of the handler.
+type Successor = U<{ ADDRESS_BITS + 1 }>;
 
 record! {
     pub struct Thread {
         running: bool,
         /// This turn only reads the event's header.
         begins: bool,
-        id: U<3>,
-        slot: U<4>,
-        qp: U<24>,
-        program: U<3>,
-        at: U<8>,
+        id: ThreadId,
+        place: Place,
+        /// From the header, as are the fields down to `is_start`.
+        row: Row,
+        program: ProgramId,
         hop: U<3>,
-        /// Without a handler, the thread ends on its next turn.
-        handled: bool,
-        answers: bool,
+        ends_batch: bool,
+        is_start: bool,
+        program_counter: U<ADDRESS_BITS>,
+        /// The handler has set an output.
         has_output: bool,
     }
 
@@ -29,22 +38,32 @@ record! {
 
     /// What becomes of an instruction's result.
     pub struct Retiring {
-        id: U<3>,
-        qp: U<24>,
+        thread: ThreadId,
+        row: Row,
         destination: U<8>,
+        /// The destination is a word of state or a temporary; or it is an output.
         writes: bool,
         outputs: bool,
-        pokes: bool,
-        answers: bool,
+        /// With the handler's last instruction: the row needs a pass; its batch is over.
+        wakes: bool,
+        ends_batch: bool,
+    }
+
+    /// The comparisons on which a branch is taken. An instruction that is no branch has none.
+    struct Condition {
+        below: bool,
+        not_below: bool,
+        equal: bool,
+        unequal: bool,
     }
 }
 
 logic_block! {
-    /// Steps each thread through its handler.
+    /// Holds the programs' instructions, and steps each thread through its handler.
     ///
     /// A branch only goes forward, and the end of the program ends a handler. So none takes more than
-    /// 256 instructions, whatever was loaded.
-    pub struct Sequencer() {
+    /// 256 instructions, whatever was loaded. Reset stops every thread within 8 clocks.
+    pub struct Sequencer(build: Build) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub load: Signal<In, Load>,
@@ -55,120 +74,136 @@ logic_block! {
         pub equal: Signal<In, bool>,
         /// Stage 2, as is the next.
         pub retiring: Signal<Out, Retiring>,
-        pub done: Signal<Out, Place>,
+        pub done: Signal<Out, EventRef>,
         /// Stage 3.
-        pub offer: Signal<In, Place>,
+        pub turn: Signal<In, ThreadRef>,
         /// Stage 4, as is the next.
         pub fetched: Signal<Out, Fetched>,
-        pub slot: Signal<In, U<4>>,
-        /// Stage 7.
-        pub header: Signal<In, U<40>>,
-        code: Ram<Instruction> = Ram::new(11),
+        pub place: Signal<In, Place>,
+        /// Stage 7: a pair of the thread's event, and the thread for which that is a header.
+        pub pair: Signal<In, Pair>,
+        pub header_read: Signal<Out, ThreadRef>,
+        code: Ram<Instruction> = Ram::new(ProgramId::BITS + ADDRESS_BITS),
+        /// The threads at stages 0 to 4, and then 5 to 7.
         zeroth: DFF<Thread>,
         first: DFF<Thread>,
         second: DFF<Thread>,
         third: DFF<Thread>,
         fourth: DFF<Fetched>,
         rest: Delay<Thread> = Delay::new(3),
+        /// Stage 1, as are the next three: the instruction, what follows it, and what does if it branches.
         compared: DFF<Issued>,
-        /// Bit 8 of each ends the handler.
-        onward: DFF<U<9>>,
-        target: DFF<U<9>>,
-        /// The branch is taken if below, not below, equal, unequal.
-        conditions: DFF<U<4>>,
+        onward: DFF<Successor>,
+        target: DFF<Successor>,
+        condition: DFF<Condition>,
         retired: DFF<Retiring>,
-        ended: DFF<Place>,
-        following: Signal<Local, U<9>>,
-        ends: Signal<Local, bool>,
-        wanted: Signal<Local, U<4>>,
+        ended: DFF<EventRef>,
+        _row_mask: u64 = build.rows() as u64 - 1,
     }
 }
 
 impl Logic for Sequencer {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, code, zeroth, first, second, third, fourth, rest, compared, onward, target);
-        clock!(self, clock, conditions, retired, ended);
-        self.code.write_enable.next = self.load.val().valid && !self.load.val().address.get_bit(8);
-        self.code.write_address.next = (self.load.val().address.get_bits::<24>(9) << 8)
-            | self.load.val().address.get_bits::<8>(0).get_bits::<24>(0);
-        self.code.write_data.next.second = self.load.val().word.get_bits::<8>(0);
-        self.code.write_data.next.first = self.load.val().word.get_bits::<8>(8);
-        self.code.write_data.next.destination = self.load.val().word.get_bits::<8>(16);
-        self.code.write_data.next.opcode = self.load.val().word.get_bits::<4>(24).into();
-        self.code.write_data.next.last = self.load.val().word.get_bit(28);
-        self.code.write_data.next.second_has_port = self.load.val().word.get_bit(29);
+        let load = self.load.val();
+        self.code.write_enable.next =
+            load.valid && load.address.get_bits::<PROGRAM_ADDRESS_BITS>(0) < FIRST_CONSTANT as u64;
+        self.code.write_address.next = (load.address.get_bits::<24>(PROGRAM_ADDRESS_BITS)
+            << ADDRESS_BITS as u64)
+            | load.address.get_bits::<ADDRESS_BITS>(0).get_bits::<24>(0);
+        self.code.write_data.next = Instruction {
+            second: load.word.get_bits::<8>(0),
+            first: load.word.get_bits::<8>(8),
+            destination: load.word.get_bits::<8>(16),
+            opcode: load.word.get_bits::<4>(24).into(),
+            last: load.word.get_bit(28),
+            second_has_port: load.word.get_bit(29),
+        };
 
-        self.zeroth.d.next = self.rest.late.val();
-        if self.rest.late.val().begins {
-            self.zeroth.d.next.qp = self.header.val().get_bits::<24>(0);
-            self.zeroth.d.next.at = self.header.val().get_bits::<8>(24);
-            self.zeroth.d.next.program = self.header.val().get_bits::<3>(32);
-            self.zeroth.d.next.hop = self.header.val().get_bits::<3>(35);
-            self.zeroth.d.next.handled = self.header.val().get_bit(38);
-            self.zeroth.d.next.answers = self.header.val().get_bit(39);
-            self.zeroth.d.next.has_output = false;
+        // Stage 7.
+        let seventh = self.rest.late.val();
+        let header = self.pair.val();
+        self.header_read.next = ThreadRef { valid: seventh.begins, id: seventh.id };
+        self.zeroth.d.next = seventh;
+        if seventh.begins {
+            self.zeroth.d.next = Thread {
+                row: header.low.get_bits::<24>(HEADER_ROW) & self._row_mask,
+                program: header.low.get_bits::<3>(HEADER_PROGRAM),
+                hop: header.high.get_bits::<3>(0),
+                ends_batch: header.low.get_bit(HEADER_ENDS_BATCH),
+                is_start: header.low.get_bit(HEADER_IS_START),
+                program_counter: header.low.get_bits::<ADDRESS_BITS>(HEADER_ENTRY),
+                has_output: false,
+                ..seventh
+            };
         }
 
-        self.first.d.next = self.zeroth.q.val();
-        self.first.d.next.has_output = self.zeroth.q.val().has_output || self.issued.val().outputs;
-        self.compared.d.next = self.issued.val();
-        self.following.next = self.zeroth.q.val().at.get_bits::<9>(0) + self.issued.val().steps;
+        // Stage 0.
+        let issued = self.issued.val();
+        let address = self.zeroth.q.val().program_counter.get_bits::<9>(0);
+        let following = address + issued.steps;
+        self.first.d.next =
+            Thread { has_output: self.zeroth.q.val().has_output || issued.outputs, ..self.zeroth.q.val() };
+        self.compared.d.next = issued;
         self.onward.d.next =
-            self.following.val().replace_bit(8, self.following.val().get_bit(8) || self.issued.val().last);
-        self.target.d.next =
-            self.zeroth.q.val().at.get_bits::<9>(0) + self.issued.val().destination.get_bits::<9>(0) + 1;
-        self.wanted.next = 0.into();
-        match self.issued.val().opcode {
-            Opcode::Below => self.wanted.next = 1.into(),
-            Opcode::NotBelow => self.wanted.next = 2.into(),
-            Opcode::Equal => self.wanted.next = 4.into(),
-            Opcode::Unequal => self.wanted.next = 8.into(),
-            Opcode::Jump => self.wanted.next = 3.into(),
-            _ => self.wanted.next = 0.into(),
-        }
-        self.conditions.d.next = self.wanted.val();
+            following.replace_bit(ADDRESS_BITS, following.get_bit(ADDRESS_BITS) || issued.last);
+        self.target.d.next = address + issued.destination.get_bits::<9>(0) + 1;
+        self.condition.d.next = Condition {
+            below: issued.opcode == Opcode::Below || issued.opcode == Opcode::Jump,
+            not_below: issued.opcode == Opcode::NotBelow || issued.opcode == Opcode::Jump,
+            equal: issued.opcode == Opcode::Equal,
+            unequal: issued.opcode == Opcode::Unequal,
+        };
 
-        self.following.next = self.onward.q.val();
-        if (self.conditions.q.val().get_bit(0) && self.below.val())
-            || (self.conditions.q.val().get_bit(1) && !self.below.val())
-            || (self.conditions.q.val().get_bit(2) && self.equal.val())
-            || (self.conditions.q.val().get_bit(3) && !self.equal.val())
-        {
-            self.following.next = self.target.q.val();
-        }
-        self.ends.next = self.first.q.val().running && self.following.val().get_bit(8);
-        self.second.d.next = self.first.q.val();
-        self.second.d.next.at = self.following.val().get_bits::<8>(0);
-        self.second.d.next.running = self.first.q.val().running && !self.following.val().get_bit(8);
-        self.ended.d.next.valid = self.ends.val();
-        self.ended.d.next.id = self.first.q.val().id;
-        self.ended.d.next.slot = self.first.q.val().slot;
-        self.retired.d.next.id = self.first.q.val().id;
-        self.retired.d.next.qp = self.first.q.val().qp;
-        self.retired.d.next.destination = self.compared.q.val().destination;
-        self.retired.d.next.writes = self.compared.q.val().writes;
-        self.retired.d.next.outputs = self.compared.q.val().outputs;
-        self.retired.d.next.pokes =
-            self.ends.val() && self.first.q.val().has_output && !self.first.q.val().answers;
-        self.retired.d.next.answers = self.ends.val() && self.first.q.val().answers;
+        // Stage 1.
+        let thread = self.first.q.val();
+        let condition = self.condition.q.val();
+        let branches = (condition.below && self.below.val())
+            || (condition.not_below && !self.below.val())
+            || (condition.equal && self.equal.val())
+            || (condition.unequal && !self.equal.val());
+        let successor = if branches { self.target.q.val() } else { self.onward.q.val() };
+        let ends = thread.running && successor.get_bit(ADDRESS_BITS);
+        self.second.d.next = Thread {
+            running: thread.running && !successor.get_bit(ADDRESS_BITS),
+            program_counter: successor.get_bits::<ADDRESS_BITS>(0),
+            ..thread
+        };
+        self.ended.d.next = EventRef { valid: ends, thread: thread.id, place: thread.place };
+        self.retired.d.next = Retiring {
+            thread: thread.id,
+            row: thread.row,
+            destination: self.compared.q.val().destination,
+            writes: self.compared.q.val().writes,
+            outputs: self.compared.q.val().outputs,
+            // A start is followed by the pass of its command.
+            wakes: ends && thread.has_output && !thread.is_start,
+            ends_batch: ends && thread.ends_batch,
+        };
+
+        // Stage 2.
         self.retiring.next = self.retired.q.val();
         self.done.next = self.ended.q.val();
-
         self.code.read_enable.next = true;
-        self.code.read_address.next =
-            (self.second.q.val().program.get_bits::<24>(0) << 8) | self.second.q.val().at.get_bits::<24>(0);
+        self.code.read_address.next = (self.second.q.val().program.get_bits::<24>(0) << ADDRESS_BITS as u64)
+            | self.second.q.val().program_counter.get_bits::<24>(0);
         self.third.d.next = self.second.q.val();
 
-        self.fourth.d.next.instruction = self.code.read_data.val();
-        self.fourth.d.next.thread = self.third.q.val();
-        self.fourth.d.next.thread.id = self.offer.val().id;
-        self.fourth.d.next.thread.begins = !self.third.q.val().running;
-        self.fourth.d.next.thread.running = self.offer.val().valid && !self.clear.val();
+        // Stage 3.
+        self.fourth.d.next = Fetched {
+            thread: Thread {
+                running: self.turn.val().valid && !self.clear.val(),
+                begins: !self.third.q.val().running,
+                id: self.turn.val().id,
+                ..self.third.q.val()
+            },
+            instruction: self.code.read_data.val(),
+        };
+
+        // Stage 4. An idle thread holds still, whatever its empty queue shows.
+        let fetching = self.fourth.q.val().thread;
         self.fetched.next = self.fourth.q.val();
-        self.rest.early.next = self.fourth.q.val().thread;
-        self.rest.early.next.slot = self.slot.val();
-        // An idle thread holds still, whatever its empty queue shows.
-        self.rest.early.next.begins = self.fourth.q.val().thread.begins && self.fourth.q.val().thread.running;
+        self.rest.early.next =
+            Thread { begins: fetching.begins && fetching.running, place: self.place.val(), ..fetching };
     }
 }

@@ -2,6 +2,7 @@
 
 mod hardware;
 mod language;
+mod merging;
 mod published;
 mod verdicts;
 
