@@ -1,4 +1,4 @@
-//! Names the operations of a netlist in a way that holds across tops, QP counts and widths.
+//! Names the operations of a netlist in a way that holds across tops, sizes and options.
 
 use rnic_cc::Build;
 use rnic_cc::export::Top;
@@ -9,13 +9,20 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 /// The instance of the event core in the full core.
 const EVENT_CORE: &str = "events";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Site {
     /// A hash of the expression down to the names of its nets, without widths, offsets or numbers.
     pub shape: u64,
     /// Which of the `count` operations of this shape, in the order of the source.
     pub index: usize,
     pub count: usize,
+}
+
+impl Site {
+    /// One number that stands for the site in another process.
+    pub fn digest(self) -> u64 {
+        hash(self)
+    }
 }
 
 pub struct Design {

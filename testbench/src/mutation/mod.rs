@@ -22,8 +22,10 @@ use std::sync::Mutex;
 /// Holds [`UNCHANGED`] or a mutant's key, to have the tests run the netlist.
 pub const VARIABLE: &str = "RNIC_CC_MUTANT";
 pub const UNCHANGED: &str = "none";
-/// Starts a line on standard error for each top that a test builds.
+/// Starts a line on standard error for each top that a test builds, which lists the digests of its operations.
 const BUILT: &str = "netlist built:";
+/// The copy of DCQCN beside the engine, whose mutants would repeat those of a core without one.
+const SECOND_DCQCN: &str = "programmable.dcqcn";
 
 #[derive(Clone, Debug)]
 pub struct Mutant {
@@ -47,14 +49,24 @@ fn parse(key: &str) -> Option<(Site, Change)> {
     Some((Site { shape, index: index as usize, count: count as usize }, *Change::ALL.get(change as usize)?))
 }
 
+fn small_and_large_builds() -> Result<Vec<(Top, [Build; 2])>> {
+    let plain = |width| anyhow::Ok([Build::new(16, width)?, Build::new(1_024, width)?]);
+    let cached = [Build::cached(256, 64, 16)?, Build::cached(65_536, 64, 256)?];
+    let engine = [Build::new(16, 64)?.with_engine(1)?, Build::new(1_024, 64)?.with_engine(1)?];
+    let mut builds = vec![(Top::Full, plain(512)?)];
+    for sizes in [plain(64)?, cached, engine] {
+        builds.extend([(Top::Full, sizes), (Top::Event, sizes)]);
+    }
+    Ok(builds)
+}
+
 /// A mutant for every operation that can be told in a small and in a large build, in a seeded
 /// order in which the blocks take turns. Also gives the number of the other operations.
 pub fn mutants(seed: u64) -> Result<(Vec<Mutant>, usize)> {
     let rng = &mut random::seeded(seed);
     let mut sites = BTreeMap::new();
-    for (top, width) in [(Top::Full, 64), (Top::Full, 512), (Top::Event, 64)] {
-        let [small, large] =
-            [Build::new(16, width)?, Build::new(1_024, width)?].map(|build| Design::new(top, build));
+    for (top, builds) in small_and_large_builds()? {
+        let [small, large] = builds.map(|build| Design::new(top, build));
         let uses = small.uses();
         for (&site, &node) in &small.sites {
             let Some((scope, net)) = uses[node].filter(|_| !sites.contains_key(&site)) else { continue };
@@ -62,6 +74,9 @@ pub fn mutants(seed: u64) -> Result<(Vec<Mutant>, usize)> {
                 Change::ALL.into_iter().filter(|change| change.fits(&small.netlist, node)).collect();
             let change = *changes.choose(rng).context("an operation has no mutation")?;
             let block = small.path(scope).replace(|letter: char| letter.is_ascii_digit(), "");
+            if block.contains(SECOND_DCQCN) {
+                continue;
+            }
             let description =
                 format!("{change:?} in {} for {}", small.expression(node, 2), small.net_name(net));
             sites.insert(
@@ -100,7 +115,9 @@ pub fn device<I: Pins, O: Pins>(top: Top, build: Build, key: &str) -> Result<Any
             change.apply(&mut netlist, node);
         }
     }
-    eprintln!("{BUILT} {top:?} {} {}", build.qps(), build.width());
+    if key == UNCHANGED {
+        eprintln!("{BUILT} {}", Vec::from_iter(sites.keys().map(|site| site.digest().to_string())).join(" "));
+    }
     let machine = Machine::new(&netlist, &I::list(build), &O::list(build))?;
     machines.push((top, build, machine.clone()));
     Ok(flat::device(machine, build))

@@ -1,11 +1,8 @@
 //! Runs the tests of a test binary on mutants, a process for each test.
 
-use super::design::Design;
 use super::{BUILT, Mutant, UNCHANGED, VARIABLE};
-use anyhow::{Context, Result, bail, ensure};
-use rnic_cc::Build;
-use rnic_cc::export::Top;
-use std::collections::HashMap;
+use anyhow::{Context, Result, ensure};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -27,8 +24,8 @@ pub enum Fate {
 struct Test {
     name: String,
     seconds: f64,
-    /// The indices of the designs that it builds.
-    designs: Vec<usize>,
+    /// The digests of the operations in the tops that it builds.
+    sites: HashSet<u64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,25 +37,28 @@ struct Score {
 pub struct Suite {
     binary: PathBuf,
     tests: Vec<Test>,
-    designs: Vec<(String, Design)>,
     /// By test and by part of the design, where the empty name is the whole.
     scores: HashMap<(usize, String), Score>,
+}
+
+fn without_digests(log: &str) -> String {
+    Vec::from_iter(log.lines().filter(|line| !line.contains(BUILT))).join("\n")
 }
 
 impl Suite {
     /// Takes the wanted tests that build a top. Each has to pass on the unchanged netlist.
     pub fn new(binary: &Path, wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        let mut suite =
-            Self { binary: binary.into(), tests: vec![], designs: vec![], scores: HashMap::new() };
+        let mut suite = Self { binary: binary.into(), tests: vec![], scores: HashMap::new() };
         let list = String::from_utf8(Command::new(binary).arg("--list").output()?.stdout)?;
         for name in list.lines().filter_map(|line| line.strip_suffix(": test")).filter(|name| wanted(name)) {
             let start = Instant::now();
             let (passed, log) = suite.run(name, UNCHANGED)?;
-            ensure!(passed, "{name} fails on the unchanged netlist:\n{log}");
+            ensure!(passed, "{name} fails on the unchanged netlist:\n{}", without_digests(&log));
             let seconds = start.elapsed().as_secs_f64();
             let built = log.lines().filter_map(|line| Some(line.split_once(BUILT)?.1));
-            let designs = built.map(|line| suite.design(line)).collect::<Result<Vec<_>>>()?;
-            suite.tests.extend((!designs.is_empty()).then(|| Test { name: name.into(), seconds, designs }));
+            let sites: HashSet<u64> =
+                built.flat_map(str::split_whitespace).map(str::parse).collect::<Result<_, _>>()?;
+            suite.tests.extend((!sites.is_empty()).then(|| Test { name: name.into(), seconds, sites }));
         }
         Ok(suite)
     }
@@ -66,18 +66,6 @@ impl Suite {
     /// Each test, with the time that it takes to pass.
     pub fn tests(&self) -> impl Iterator<Item = (&str, f64)> {
         self.tests.iter().map(|test| (test.name.as_str(), test.seconds))
-    }
-
-    fn design(&mut self, line: &str) -> Result<usize> {
-        if let Some(index) = self.designs.iter().position(|(known, _)| known == line) {
-            return Ok(index);
-        }
-        let [top, qps, width] = Vec::from_iter(line.split_whitespace())[..] else {
-            bail!("{line} is no build")
-        };
-        let top = if top == "Event" { Top::Event } else { Top::Full };
-        self.designs.push((line.into(), Design::new(top, Build::new(qps.parse()?, width.parse()?)?)));
-        Ok(self.designs.len() - 1)
     }
 
     /// Runs the tests whose builds have the mutant until one fails, those first that have caught
@@ -91,9 +79,9 @@ impl Suite {
             });
             chance / self.tests[index].seconds
         };
-        let has_mutant = |&design: &usize| self.designs[design].1.sites.contains_key(&mutant.site);
+        let site = mutant.site.digest();
         let mut order: Vec<_> =
-            (0..self.tests.len()).filter(|&index| self.tests[index].designs.iter().any(has_mutant)).collect();
+            (0..self.tests.len()).filter(|&index| self.tests[index].sites.contains(&site)).collect();
         order.sort_by(|&a, &b| promise(b).total_cmp(&promise(a)));
         for index in order {
             let (passed, _) = self.run(&self.tests[index].name, &mutant.key())?;
@@ -130,7 +118,8 @@ impl Suite {
         let sound = !panics.any(|line| HARNESS.iter().any(|path| line.contains(path)));
         ensure!(
             sound && log.contains("test result: "),
-            "the harness fails in {test} with {VARIABLE}={key}:\n{log}"
+            "the harness fails in {test} with {VARIABLE}={key}:\n{}",
+            without_digests(&log)
         );
         Ok((status.success(), log))
     }

@@ -7,12 +7,11 @@ use std::env;
 const SEED: u64 = 1;
 const MUTANTS: usize = 100;
 
-/// Left out are the tests that run no top or one with an option, and those that hold a top against the unchanged design.
+/// Left out are the tests that run no top, one that is too slow, and those that hold a top against the unchanged design.
 fn judges_behaviour(test: &str) -> bool {
     let others = [
         "blocks::",
-        "cache::",
-        "engine::",
+        "engine::merging::behind_a_bottleneck",
         "equations::",
         "export::",
         "mutation::",
@@ -31,8 +30,27 @@ fn a_test_catches_a_mutant_of_its_block_and_misses_one_of_another() -> Result<()
         let chosen = mutants.iter().filter(|mutant| mutant.block.ends_with(block));
         chosen.take(4).map(|mutant| suite.judge(mutant)).collect()
     };
-    assert!(fates("rates")?.contains(&Fate::Caught(test.into())));
-    assert!(fates("windows")?.contains(&Fate::Survived));
+    assert!(fates("dcqcn.rates")?.contains(&Fate::Caught(test.into())));
+    assert!(fates("cnp_engine.windows")?.contains(&Fate::Survived));
+    Ok(())
+}
+
+#[test]
+fn the_tests_of_the_cache_and_of_the_engine_catch_mutants_of_their_blocks() -> Result<()> {
+    let (mutants, _) = mutants(SEED)?;
+    for (test, block) in [
+        (
+            "cache::equivalence::lru_gives_up_the_oldest_lfu_the_least_used_and_neither_a_pinned_qp",
+            "cache_store.tags",
+        ),
+        ("engine::hardware::a_parameter_changes_under_a_running_qp_and_its_state_stays", "serialiser"),
+    ] {
+        let mut suite = Suite::new(&env::current_exe()?, |name| name == test)?;
+        let chosen = mutants.iter().filter(|mutant| mutant.block.ends_with(block)).take(12);
+        let caught =
+            chosen.map(|mutant| suite.judge(mutant)).find(|fate| !matches!(fate, Ok(Fate::Survived)));
+        assert_eq!(caught.transpose()?, Some(Fate::Caught(test.into())));
+    }
     Ok(())
 }
 
