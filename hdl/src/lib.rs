@@ -100,7 +100,8 @@
 //!
 //! # Simulation and export
 //! [`Part::tick`] runs one clock, and updates only the blocks in which something changes. The blocks are
-//! RustHDL's `Logic` and `Block`, so its own [`simulate`] runs them too. [`verilog`] exports them.
+//! RustHDL's `Logic` and `Block`, so its own [`simulate`] runs them too. [`verilog`] exports them, and a
+//! [`Sampler`] reads all their signals.
 
 #![warn(missing_docs)]
 
@@ -110,6 +111,7 @@ mod optional;
 mod pack;
 mod record;
 mod register;
+mod sample;
 mod schedule;
 mod structure;
 mod syntax;
@@ -125,6 +127,7 @@ pub use rnic_cc_hdl_macros::{LogicBlock, connect, hdl_gen};
 pub use rust_hdl_core::prelude::{
     Block, Clock, Constant, In, Local, Logic, Out, Signal, Synth, TypeDescriptor, TypeKind, simulate,
 };
+pub use sample::{Observer, Sampler, Scalar, observe_ticks};
 pub use schedule::{EdgeEffect, Part, Schedule};
 pub use structure::{About, Structure, View};
 pub use syntax::Fixed;

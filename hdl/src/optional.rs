@@ -1,7 +1,7 @@
 //! Children and ports that only some builds have.
 
 use crate::*;
-use rust_hdl_core::prelude::{Probe, Verilog};
+use rust_hdl_core::prelude::{Probe, VCDValue, Verilog};
 use std::ops::{Deref, DerefMut};
 
 /// A child, a register or a port that a build may leave out. It is wired as if it were always there.
@@ -100,6 +100,10 @@ impl<P: Structure> Structure for Optional<P> {
 
     fn blank() -> Self {
         Self { part: Box::new(structure::blank()), sink: Some(Box::new(structure::blank())) }
+    }
+
+    fn present_value(&self) -> Option<VCDValue> {
+        self.part.present_value()
     }
 
     fn set_clock(&mut self, level: Clock) {

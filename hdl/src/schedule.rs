@@ -33,9 +33,13 @@ pub trait Part {
     ///
     /// # Panics
     /// If the design has a combinational loop that does not settle.
-    fn tick(&mut self) {
+    fn tick(&mut self)
+    where
+        Self: Structure + Sized,
+    {
         self.settle();
         self.edge();
+        sample::ticked(self);
     }
 
     /// For an input port: takes its new value, and says whether it changed.

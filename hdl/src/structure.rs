@@ -1,6 +1,6 @@
 //! What a design is made of, for whatever walks it: the export, waveforms and RustHDL's own simulator.
 
-use rust_hdl_core::prelude::{Atom, Block, Clock, Constant, Direction, Probe, Signal, Synth};
+use rust_hdl_core::prelude::{Atom, Block, Clock, Constant, Direction, Probe, Signal, Synth, VCDValue};
 
 /// What a block's declaration says of it.
 #[derive(Debug)]
@@ -44,6 +44,11 @@ pub trait Structure: Block {
     where
         Self: Sized;
 
+    /// For a signal: the value that was last assigned to it.
+    fn present_value(&self) -> Option<VCDValue> {
+        None
+    }
+
     /// For a block: calls `visit` with each field.
     fn visit_fields(&mut self, _visit: &mut dyn FnMut(&mut dyn Structure)) {}
 
@@ -73,6 +78,10 @@ impl<D: Direction, T: Synth> Structure for Signal<D, T> {
 
     fn blank() -> Self {
         Self::default()
+    }
+
+    fn present_value(&self) -> Option<VCDValue> {
+        Some(self.next.vcd())
     }
 }
 

@@ -189,3 +189,13 @@ fn bits(value: u64, width: usize) -> VCDValue {
     };
     VCDValue::Vector((0..width).rev().filter_map(bit).collect())
 }
+
+/// The value of a bit or of a vector of them.
+pub(crate) fn number(value: &VCDValue) -> u64 {
+    match value {
+        VCDValue::Vector(bits) => {
+            bits.iter().fold(0, |high, &bit| high << 1 | number(&VCDValue::Single(bit)))
+        }
+        bit => (*bit == true.into()).into(),
+    }
+}

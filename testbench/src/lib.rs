@@ -6,6 +6,7 @@ pub mod checker;
 pub mod clocked;
 pub mod devices;
 pub mod export;
+pub mod failure;
 pub mod mutation;
 pub mod path;
 pub mod programs;

@@ -1,5 +1,6 @@
 //! Keeps the pins of every clock, to be replayed on another simulator.
 
+use rnic_cc::hdl::Structure;
 use rnic_cc_cosim::driver::pins::{AnyDevice, Device, Pins};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -30,6 +31,10 @@ impl<I: Pins, O: Pins> Recording<I, O> {
 impl<I: Pins, O: Pins> Device for Recorder<I, O> {
     type Inputs = I;
     type Outputs = O;
+
+    fn design(&self) -> Option<&dyn Structure> {
+        self.device.design()
+    }
 
     fn tick(&mut self, inputs: &I) -> &O {
         let outputs = self.device.tick(inputs);

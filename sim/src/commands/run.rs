@@ -6,8 +6,10 @@ use crate::out_dir::OutDir;
 use crate::report::Report;
 use crate::scenario::{Scenario, Settings};
 use crate::simulate::{NicKind, simulate};
+use crate::units::Unit;
 use crate::wave::Waves;
 use anyhow::{Result, anyhow, ensure};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 const MOST_WAVE_BYTES: u64 = 48_000_000;
@@ -16,6 +18,7 @@ const PROGRESS_STEPS: u64 = 1_000;
 const EXAMPLES: &str = "\
 Examples:
   rnic-cc run incast --nic rtl --vcd
+  rnic-cc run incast --vcd-blocks 20us..40us
   rnic-cc run incast --set link.rate=40Gbps --set traffic.senders=16 --set traffic.bytes=100MB
   rnic-cc run incast --profile nvidia --set cnp.capacity=10 --set cnp.overload=drop
   rnic-cc run fat-tree --set topology.k=8 --set traffic.pattern=permutation --cc none
@@ -45,9 +48,19 @@ pub struct Options {
     /// Record the RTL of the first sender and the receiver in waves.vcd and waves.gtkw
     #[arg(long)]
     vcd: bool,
+    /// As --vcd, and with every block's signals in this span of time, such as 10us..20us
+    #[arg(long, value_name = "FROM..TO", value_parser = span_ns)]
+    vcd_blocks: Option<Range<u64>>,
     /// Where the result files go
     #[arg(long, value_name = "DIR", default_value = "out")]
     out: PathBuf,
+}
+
+fn span_ns(text: &str) -> Result<Range<u64>> {
+    let (from, to) = text.split_once("..").ok_or_else(|| anyhow!("write two times, as in 10us..20us"))?;
+    let span = Unit::Nanoseconds.parse(from)?..Unit::Nanoseconds.parse(to)?;
+    ensure!(!span.is_empty(), "the span has to end after it starts");
+    Ok(span)
 }
 
 /// What `rnic-cc` does without a command.
@@ -56,12 +69,14 @@ pub fn demo(mut options: Options) -> Result<()> {
     run(Args { scenario: DEFAULT_SCENARIO.into(), options })
 }
 
-pub fn run(Args { scenario, options }: Args) -> Result<()> {
+pub fn run(Args { scenario, mut options }: Args) -> Result<()> {
+    options.vcd |= options.vcd_blocks.is_some();
     let nic = options.nic.unwrap_or(if options.vcd { NicKind::Rtl } else { NicKind::Model });
     ensure!(
         nic != NicKind::Model || !options.vcd,
         "the model has no signals to record: --vcd needs --nic rtl"
     );
+    ensure!(nic == NicKind::Rtl || options.vcd_blocks.is_none(), "--vcd-blocks needs --nic rtl");
     let mut settings = Settings::load(&scenario)?;
     settings.layer(&options.source.entries()?, Path::new(""))?;
     let scenario = Scenario::new(&settings)?;
@@ -69,6 +84,10 @@ pub fn run(Args { scenario, options }: Args) -> Result<()> {
     scenario.warnings.iter().for_each(console::warn);
     let out = OutDir::create(&options.out)?;
     let waves = options.vcd.then(|| Waves::create(out.staging(), MOST_WAVE_BYTES)).transpose()?;
+    let waves = match options.vcd_blocks {
+        Some(span) => waves.map(|waves| waves.with_blocks(span)),
+        None => waves,
+    };
     let bar = console::progress("simulating", PROGRESS_STEPS);
     let progress = move |done| bar.set_position((done * PROGRESS_STEPS as f64) as u64);
     let outcome = simulate(&scenario, nic, waves.as_ref(), progress)?;

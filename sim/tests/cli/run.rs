@@ -64,6 +64,27 @@ fn without_a_command_the_rtl_runs_and_is_recorded() {
 }
 
 #[test]
+fn the_blocks_are_recorded_for_a_span_of_time() {
+    let desk = Desk::new();
+    let depth = |flag: &str| {
+        desk.run(&format!("run --set traffic.bytes=20KB {flag}"));
+        let steps =
+            |line: &str| i32::from(line.starts_with("$scope")) - i32::from(line.starts_with("$upscope"));
+        let dump = desk.read("out/waves.vcd");
+        dump.lines().fold((0, 0), |(now, most), line| (now + steps(line), most.max(now))).1
+    };
+    assert_eq!(depth("--vcd"), 2);
+    assert!(depth("--vcd-blocks 0ns..5us") > 3);
+    desk.refuses("run --vcd-blocks 1us..2us --nic verilator", "needs --nic rtl");
+    for span in ["2us..1us", "2us", "soon..later"] {
+        assert!(
+            !desk.command(&format!("run --vcd-blocks {span}")).output().unwrap().status.success(),
+            "{span}"
+        );
+    }
+}
+
+#[test]
 fn the_written_scenario_repeats_the_run() {
     let desk = Desk::new();
     desk.run(&format!("run {SHORT} --profile nvidia --seed 9 --set cnp.capacity=3 --set dcqcn.cut_gain=0.3"));

@@ -1,5 +1,9 @@
 //! Cycle tests of the RTL, in Rust alone. `docs/verification.md` maps features to them.
 
+// Its `#[test]` takes the place of Rust's in every module.
+#[macro_use]
+extern crate rnic_cc_testbench_macros;
+
 mod blocks;
 mod builder;
 mod cache;
@@ -21,3 +25,4 @@ mod registers;
 mod soak;
 mod standalone;
 mod support;
+mod waveforms;

@@ -57,8 +57,7 @@ macro_rules! block {
                 let block = &mut self.block;
                 block.rst.next = inputs.rst;
                 $(block.$input.next = inputs.$input;)+
-                block.settle();
-                block.edge();
+                block.tick();
                 self.outputs = $outputs { init_done: block.init_done.val(), $($output: block.$output.val()),+ };
                 &self.outputs
             }

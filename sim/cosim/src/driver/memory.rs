@@ -7,7 +7,7 @@ use super::pins::{AnyDevice, CoreInputs, CoreOutputs, Device};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rnic_cc::Build;
-use rnic_cc::hdl::U;
+use rnic_cc::hdl::{Structure, U};
 use rnic_cc::ports::{AxiRequest, AxiResponse};
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
@@ -211,6 +211,10 @@ struct Attached<I, O, S> {
 impl<I: CoreInputs, O: CoreOutputs, S: Slave> Device for Attached<I, O, S> {
     type Inputs = I;
     type Outputs = O;
+
+    fn design(&self) -> Option<&dyn Structure> {
+        self.device.design()
+    }
 
     fn tick(&mut self, inputs: &I) -> &O {
         let mut inputs = *inputs;

@@ -1,8 +1,7 @@
 //! The pins of the two tops as plain values, and the trait that every back end implements.
 
 use rnic_cc::Build;
-use rnic_cc::hdl::TypeKind;
-use rnic_cc::hdl::{Flat, Synth, U};
+use rnic_cc::hdl::{Flat, Structure, Synth, TypeKind, U};
 use rnic_cc::ports::{
     Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Command, Event,
     Feedback, Grant, Load, Parsed, ProgramReport, RateUpdate, Response, Sent, StateWord, StreamControl,
@@ -18,6 +17,11 @@ pub trait Device {
 
     /// One clock. The outputs are those after the edge.
     fn tick(&mut self, inputs: &Self::Inputs) -> &Self::Outputs;
+
+    /// The blocks inside, if they run as Rust.
+    fn design(&self) -> Option<&dyn Structure> {
+        None
+    }
 }
 
 pub type AnyDevice<I, O> = Box<dyn Device<Inputs = I, Outputs = O>>;

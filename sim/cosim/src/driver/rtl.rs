@@ -1,17 +1,16 @@
 //! The two tops as RustHDL blocks, with the clock driven directly.
 
 use super::pins::{Device, EventInputs, EventOutputs, FullInputs, FullOutputs};
-use rnic_cc::hdl::{Block, Clock, In, Part, Signal};
+use rnic_cc::hdl::{Clock, In, Part, Signal, Structure};
 use rnic_cc::{Build, EventCore, FullCore};
 
-pub trait Top: Block + Part {
+pub trait Top: Structure + Part {
     fn clk(&mut self) -> &mut Signal<In, Clock>;
 }
 
 /// One clock that updates only the blocks in which something changes.
 pub fn clock_changes(top: &mut impl Top) {
-    top.settle();
-    top.edge();
+    top.tick();
 }
 
 /// One clock in RustHDL's own simulator: much slower, and the reference for [`clock_changes`].
@@ -50,6 +49,10 @@ macro_rules! device {
         impl Device for $name {
             type Inputs = $inputs;
             type Outputs = $outputs;
+
+            fn design(&self) -> Option<&dyn Structure> {
+                Some(&self.top)
+            }
 
             fn tick(&mut self, inputs: &$inputs) -> &$outputs {
                 let top = &mut self.top;

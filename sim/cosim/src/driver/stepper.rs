@@ -94,7 +94,7 @@ impl<P: Ports> Stepper<P> {
         self.outputs = *self.device.tick(&self.inputs);
         self.clocks += 1;
         if let Some(probe) = &self.probe {
-            probe.clock(self.shown_ns, &self.inputs, &self.outputs)?;
+            probe.clock(self.shown_ns, &self.inputs, &self.outputs, self.device.design())?;
         }
         if let Some((qp, frame)) = self.ports.observe(&self.outputs, &mut self.inputs)? {
             self.effects.push(Output { at_ns: self.shown_ns, qp, effect: Effect::Cnp(frame) });

@@ -8,7 +8,7 @@ use std::path::Path;
 use vcd::{IdCode, ReferenceIndex, TimescaleUnit, VarType, Writer};
 
 /// More than a declaration takes beside its names, with a scope of its own and a last change to unknown.
-const DECLARATION_BYTES: usize = 112;
+pub const DECLARATION_BYTES: usize = 112;
 const SPILL_BYTES: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,11 +27,9 @@ pub enum Value<'a> {
     Unknown,
 }
 
-/// The name and number of each variable of a core: its own under `None`, then those of its QPs.
-type Scopes = BTreeMap<Option<u32>, Vec<(String, usize)>>;
-
 pub struct Dump {
-    cores: BTreeMap<String, Scopes>,
+    /// The name and number of each variable, by the path of its scope.
+    scopes: BTreeMap<Vec<String>, Vec<(String, usize)>>,
     kinds: Vec<Kind>,
     /// The changes wait in `body` until the header is known.
     body: File,
@@ -47,7 +45,7 @@ fn code(variable: usize) -> IdCode {
 impl Dump {
     pub fn new(dir: &Path) -> io::Result<Self> {
         Ok(Self {
-            cores: BTreeMap::new(),
+            scopes: BTreeMap::new(),
             kinds: Vec::new(),
             body: tempfile::tempfile_in(dir)?,
             recent: Writer::new(Vec::new()),
@@ -57,10 +55,13 @@ impl Dump {
     }
 
     /// Gives the variable's number. They count up from 0.
-    pub fn declare(&mut self, core: &str, qp: Option<u32>, name: &str, kind: Kind) -> usize {
+    pub fn declare(&mut self, scope: &[&str], name: &str, kind: Kind) -> usize {
         let variable = self.kinds.len();
         self.kinds.push(kind);
-        self.cores.entry(core.into()).or_default().entry(qp).or_default().push((name.into(), variable));
+        self.scopes
+            .entry(scope.iter().map(|&part| part.into()).collect())
+            .or_default()
+            .push((name.into(), variable));
         self.bytes += (DECLARATION_BYTES + name.len()) as u64;
         variable
     }
@@ -106,27 +107,23 @@ impl Dump {
         self.spill()?;
         let mut writer = Writer::new(BufWriter::new(File::create(path)?));
         writer.timescale(1, TimescaleUnit::PS)?;
-        for (core, scopes) in &self.cores {
-            writer.add_module(core)?;
-            for (qp, variables) in scopes {
-                if let Some(qp) = qp {
-                    writer.add_module(&format!("qp{qp}"))?;
-                }
-                for (name, variable) in variables {
-                    let (var_type, bits) = match self.kinds[*variable] {
-                        Kind::Bits(bits) => (VarType::Wire, bits as u32),
-                        Kind::Real => (VarType::Real, 1),
-                        Kind::Text => (VarType::String, 1),
-                    };
-                    let range = (bits > 1).then(|| ReferenceIndex::Range(bits as i32 - 1, 0));
-                    writer.var_def(var_type, bits, code(*variable), name, range)?;
-                }
-                if qp.is_some() {
-                    writer.upscope()?;
-                }
+        let mut open: &[String] = &[];
+        for (scope, variables) in &self.scopes {
+            let shared = open.iter().zip(scope).take_while(|(one, other)| one == other).count();
+            (shared..open.len()).try_for_each(|_| writer.upscope())?;
+            scope[shared..].iter().try_for_each(|name| writer.add_module(name))?;
+            open = scope;
+            for (name, variable) in variables {
+                let (var_type, bits) = match self.kinds[*variable] {
+                    Kind::Bits(bits) => (VarType::Wire, bits as u32),
+                    Kind::Real => (VarType::Real, 1),
+                    Kind::Text => (VarType::String, 1),
+                };
+                let range = (bits > 1).then(|| ReferenceIndex::Range(bits as i32 - 1, 0));
+                writer.var_def(var_type, bits, code(*variable), name, range)?;
             }
-            writer.upscope()?;
         }
+        open.iter().try_for_each(|_| writer.upscope())?;
         writer.enddefinitions()?;
         self.body.rewind()?;
         io::copy(&mut self.body, writer.writer())?;

@@ -1,20 +1,26 @@
-//! Waveforms of the cores' ports, and the GTKWave view that goes with them.
+//! Waveforms of the cores' ports and blocks, and the GTKWave view that goes with them.
 //!
 //! The time axis is the cores' own time. The clocks that run while it stands still follow each
 //! other 2 ps apart, so the whole run shows rates against time and a close look shows cycles.
 //! A run too long for the size cap loses the ports first, and keeps the decoded values.
 
+mod blocks;
 mod dump;
 mod view;
 
+pub use blocks::BlockWaves;
+
 use crate::driver::pins::{CoreOutputs, Pin, Pins};
 use anyhow::{Context, Result};
+use blocks::Hierarchy;
 use dump::{Dump, Kind, Value};
 use rnic_cc::Build;
 use rnic_cc::constants::ALPHA_ONE;
+use rnic_cc::hdl::Structure;
 use rnic_cc::ports::{Cause, Trace};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -57,7 +63,9 @@ struct Core {
     /// Inputs, then outputs. The variable of each is `clock` + 1 + its index.
     pins: Vec<Pin>,
     inputs: usize,
+    /// Empty while the pins are unknown.
     words: Vec<u64>,
+    blocks: Option<Hierarchy>,
     /// The first of each QP's `DECODED` variables, and their values.
     qps: BTreeMap<u32, (usize, [Value<'static>; DECODED.len()])>,
     /// Those of them whose rate has been cut.
@@ -67,6 +75,8 @@ struct Core {
 struct Recorder {
     dir: PathBuf,
     max_bytes: u64,
+    /// When the blocks are recorded, if they are.
+    span_ns: Option<Range<u64>>,
     dump: Dump,
     cores: Vec<Core>,
     time_ps: u64,
@@ -88,8 +98,16 @@ impl Waves {
         let dir = dir.as_ref().to_path_buf();
         let dump = Dump::new(&dir).with_context(|| format!("cannot write in {}", dir.display()))?;
         let summary = WaveSummary::default();
-        let recorder = Recorder { dir, max_bytes, dump, cores: Vec::new(), time_ps: 0, summary };
+        let recorder =
+            Recorder { dir, max_bytes, span_ns: None, dump, cores: Vec::new(), time_ps: 0, summary };
         Ok(Self(Rc::new(RefCell::new(recorder))))
+    }
+
+    /// Also records every block's ports, locals and registers, in the design's hierarchy. These and the
+    /// core's ports then cover only `span_ns`. The cores must run as Rust, and not in Verilator.
+    pub fn with_blocks(self, span_ns: Range<u64>) -> Self {
+        self.0.borrow_mut().span_ns = Some(span_ns);
+        self
     }
 
     pub(crate) fn probe<I: Pins, O: Pins>(&self, name: &str, build: Build) -> Probe {
@@ -98,10 +116,10 @@ impl Waves {
         let mut pins = I::list(build);
         let inputs = pins.len();
         pins.extend(O::list(build));
-        let clock = recorder.dump.declare(&name, None, "clk", Kind::Bits(1));
+        let clock = recorder.dump.declare(&[&name], "clk", Kind::Bits(1));
         for pin in &pins {
             let kind = if pin.variants.is_empty() { Kind::Bits(pin.bits * pin.words) } else { Kind::Text };
-            recorder.dump.declare(&name, None, &pin.name, kind);
+            recorder.dump.declare(&[&name], &pin.name, kind);
         }
         recorder.cores.push(Core {
             name,
@@ -110,6 +128,7 @@ impl Waves {
             pins,
             inputs,
             words: Vec::new(),
+            blocks: None,
             qps: BTreeMap::new(),
             cut_qps: BTreeSet::new(),
         });
@@ -130,10 +149,16 @@ impl Waves {
 }
 
 impl Probe {
-    pub fn clock(&self, now_ns: u64, inputs: &impl Pins, outputs: &impl CoreOutputs) -> Result<()> {
+    pub fn clock(
+        &self,
+        now_ns: u64,
+        inputs: &impl Pins,
+        outputs: &impl CoreOutputs,
+        design: Option<&dyn Structure>,
+    ) -> Result<()> {
         let recorder = &mut *self.waves.0.borrow_mut();
         recorder
-            .clock(self.core, now_ns, inputs, outputs)
+            .clock(self.core, now_ns, inputs, outputs, design)
             .with_context(|| format!("cannot write the waveform in {}", recorder.dir.display()))
     }
 }
@@ -145,23 +170,40 @@ impl Recorder {
         now_ns: u64,
         inputs: &impl Pins,
         outputs: &impl CoreOutputs,
+        design: Option<&dyn Structure>,
     ) -> Result<()> {
         /// More than one clock can add.
         const MARGIN_BYTES: u64 = 8_192;
+        let is_in_span = self.span_ns.as_ref().is_none_or(|span| span.contains(&now_ns));
+        let is_detailed = is_in_span && self.summary.ports_end_ns.is_none();
+        let blocks = &mut self.cores[core].blocks;
+        if is_detailed && self.span_ns.is_some() && blocks.is_none() {
+            *blocks = Some(Hierarchy::new(design.context("only the RTL shows its blocks")?));
+        }
+        let block_bytes = blocks.as_ref().filter(|_| is_detailed).map_or(0, Hierarchy::max_bytes);
         let bytes = self.dump.bytes() + MARGIN_BYTES;
         // Viewers hold times in 63 bits.
         let full = bytes > self.max_bytes || now_ns > (1 << 62) / 1_000;
-        if self.summary.ports_end_ns.is_none() && (full || bytes > self.max_bytes / 4 * 3) {
+        if self.summary.ports_end_ns.is_none()
+            && (full || is_in_span && bytes + block_bytes > self.max_bytes / 4 * 3)
+        {
             self.summary.ports_end_ns = Some(now_ns);
-            self.blank_ports()?;
+            (0..self.cores.len()).try_for_each(|core| self.blank(core))?;
         }
         if full || self.summary.end_ns.is_some() {
             self.summary.end_ns.get_or_insert(now_ns);
             return Ok(());
         }
         self.time_ps = (self.time_ps + 2).max(now_ns * 1_000 + 1);
-        if self.summary.ports_end_ns.is_none() {
+        if is_in_span && self.summary.ports_end_ns.is_none() {
             self.write_ports(core, inputs, outputs)?;
+            let Core { name, blocks, .. } = &mut self.cores[core];
+            if let Some((blocks, design)) = blocks.as_mut().zip(design) {
+                blocks.declare(&mut self.dump, name, false);
+                blocks.write(&mut self.dump, self.time_ps, design)?;
+            }
+        } else {
+            self.blank(core)?;
         }
         self.write_decoded(core, outputs.status().trace)
     }
@@ -192,13 +234,15 @@ impl Recorder {
         Ok(())
     }
 
-    /// Shows that the ports are unknown from here on.
-    fn blank_ports(&mut self) -> Result<()> {
-        self.time_ps += 2;
-        for core in self.cores.iter().filter(|core| !core.words.is_empty()) {
+    /// Shows that a core's ports and blocks are unknown from here on.
+    fn blank(&mut self, core: usize) -> Result<()> {
+        let core = &mut self.cores[core];
+        if !std::mem::take(&mut core.words).is_empty() {
+            self.time_ps += 2;
             for variable in core.clock..=core.clock + core.pins.len() {
                 self.dump.change(self.time_ps, variable, Value::Unknown)?;
             }
+            core.blocks.iter_mut().try_for_each(|blocks| blocks.blank(&mut self.dump, self.time_ps))?;
         }
         Ok(())
     }
@@ -208,7 +252,8 @@ impl Recorder {
         let qp = trace.qp.get() as u32;
         if trace.valid && trace.cause == Cause::Start && core.qps.len() < MOST_QPS {
             core.qps.entry(qp).or_insert_with(|| {
-                let ids = DECODED.map(|(name, kind)| self.dump.declare(&core.name, Some(qp), name, kind));
+                let ids = DECODED
+                    .map(|(name, kind)| self.dump.declare(&[&core.name, &format!("qp{qp}")], name, kind));
                 (ids[0], DECODED.map(|_| Value::Unknown))
             });
         }
