@@ -5,8 +5,19 @@
 use crate::*;
 use rust_hdl_core::ast;
 
-fn slot(address: U<24>, words: usize) -> usize {
-    address.index() & (words - 1)
+/// The contents of a memory.
+#[derive(Default)]
+struct Words<T>(Vec<T>);
+
+impl<T: Synth> Words<T> {
+    fn zeros(address_bits: usize) -> Self {
+        Self(vec![T::default(); 1 << address_bits])
+    }
+
+    fn at(&mut self, address: &Signal<In, U<24>>) -> &mut T {
+        let mask = self.0.len() - 1;
+        &mut self.0[address.val().index() & mask]
+    }
 }
 
 /// Which of the three memories a netlist holds.
@@ -48,111 +59,88 @@ impl Description {
     }
 }
 
-/// Block RAM: one write port, and one read port with a latency of one clock.
-///
-/// A read of the word that is being written gives the old word in simulation and anything
-/// on a device, so no block may depend on it.
-#[derive(LogicBlock)]
-pub struct Ram<T: Synth> {
-    /// Follows the clock of the block that holds it.
-    pub clock: Signal<In, Clock>,
-    /// Stores `write_data` on the next edge.
-    pub write_enable: Signal<In, bool>,
-    /// The word to write.
-    pub write_address: Signal<In, U<24>>,
-    /// What to write.
-    pub write_data: Signal<In, T>,
-    /// While it is low, `read_data` keeps its value.
-    pub read_enable: Signal<In, bool>,
-    /// The word to read.
-    pub read_address: Signal<In, U<24>>,
-    /// What was read.
-    pub read_data: Signal<Out, T>,
-    _words: Vec<T>,
+/// Declares a RAM with one write port, and these fields beside those of its read port.
+macro_rules! ram {
+    ($(#[$meta:meta])* $name:ident { $($fields:tt)* }) => {
+        $(#[$meta])*
+        #[derive(LogicBlock)]
+        pub struct $name<T: Synth> {
+            /// Follows the clock of the block that holds it.
+            pub clock: Signal<In, Clock>,
+            /// Stores `write_data` on the next edge.
+            pub write_enable: Signal<In, bool>,
+            /// The word to write.
+            pub write_address: Signal<In, U<24>>,
+            /// What to write.
+            pub write_data: Signal<In, T>,
+            $($fields)*
+            /// The word to read.
+            pub read_address: Signal<In, U<24>>,
+            /// What was read.
+            pub read_data: Signal<Out, T>,
+            _words: Words<T>,
+        }
+
+        impl<T: Synth> $name<T> {
+            /// A memory of 2^`address_bits` words.
+            pub fn new(address_bits: usize) -> Self {
+                Self { _words: Words::zeros(address_bits), ..Self::blank() }
+            }
+
+            fn write(&mut self) {
+                if self.clock.pos_edge() && self.write_enable.val() {
+                    *self._words.at(&self.write_address) = self.write_data.val();
+                }
+            }
+
+            fn description(&self) -> ast::Verilog {
+                Description::text(MemoryKind::$name, self._words.0.len(), &[])
+            }
+        }
+    };
 }
 
-impl<T: Synth> Ram<T> {
-    /// A memory of 2^`address_bits` words.
-    pub fn new(address_bits: usize) -> Self {
-        Self {
-            clock: Signal::default(),
-            write_enable: Signal::default(),
-            write_address: Signal::default(),
-            write_data: Signal::default(),
-            read_enable: Signal::default(),
-            read_address: Signal::default(),
-            read_data: Signal::default(),
-            _words: vec![T::default(); 1 << address_bits],
-        }
+ram! {
+    /// One write port, and one read port with a latency of one clock. Block RAM, if it has over 64 words.
+    ///
+    /// A read of the word that is being written gives the old word in simulation and anything
+    /// on a device, so no block may depend on it.
+    Ram {
+        /// While it is low, `read_data` keeps its value.
+        pub read_enable: Signal<In, bool>,
     }
 }
 
 impl<T: Synth> Logic for Ram<T> {
     fn update(&mut self) {
-        if self.clock.pos_edge() {
-            let words = self._words.len();
-            if self.read_enable.val() {
-                self.read_data.next = self._words[slot(self.read_address.val(), words)];
-            }
-            if self.write_enable.val() {
-                self._words[slot(self.write_address.val(), words)] = self.write_data.val();
-            }
+        if self.clock.pos_edge() && self.read_enable.val() {
+            self.read_data.next = *self._words.at(&self.read_address);
         }
+        self.write();
     }
 
     fn hdl(&self) -> ast::Verilog {
-        Description::text(MemoryKind::Ram, self._words.len(), &[])
+        self.description()
     }
 }
 
-/// Distributed RAM: one write port, and one read port without a clock.
-#[derive(LogicBlock)]
-pub struct LutRam<T: Synth> {
-    /// Follows the clock of the block that holds it.
-    pub clock: Signal<In, Clock>,
-    /// Stores `write_data` on the next edge.
-    pub write_enable: Signal<In, bool>,
-    /// The word to write.
-    pub write_address: Signal<In, U<24>>,
-    /// What to write.
-    pub write_data: Signal<In, T>,
-    /// The word to read.
-    pub read_address: Signal<In, U<24>>,
-    /// What was read.
-    pub read_data: Signal<Out, T>,
-    _words: Vec<T>,
-}
-
-impl<T: Synth> LutRam<T> {
-    /// A memory of 2^`address_bits` words.
-    pub fn new(address_bits: usize) -> Self {
-        Self {
-            clock: Signal::default(),
-            write_enable: Signal::default(),
-            write_address: Signal::default(),
-            write_data: Signal::default(),
-            read_address: Signal::default(),
-            read_data: Signal::default(),
-            _words: vec![T::default(); 1 << address_bits],
-        }
-    }
+ram! {
+    /// Distributed RAM: one write port, and one read port without a clock.
+    LutRam {}
 }
 
 impl<T: Synth> Logic for LutRam<T> {
     fn update(&mut self) {
-        let words = self._words.len();
-        if self.clock.pos_edge() && self.write_enable.val() {
-            self._words[slot(self.write_address.val(), words)] = self.write_data.val();
-        }
-        self.read_data.next = self._words[slot(self.read_address.val(), words)];
+        self.write();
+        self.read_data.next = *self._words.at(&self.read_address);
     }
 
     fn hdl(&self) -> ast::Verilog {
-        Description::text(MemoryKind::LutRam, self._words.len(), &[])
+        self.description()
     }
 }
 
-/// A table in block RAM, read with a latency of one clock.
+/// A table, read with a latency of one clock. Block RAM, if it has over 64 words.
 #[derive(LogicBlock)]
 pub struct Rom<T: Flat> {
     /// Follows the clock of the block that holds it.
@@ -161,31 +149,26 @@ pub struct Rom<T: Flat> {
     pub read_address: Signal<In, U<24>>,
     /// What was read.
     pub read_data: Signal<Out, T>,
-    _words: Vec<T>,
+    _words: Words<T>,
 }
 
 impl<T: Flat> Rom<T> {
     /// A table of 2^`address_bits` words.
     pub fn new(address_bits: usize, word_at: impl Fn(u64) -> T) -> Self {
-        Self {
-            clock: Signal::default(),
-            read_address: Signal::default(),
-            read_data: Signal::default(),
-            _words: (0..1 << address_bits).map(word_at).collect(),
-        }
+        Self { _words: Words((0..1 << address_bits).map(word_at).collect()), ..Self::blank() }
     }
 }
 
 impl<T: Flat> Logic for Rom<T> {
     fn update(&mut self) {
         if self.clock.pos_edge() {
-            self.read_data.next = self._words[slot(self.read_address.val(), self._words.len())];
+            self.read_data.next = *self._words.at(&self.read_address);
         }
     }
 
     fn hdl(&self) -> ast::Verilog {
         let mut contents = vec![];
-        self._words.iter().for_each(|word| word.flatten(&mut contents));
-        Description::text(MemoryKind::Rom, self._words.len(), &contents)
+        self._words.0.iter().for_each(|word| word.flatten(&mut contents));
+        Description::text(MemoryKind::Rom, self._words.0.len(), &contents)
     }
 }

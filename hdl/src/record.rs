@@ -37,13 +37,15 @@ impl<const N: usize> Flat for U<N> {
 /// Declares structs that signals can carry. The first field takes the lowest bits.
 #[macro_export]
 macro_rules! record {
+    (@doc doc = $line:expr) => { concat!("\n", $line) };
+    (@doc $($other:tt)*) => { "" };
     ($($(#[$meta:meta])* $vis:vis struct $name:ident {
-        $($(#[$field_meta:meta])* $field:ident: $type:ty,)+
+        $($(#[$($field_meta:tt)*])* $field:ident: $type:ty,)+
     })+) => {$(
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         $vis struct $name {
-            $($(#[$field_meta])* pub $field: $type,)+
+            $($(#[$($field_meta)*])* pub $field: $type,)+
         }
 
         impl $crate::Flat for $name {
@@ -62,7 +64,11 @@ macro_rules! record {
             fn descriptor() -> $crate::TypeDescriptor {
                 $crate::hdl_support::record_descriptor(
                     stringify!($name),
-                    &[$((stringify!($field), <$type as $crate::Synth>::descriptor)),+],
+                    &[$((
+                        stringify!($field),
+                        concat!($($crate::record!(@doc $($field_meta)*)),*),
+                        <$type as $crate::Synth>::descriptor,
+                    )),+],
                 )
             }
 
@@ -153,13 +159,21 @@ macro_rules! constants {
 
 // Compiled once for all records and enums.
 
-/// The name of a record's field, and what describes its type.
-type Member<'a> = (&'a str, fn() -> TypeDescriptor);
+/// The name of a record's field, its doc comment with a line break before each line, and its type.
+type Member<'a> = (&'a str, &'a str, fn() -> TypeDescriptor);
 
-/// A record's type.
+/// A record's type. RustHDL has no place for a field's doc comment, so it follows the name of the field's type.
 pub fn record_descriptor(name: &str, fields: &[Member]) -> TypeDescriptor {
-    let field = |&(name, kind): &Member| Box::new(TypeField { fieldname: name.into(), kind: kind() });
+    let field = |&(name, doc, describe): &Member| {
+        let mut kind = describe();
+        kind.name += &doc.replace("\n ", "\n");
+        Box::new(TypeField { fieldname: name.into(), kind })
+    };
     TypeDescriptor { name: name.into(), kind: TypeKind::Composite(fields.iter().map(field).collect()) }
+}
+
+pub fn field_doc(field: &TypeDescriptor) -> &str {
+    field.name.split_once('\n').map_or("", |(_, doc)| doc)
 }
 
 /// An enum's type.

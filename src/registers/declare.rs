@@ -93,7 +93,7 @@ macro_rules! settings {
                         dff_setup!(self, clock, held);
                         self.values.next = self.held.q.val();
                         if self.write.val().valid {
-                            $(if self.write.val().offset == $offset {
+                            $(if self.write.val().offset == super::[<$field:upper>].offset as u64 {
                                 self.held.d.next.$field = self.write.val().data.get_bits::<$bits>(0);
                             })+
                         }

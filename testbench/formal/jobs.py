@@ -94,7 +94,7 @@ def port(width: int, most_frames: int, most_beats: int) -> Job:
         depth=6,
         core=f"--qps 2 --width {width}",
         defines={"LIMIT": most_frames, "BEATS": most_beats},
-        before_flattening=("memory_map rnic_cc_builder/lengths",),
+        before_flattening=("memory_map rnic_cc_builder/lengths.mem",),
     )
 
 

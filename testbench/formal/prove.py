@@ -47,12 +47,13 @@ def broken(verilog: str, fault: Fault) -> str:
     return verilog[:start] + body + verilog[end:]
 
 
-def configuration(job: Job, goal: Goal) -> str:
+def configuration(job: Job, goal: Goal, verilog: str) -> str:
     defines = job.defines | ({"COVERING": 1} if goal is Goal.COVER else {})
     flags = " ".join(f"-D{name}={value}" for name, value in defines.items())
     sources = [f"{job.harness}.sv", *job.includes]
     text = "".join((HERE / source).read_text() for source in sources)
     probes = re.findall(r"`PROBE\((\w+), [^,]+, (\S+)\)", text)
+    rams = sorted(set(re.findall(r"_ram #\(.*\) (\w+) \(", verilog)))
     mode, engine = ENGINES[job.method] if goal is Goal.PROOF else BOUNDED
     depth = job.depth if goal is Goal.PROOF else TRACE_DEPTH
     # Only a proof that fails needs its trace written out.
@@ -66,7 +67,10 @@ def configuration(job: Job, goal: Goal) -> str:
             f"read_verilog -formal -sv -overwrite {flags} common.svh models.sv {job.harness}.sv",
             f"hierarchy -check -top {job.harness}",
             "proc -norom",
+            "flatten t:$paramod*_ram*",
             "memory_collect",
+            # A probe names a RAM's words after its instance, and not after the array in the wrapper.
+            *(f'setparam -set MEMID "\\{ram}" c:{ram}.mem' for ram in rams),
             *job.before_flattening,
             "flatten",
             *(f"connect -nounset -set {name} {path}" for name, path in probes),
@@ -121,7 +125,7 @@ def meets(job: Job, goal: Goal, verilog: str, out: Path) -> bool:
     shutil.rmtree(directory, ignore_errors=True)
     shutil.copytree(HERE, directory, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
     (directory / "core.v").write_text(broken(verilog, job.fault) if goal is Goal.FAULT else verilog)
-    (directory / "job.sby").write_text(configuration(job, goal))
+    (directory / "job.sby").write_text(configuration(job, goal, verilog))
     started = time.monotonic()
     programs = [word for pair in PROGRAMS.items() for word in pair]
     log = subprocess.run(

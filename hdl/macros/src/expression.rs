@@ -198,8 +198,8 @@ impl Body {
 
 /// `limits::WINDOW` gives `WINDOW`, `State::Idle` gives `State_Idle`, and a calculation no name.
 fn constant_name(text: &str) -> String {
-    let text =
-        text.split_once("as").filter(|(_, kind)| ["u64", "usize"].contains(kind)).map_or(text, |cast| cast.0);
+    let text = text.trim_end_matches("asu64").trim_end_matches("asusize");
+    let text = text.split_once("::from(").and_then(|(_, inner)| inner.strip_suffix(')')).unwrap_or(text);
     let text = text.strip_prefix("self._").unwrap_or_else(|| {
         let mut rest = text.strip_prefix("Self::").unwrap_or(text);
         while let Some((_, inner)) = rest.split_once("::").filter(|_| rest.starts_with(char::is_lowercase)) {
@@ -208,7 +208,9 @@ fn constant_name(text: &str) -> String {
         rest
     });
     let name = text.replace("::", "_").replace('.', "_");
-    if name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+    if name.starts_with(char::is_alphabetic)
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    {
         name
     } else {
         String::new()

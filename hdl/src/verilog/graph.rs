@@ -1,20 +1,33 @@
 //! Makes nodes: equal ones once only, and with constants folded away.
 
 use super::netlist::{Node, NodeId, Op, Operator, mask};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 #[derive(Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
-    known: HashMap<Node, NodeId>,
+    /// The names of those constants that have one.
+    pub constants: BTreeMap<NodeId, String>,
+    known: HashMap<(Node, Option<String>), NodeId>,
 }
 
 impl Graph {
     pub fn node(&mut self, width: usize, op: Op) -> NodeId {
-        *self.known.entry(Node { width, op }).or_insert_with_key(|node| {
+        self.intern(Node { width, op }, None)
+    }
+
+    fn intern(&mut self, node: Node, name: Option<String>) -> NodeId {
+        *self.known.entry((node, name)).or_insert_with_key(|(node, name)| {
+            self.constants.extend(name.clone().map(|name| (self.nodes.len(), name)));
             self.nodes.push(node.clone());
             self.nodes.len() - 1
         })
+    }
+
+    /// A constant that keeps its name for as long as it keeps its value.
+    pub fn named_constant(&mut self, width: usize, value: u64, name: Option<String>) -> NodeId {
+        let name = name.filter(|_| value <= mask(width));
+        self.intern(Node { width, op: Op::Constant(value & mask(width)) }, name)
     }
 
     pub fn width(&self, word: NodeId) -> usize {
@@ -40,6 +53,9 @@ impl Graph {
 
     /// Bits beyond the word are zero.
     pub fn slice(&mut self, word: NodeId, offset: usize, width: usize) -> NodeId {
+        if let (Some(value), 0) = (self.value(word), offset) {
+            return self.named_constant(width, value, self.constants.get(&word).cloned());
+        }
         let inside = self.width(word).saturating_sub(offset);
         if inside == 0 {
             return self.constant(width, 0);
@@ -137,7 +153,7 @@ impl Graph {
         match (self.value(condition), self.width(set), self.value(set), self.value(clear)) {
             (Some(0), ..) => clear,
             (Some(_), ..) => set,
-            _ if set == clear => set,
+            (_, _, one, other) if set == clear || one.is_some() && one == other => set,
             (_, 1, Some(1), Some(0)) => condition,
             (_, 1, Some(0), Some(1)) => self.not(condition),
             (_, width, ..) => self.node(width, Op::Mux(condition, set, clear)),

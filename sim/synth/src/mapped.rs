@@ -87,8 +87,9 @@ impl Cell {
     }
 }
 
-/// A path without the prefix that the export gives to instances.
+/// A path without the prefix that the export gives to instances, and without the inside of a memory's wrapper.
 fn plain(path: &str) -> String {
+    let path = path.strip_suffix(".mem").or(path.strip_suffix(".mem_word")).unwrap_or(path);
     let (instances, name) = path.rsplit_once('.').unwrap_or(("", path));
     let instances = instances.split_terminator('.').map(|part| part.strip_prefix("u_").unwrap_or(part));
     instances.chain([name]).collect::<Vec<_>>().join(".")

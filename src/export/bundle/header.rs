@@ -30,13 +30,7 @@ pub fn header(core: Core) -> String {
         }
     }
 
-    let groups = [
-        ("Overload policies", codes("OVERLOAD", Overload::ALL)),
-        ("Commands", codes("COMMAND", Operation::ALL)),
-        ("States of a QP", codes("STATE", QpState::ALL)),
-    ];
-    let policies = core.build.cache().map(|_| ("Eviction policies", codes("EVICTION", Eviction::ALL)));
-    for (title, codes) in groups.into_iter().chain(policies) {
+    for (title, codes) in code_groups(core) {
         text += &format!("\n// {title}.\n");
         text.extend(codes.iter().enumerate().map(|(code, name)| define(name, format!("{code}u"))));
     }
@@ -55,6 +49,17 @@ pub fn header(core: Core) -> String {
         text += &define(&name, format!("{{ \\\n{}}}", pairs.collect::<String>()));
     }
     text + "\n#endif\n"
+}
+
+/// The names of the values of each enum in the registers, from 0 up, under a title.
+pub fn code_groups(core: Core) -> impl Iterator<Item = (&'static str, Vec<String>)> {
+    let groups = [
+        ("Overload policies", codes("OVERLOAD", Overload::ALL)),
+        ("Commands", codes("COMMAND", Operation::ALL)),
+        ("States of a QP", codes("STATE", QpState::ALL)),
+    ];
+    let policies = core.build.cache().map(|_| ("Eviction policies", codes("EVICTION", Eviction::ALL)));
+    groups.into_iter().chain(policies)
 }
 
 fn codes(group: &str, variants: &[impl Debug]) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! The files that go with the Verilog. Those that describe registers come from the register table.
 
 mod header;
+mod include;
 #[cfg(test)]
 mod page;
 mod rdl;
@@ -60,9 +61,10 @@ pub fn files_with(build: Build, top: Top, name: &str, blocks: &[Standalone]) -> 
         let text = banner("//", &summary) + "\n" + &block.verilog(&format!("{name}_{}", block.name()));
         files.push(file(&format!("_{}.v", block.name()), "a block beside the core, in Verilog-2005", text));
     }
-    if top == Top::Event {
-        files.push(file("_profiles.vh", "values for the cfg ports", profiles(core)));
-    }
+    files.push(match top {
+        Top::Event => file("_profiles.vh", "values for the cfg ports", profiles(core)),
+        Top::Full => file("_registers.vh", "registers for Verilog", include::registers(core)),
+    });
     files.push(file(".lpf", "timing constraints", lpf(top.clocked_as(build)).into()));
     files.extend(CONSTRAINTS.map(|(suffix, text)| file(suffix, "timing constraints", text.into())));
     files
@@ -133,7 +135,7 @@ fn fusesoc(core: Core, blocks: &[Standalone]) -> String {
     let Core { name, top, .. } = core;
     let include = match top {
         Top::Event => format!("\n      - {name}_profiles.vh: {{is_include_file: true}}"),
-        Top::Full => String::new(),
+        Top::Full => format!("\n      - {name}_registers.vh: {{is_include_file: true}}"),
     };
     let blocks: String = blocks.iter().map(|block| format!("\n      - {name}_{}.v", block.name())).collect();
     format!(

@@ -45,13 +45,16 @@ pub struct Specimen {
     _gain: u64,
 }
 
+/// Latency 1 clock.
 #[derive(LogicBlock, Default)]
 struct Delay {
     clock: Signal<In, Clock>,
+    /// What goes in.
     time: Signal<In, U<8>>,
     spare: Signal<In, U<8>>,
     small: Signal<Out, U<8>>,
     spare_out: Signal<Out, U<8>>,
+    /// Holds it for about 1 µs.
     wait: DFF<U<8>>,
     spare_state: DFF<U<8>>,
 }

@@ -85,6 +85,34 @@ fn what_no_output_depends_on_is_left_out() -> Result<()> {
 }
 
 #[test]
+fn a_module_carries_its_comments_and_the_names_of_its_constants() -> Result<()> {
+    let verilog = block_verilog(&Specimen::default(), "specimen")?;
+    for line in [
+        "// Delay, from src/export/specimen.rs\n//\n// Latency 1 clock.\nmodule specimen_kept (",
+        "    // What goes in.\n    input  wire [7:0] time_,",
+        "    // Holds it for about 1 us.\n    reg [7:0] wait_;",
+        "localparam [7:0] BIAS = 8'd77;",
+        "localparam [31:0] SOON_NS = 32'h1f4;",
+        "event_ == CAUSE_CUT",
+    ] {
+        assert!(verilog.contains(line), "{line}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_core_names_its_register_offsets_and_keeps_every_memory_in_a_wrapper() {
+    let verilog = export::verilog(Build::default(), Top::Full, "cc");
+    assert!(verilog.is_ascii() && verilog.contains("== CNP_WINDOW_NS_OFFSET"));
+    let has_array =
+        |module: &&str| module.lines().any(|line| line.trim().starts_with("reg ") && line.ends_with("];"));
+    let holders = verilog.split("\nmodule ").filter(has_array).filter_map(|module| module.split(' ').next());
+    let wrappers = ["cc_block_ram", "cc_shallow_ram", "cc_lut_ram"];
+    let holders: Vec<_> = holders.collect();
+    assert!(!holders.is_empty() && holders.iter().all(|holder| wrappers.contains(holder)), "{holders:?}");
+}
+
+#[test]
 fn a_module_name_must_be_a_plain_identifier() {
     assert_eq!(export::check_name("Port0_cc"), Ok(()));
     for name in ["", "0cc", "a b", "a;b", "../cc", "größe", "module", "logic", &"a".repeat(65)] {

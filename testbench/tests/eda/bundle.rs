@@ -48,6 +48,24 @@ fn header_compiles_and_gives_the_offsets_and_profiles() -> Result<()> {
 }
 
 #[test]
+fn verilog_include_compiles_and_gives_the_offsets_and_ranges() -> Result<()> {
+    let (workshop, registers) = exported(Top::Full)?;
+    let (mut shown, mut expected) = (String::new(), String::new());
+    for register in registers {
+        let most = register.setting.map(|setting| ("_MAX", setting.most));
+        for (suffix, value) in [("", register.offset.into())].into_iter().chain(most) {
+            shown += &format!("$display(\"%0d\", `RNIC_CC_{}{suffix});\n", register.name);
+            expected += &format!("{value}\n");
+        }
+    }
+    let includes = "`include \"rnic_cc_registers.vh\"\n".repeat(2);
+    workshop.write("bench.v", &format!("{includes}module bench; initial begin\n{shown}end endmodule\n"))?;
+    assert_eq!(workshop.run("iverilog", &["-g2005", "-Wall", "-o", "bench.vvp", "bench.v"])?, "");
+    assert_eq!(workshop.run("vvp", &["-n", "bench.vvp"])?, expected);
+    Ok(())
+}
+
+#[test]
 fn systemrdl_compiles_to_the_register_table() -> Result<()> {
     const LIST: &str = "
 from systemrdl import RDLCompiler

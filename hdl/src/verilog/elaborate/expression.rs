@@ -12,8 +12,8 @@ use rust_hdl_core::prelude::ast::{
 
 #[derive(Clone)]
 pub enum Value {
-    /// An integer, which takes the width of what it meets.
-    Number(u64),
+    /// An integer, which takes the width of what it meets, and its name if it has one.
+    Number(u64, Option<String>),
     Word(NodeId),
     /// The scalar fields, each with its path, such as `$head$valid`.
     Record(Vec<(String, NodeId)>),
@@ -48,14 +48,14 @@ impl Frame<'_> {
                 return self.binary(left, operator, right);
             }
             Expression::Unary(operator, operand) => match self.evaluate(operand)? {
-                Value::Number(number) if matches!(operator, VerilogOpUnary::Not) => {
-                    return Ok(Value::Number(!number));
+                Value::Number(number, _) if matches!(operator, VerilogOpUnary::Not) => {
+                    return Ok(Value::Number(!number, None));
                 }
                 operand => self.unary(operator, operand)?,
             },
             Expression::IndexReplace(word, index, bit) => self.replace_bit(word, index, bit)?,
             Expression::Cast(value, width) => match self.evaluate(value)? {
-                number @ Value::Number(_) if *width == 64 => return Ok(number),
+                number @ Value::Number(..) if *width == 64 => return Ok(number),
                 record @ Value::Record(_) => return Ok(record),
                 value => self.fit(value, *width)?,
             },
@@ -70,7 +70,7 @@ impl Frame<'_> {
 
     pub fn as_word(&mut self, value: Value) -> Outcome<NodeId> {
         match value {
-            Value::Number(number) => Ok(self.graph.constant(64, number)),
+            Value::Number(number, name) => Ok(self.graph.named_constant(64, number, name)),
             Value::Word(word) => Ok(word),
             Value::Record(_) => Err("a record is used as a number".into()),
         }
@@ -79,7 +79,7 @@ impl Frame<'_> {
     /// Refuses a number that does not fit, on which the simulation panics.
     pub fn fit(&mut self, value: Value, width: usize) -> Outcome<NodeId> {
         match value {
-            Value::Number(number) if number > mask(width) => {
+            Value::Number(number, _) if number > mask(width) => {
                 Err(format!("{number} does not fit in {width} bits"))
             }
             _ => self.as_word(value).map(|word| self.graph.resize(word, width)),
@@ -113,14 +113,14 @@ impl Frame<'_> {
             return Ok(Value::Record(fields));
         }
         let unknown = || format!("`{}` is not a signal or a constant", path.replace('$', "."));
-        self.index(&path).map(Value::Number).ok_or_else(unknown)
+        self.index(&path).map(|number| Value::Number(number, None)).ok_or_else(unknown)
     }
 
     fn literal(&mut self, literal: &VerilogLiteral) -> Outcome<Value> {
         let text = format!("{literal:x}");
         match text.split_once("'h").map(|(bits, digits)| (bits, u64::from_str_radix(digits, 16))) {
             Some(("1", Ok(bit))) => Ok(Value::Word(self.graph.constant(1, bit))),
-            Some((_, Ok(number))) => Ok(Value::Number(number)),
+            Some((_, Ok(number))) => Ok(Value::Number(number, None)),
             _ => Err(format!("the literal {text} is not an unsigned number of 64 bits")),
         }
     }
@@ -197,8 +197,8 @@ impl Frame<'_> {
                 return Ok(Value::Word(if is_inverse { self.graph.not(test) } else { test }));
             }
         };
-        if let (Value::Number(left), Value::Number(right)) = (&left, &right) {
-            return Ok(Value::Number(operator.apply(*left, *right)));
+        if let (Value::Number(left, _), Value::Number(right, _)) = (&left, &right) {
+            return Ok(Value::Number(operator.apply(*left, *right), None));
         }
         let left = self.as_word(left)?;
         let right = match operator {
@@ -218,7 +218,7 @@ impl Frame<'_> {
             return Ok(all);
         }
         let needs = |value: &Value| match value {
-            Value::Number(number) => number.checked_ilog2().unwrap_or(0) as usize + 1,
+            Value::Number(number, _) => number.checked_ilog2().unwrap_or(0) as usize + 1,
             Value::Word(word) => self.graph.width(*word),
             Value::Record(_) => 1,
         };

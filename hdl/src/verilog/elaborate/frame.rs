@@ -2,7 +2,7 @@
 
 use super::expression::Value;
 use super::survey::{Body, Instance, Signal};
-use super::{Outcome, field_name};
+use super::{Outcome, constant_name, field_name};
 use crate::verilog::graph::Graph;
 use crate::verilog::netlist::NodeId;
 use rust_hdl_core::prelude::AtomKind;
@@ -66,7 +66,11 @@ impl<'a> Frame<'a> {
             self.values.push(match &role {
                 _ if signal.is_absent => Some(self.graph.constant(field.width, 0)),
                 Role::Given(nodes) => Some(nodes[index]),
-                Role::Constant => Some(self.graph.constant(field.width, field.value)),
+                Role::Constant => Some(self.graph.named_constant(
+                    field.width,
+                    field.value,
+                    Some(constant_name(&field_name(&name, field))),
+                )),
                 Role::Own | Role::ChildInput => None,
             });
             self.slots.push(Slot {

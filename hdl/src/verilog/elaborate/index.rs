@@ -44,7 +44,7 @@ impl Frame<'_> {
             return Some(self.length(vector));
         }
         match self.bindings.iter().rfind(|(key, _)| key == text) {
-            Some((_, Value::Number(number))) => Some(*number),
+            Some((_, Value::Number(number, _))) => Some(*number),
             Some((_, Value::Word(word))) => self.graph.value(*word),
             _ => text.parse().ok().or_else(|| self.graph.value(self.values[self.find(text)?.start]?)),
         }

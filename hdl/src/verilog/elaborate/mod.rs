@@ -8,7 +8,7 @@ mod survey;
 
 use super::ExportError;
 use super::graph::Graph;
-use super::netlist::{Memory, MemoryKind, Net, NetId, Netlist, NodeId, Op, Pin, Scope, ScopeId, Source};
+use super::netlist::{Doc, Memory, MemoryKind, Net, NetId, Netlist, NodeId, Op, Pin, Scope, ScopeId, Source};
 use crate::Structure;
 use crate::memory::Description;
 use frame::{Frame, Role};
@@ -26,7 +26,12 @@ pub fn netlist(block: &dyn Structure) -> Result<Netlist, ExportError> {
     let top = survey::survey(block).ok_or_else(|| refusal(&[], "it is not a block".into()))?;
     let mut design = Design { graph: Graph::default(), netlist: Netlist::default() };
     let ports = design.block(&top, None)?;
-    let netlist = Netlist { nodes: design.graph.nodes, pins: pins(&top, &ports), ..design.netlist };
+    let netlist = Netlist {
+        nodes: design.graph.nodes,
+        constants: design.graph.constants,
+        pins: pins(&top, &ports),
+        ..design.netlist
+    };
     if let Err(net) = netlist.settling_order() {
         let Net { scope, name, .. } = &netlist.nets[net];
         return Err(refusal(&netlist.scopes[*scope].path, format!("`{name}` is on a combinational loop")));
@@ -42,6 +47,18 @@ fn refusal(path: &[String], cause: String) -> ExportError {
 /// The name of one field of a signal.
 fn field_name(signal: &str, field: &Field) -> String {
     field.path.iter().fold(signal.replace('$', "_"), |name, part| format!("{name}_{part}"))
+}
+
+/// `QpState_Free` gives `QP_STATE_FREE`.
+fn constant_name(name: &str) -> String {
+    let mut upper = String::new();
+    for (before, letter) in std::iter::once('_').chain(name.chars()).zip(name.chars()) {
+        if before.is_lowercase() && letter.is_uppercase() {
+            upper.push('_');
+        }
+        upper.push(letter.to_ascii_uppercase());
+    }
+    upper.replace("R#", "")
 }
 
 /// Packs each vector of ports into one pin. The halves of a bus share a prefix.
@@ -73,13 +90,15 @@ struct Design {
 
 impl Design {
     /// A net for each field. Their sources are filled in once the block that drives them has run.
-    fn nets(&mut self, scope: ScopeId, name: &str, signal: &Signal) -> Vec<NetId> {
+    fn nets(&mut self, scope: ScopeId, name: &str, doc: &'static str, signal: &Signal) -> Vec<NetId> {
+        let first_net = self.netlist.nets.len();
         let add = |field: &Field| {
             let net = self.netlist.nets.len();
             let node = self.graph.node(field.width, Op::Net(net));
             self.netlist.nets.push(Net {
                 scope,
                 name: field_name(name, field),
+                doc: Doc { first_net, signal: doc, field: field.doc.clone() },
                 node,
                 source: Source::Outside,
             });
@@ -93,7 +112,7 @@ impl Design {
         let path = parent.map_or(vec![], |parent| {
             [&self.netlist.scopes[parent].path[..], &[block.name.replace('$', "_")]].concat()
         });
-        self.netlist.scopes.push(Scope { parent, path: path.clone() });
+        self.netlist.scopes.push(Scope { parent, block: block.about, doc: block.doc, path: path.clone() });
         let refuse = |cause| refusal(&path, cause);
         let Body::Logic(statements) = &block.body else {
             return Err(refuse("its `update` is not `#[hdl_gen]` code".into()));
@@ -102,7 +121,7 @@ impl Design {
 
         let ports: Ports = (block.signals.iter())
             .map(|signal| match signal.kind.is_parameter() && !signal.is_absent {
-                true => self.nets(scope, &signal.name, signal),
+                true => self.nets(scope, &signal.name, signal.doc, signal),
                 false => vec![],
             })
             .collect();
@@ -154,8 +173,10 @@ impl Design {
     /// Registers and memories live in their parent's scope, and only their outputs are nets.
     fn storage_ports(&mut self, scope: ScopeId, storage: &Instance) -> Ports {
         let nets = |signal: &Signal| match (signal.kind, &storage.body) {
-            (AtomKind::OutputParameter, Body::Register) => self.nets(scope, &storage.name, signal),
-            (AtomKind::OutputParameter, _) => self.nets(scope, &format!("{}_read", storage.name), signal),
+            (AtomKind::OutputParameter, Body::Register) => {
+                self.nets(scope, &storage.name, storage.doc, signal)
+            }
+            (AtomKind::OutputParameter, _) => self.nets(scope, &format!("{}_read", storage.name), "", signal),
             _ => vec![],
         };
         storage.signals.iter().map(nets).collect()
@@ -181,7 +202,7 @@ impl Design {
                 };
                 self.drive(&ports.concat(), values, |next| Source::Register { clock, next });
             }
-            Body::Memory(description) => self.memory(scope, &child.name, description, &ports.concat(), input),
+            Body::Memory(description) => self.memory(scope, child, description, &ports.concat(), input),
             _ => {
                 for (signal, nets) in child.signals.iter().zip(ports) {
                     self.drive(nets, input(&signal.name).unwrap_or_default(), Source::Input);
@@ -194,7 +215,7 @@ impl Design {
     fn memory<'a>(
         &mut self,
         scope: ScopeId,
-        name: &str,
+        instance: &Instance,
         &Description { kind, address_bits, ref contents }: &Description,
         columns: &[NetId],
         input: impl Fn(&str) -> Option<&'a [NodeId]>,
@@ -209,7 +230,8 @@ impl Design {
         let memory = self.netlist.memories.len();
         self.netlist.memories.push(Memory {
             scope,
-            name: name.replace('$', "_"),
+            name: instance.name.replace('$', "_"),
+            doc: instance.doc,
             kind,
             clock: port("clock", low),
             write_enable: port("write_enable", low),

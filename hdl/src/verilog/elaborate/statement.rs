@@ -1,8 +1,8 @@
 //! Runs statements on symbols: loops are unrolled, and branches meet again in multiplexers.
 
-use super::Outcome;
 use super::expression::Value;
 use super::frame::Frame;
+use super::{Outcome, constant_name};
 use crate::syntax::{CONSTANT, LET};
 use crate::verilog::netlist::{NodeId, Operator};
 use rust_hdl_core::prelude::ast::{
@@ -14,6 +14,15 @@ use std::ops::Range;
 
 /// A branch's condition and its statements.
 type Arm<'a> = (NodeId, &'a [Statement]);
+
+/// `due@3$ns` gives `due_ns`. A key that starts with `@` has no name.
+fn wire_name(key: &str) -> Option<String> {
+    let (name, rest) = key.split_once('@').filter(|(name, _)| !name.is_empty())?;
+    Some(
+        format!("{name}{}", rest.trim_start_matches(|letter: char| letter.is_ascii_digit()))
+            .replace('$', "_"),
+    )
+}
 
 impl Frame<'_> {
     pub fn run(&mut self, statements: &[Statement]) -> Outcome<()> {
@@ -28,6 +37,7 @@ impl Frame<'_> {
                 let key = target.rsplit(' ').next().unwrap_or_default();
                 let name = key.split('@').next().unwrap_or_default();
                 let value = self.evaluate(value).map_err(|cause| format!("in `{name}`, {cause}"))?;
+                let value = if target.starts_with(CONSTANT) { self.name_constant(key, value) } else { value };
                 self.bind(key.into(), value);
                 Ok(())
             }
@@ -36,7 +46,7 @@ impl Frame<'_> {
             Statement::Match(selection) => self.selection(selection),
             Statement::Loop(repeat) => (repeat.from.as_usize()..repeat.to.as_usize()).try_for_each(|count| {
                 let outer = self.bindings.len();
-                self.bind(repeat.index.clone(), Value::Number(count as u64));
+                self.bind(repeat.index.clone(), Value::Number(count as u64, None));
                 self.run(&repeat.block)?;
                 self.bindings.truncate(outer);
                 Ok(())
@@ -46,6 +56,18 @@ impl Frame<'_> {
             Statement::Link(_) | Statement::SliceAssignment { .. } => {
                 Err("its `#[hdl_gen]` is RustHDL's, not this crate's".into())
             }
+        }
+    }
+
+    fn name_constant(&mut self, key: &str, value: Value) -> Value {
+        let name = wire_name(key).map(|name| constant_name(&name));
+        match value {
+            Value::Number(number, _) => Value::Number(number, name),
+            Value::Word(word) => {
+                let (width, value) = (self.graph.width(word), self.graph.value(word));
+                Value::Word(value.map_or(word, |value| self.graph.named_constant(width, value, name)))
+            }
+            record => record,
         }
     }
 
@@ -59,10 +81,8 @@ impl Frame<'_> {
             scalar => self.bindings.push((key, scalar)),
         }
         for (key, value) in &self.bindings[first..] {
-            let (name, rest) = key.split_once('@').unwrap_or_default();
-            if let (Value::Word(word), false) = (value, name.is_empty()) {
-                let path = rest.trim_start_matches(|letter: char| letter.is_ascii_digit());
-                self.labels.entry(*word).or_insert_with(|| format!("{name}{path}").replace('$', "_"));
+            if let (Value::Word(word), Some(name)) = (value, wire_name(key)) {
+                self.labels.entry(*word).or_insert(name);
             }
         }
     }
@@ -119,8 +139,8 @@ impl Frame<'_> {
             let mut taken = if is_last { always } else { self.graph.constant(1, 0) };
             for pattern in case.condition.split('|').filter(|_| !is_last) {
                 let pattern = match pattern {
-                    "true" => Value::Number(1),
-                    "false" => Value::Number(0),
+                    "true" => Value::Number(1, None),
+                    "false" => Value::Number(0, None),
                     name => self.named(name)?,
                 };
                 let holds = self.compare(Operator::Equal, Value::Word(selector), pattern.clone())?;

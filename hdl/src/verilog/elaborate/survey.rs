@@ -6,6 +6,8 @@ use crate::{About, Structure, View};
 use rust_hdl_core::prelude::{AtomKind, TypeDescriptor, TypeKind, VCDValue, Verilog, ast};
 
 pub struct Instance {
+    pub about: &'static About,
+    pub doc: &'static str,
     /// The field's name. An element of a vector is `name$index`.
     pub name: String,
     pub body: Body,
@@ -23,6 +25,7 @@ pub enum Body {
 }
 
 pub struct Signal {
+    pub doc: &'static str,
     pub name: String,
     pub kind: AtomKind,
     pub is_clock: bool,
@@ -35,22 +38,23 @@ pub struct Field {
     /// Empty for a signal that is not a record.
     pub path: Vec<String>,
     pub width: usize,
+    pub doc: String,
     /// Meaningful for a constant.
     pub value: u64,
 }
 
 pub fn survey(block: &dyn Structure) -> Option<Instance> {
     match block.view() {
-        View::Block(about, fields) => Some(Instance::new("top".into(), block, about, &fields, false)),
+        View::Block(about, fields) => Some(Instance::new(("top".into(), ""), block, about, &fields, false)),
         _ => None,
     }
 }
 
 impl Instance {
     fn new(
-        name: String,
+        (name, doc): (String, &'static str),
         block: &dyn Structure,
-        about: &About,
+        about: &'static About,
         fields: &[&dyn Structure],
         is_absent: bool,
     ) -> Self {
@@ -61,30 +65,35 @@ impl Instance {
             Some(Verilog::Custom(text)) => Description::parse(&text).map_or(Body::Opaque, Body::Memory),
             _ => Body::Opaque,
         };
-        let mut instance = Self { name, body, signals: vec![], children: vec![] };
-        for (&(name, _), &field) in about.fields.iter().zip(fields) {
-            instance.add(name.into(), field, is_absent);
+        let mut instance = Self { about, doc, name, body, signals: vec![], children: vec![] };
+        for (&(name, doc), &field) in about.fields.iter().zip(fields) {
+            instance.add(name.into(), doc, field, is_absent);
         }
         instance
     }
 
-    fn add(&mut self, name: String, part: &dyn Structure, is_absent: bool) {
+    fn add(&mut self, name: String, doc: &'static str, part: &dyn Structure, is_absent: bool) {
         match part.view() {
             View::Signal(atom) => {
                 let (descriptor, mut fields) = (atom.descriptor(), vec![]);
                 split(&descriptor, &atom.vcd(), vec![], &mut fields);
                 let is_clock = descriptor.name == "clock" && atom.kind() == AtomKind::InputParameter;
-                self.signals.push(Signal { name, kind: atom.kind(), is_clock, is_absent, fields });
+                self.signals.push(Signal { doc, name, kind: atom.kind(), is_clock, is_absent, fields });
             }
             View::Block(about, fields) => {
-                self.children.push(Self::new(name, part, about, &fields, is_absent))
+                self.children.push(Self::new((name, doc), part, about, &fields, is_absent))
             }
             View::List(elements) => {
                 for (index, element) in elements.into_iter().enumerate() {
-                    self.add(format!("{name}${index}"), element, is_absent);
+                    self.add(
+                        format!("{name}${index}"),
+                        if index == 0 { doc } else { "" },
+                        element,
+                        is_absent,
+                    );
                 }
             }
-            View::Absent(blank) => self.add(name, blank, true),
+            View::Absent(blank) => self.add(name, doc, blank, true),
         }
     }
 
@@ -106,16 +115,8 @@ fn split(descriptor: &TypeDescriptor, value: &VCDValue, path: Vec<String>, field
         (TypeKind::Enum(variants), VCDValue::String(name)) => {
             variants.iter().position(|variant| variant.rsplit("::").next() == Some(name)).unwrap_or(0) as u64
         }
-        _ => number(value),
+        _ => crate::word::number(value),
     };
-    fields.push(Field { path, width: crate::record::width(descriptor), value });
-}
-
-fn number(value: &VCDValue) -> u64 {
-    match value {
-        VCDValue::Vector(bits) => {
-            bits.iter().fold(0, |high, &bit| high << 1 | number(&VCDValue::Single(bit)))
-        }
-        bit => (*bit == true.into()).into(),
-    }
+    let doc = crate::record::field_doc(descriptor).into();
+    fields.push(Field { path, doc, width: crate::record::width(descriptor), value });
 }

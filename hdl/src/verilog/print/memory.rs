@@ -1,12 +1,131 @@
-//! Memories, in the forms from which synthesis tools infer block and distributed RAM.
+//! Memories, as instances of wrappers from which synthesis tools infer block and distributed RAM.
 
-use super::module::{Module, sequence};
+use super::comment::comment;
+use super::module::{Module, list};
+use super::names::Names;
 use super::wires::{concatenation, literal, range, select};
-use crate::verilog::netlist::{MemoryKind, NetId, NodeId, Op, Source};
+use crate::verilog::netlist::{MemoryKind, NetId, NodeId, Source};
 use std::collections::BTreeMap;
 
-/// A memory of at most this many words would waste a block RAM.
-const SHALLOW_WORDS: usize = 64;
+/// A memory of at most this many address bits would waste a block RAM.
+const SHALLOW_ADDRESS_BITS: usize = 6;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Wrapper {
+    Block,
+    Shallow,
+    Unclocked,
+}
+
+impl Wrapper {
+    const ALL: [Self; 3] = [Self::Block, Self::Shallow, Self::Unclocked];
+
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Block => "block_ram",
+            Self::Shallow => "shallow_ram",
+            Self::Unclocked => "lut_ram",
+        }
+    }
+
+    fn text(self, name: &str) -> String {
+        const CLOCKED: &str = "one write port, and one read port with a latency of one clock.\n\
+            // `read_data` holds while `read_enable` is low. A read of the word that is being written may give anything.";
+        // Vivado and Yosys read `ram_style`, Quartus `ramstyle`, and Yosys the bare `no_rw_check`.
+        let (purpose, attributes) = match self {
+            Self::Block => (
+                format!("Block RAM: {CLOCKED}"),
+                r#"ram_style = "block", ramstyle = "no_rw_check", no_rw_check"#,
+            ),
+            Self::Shallow => (
+                format!("A RAM too shallow for a block: {CLOCKED}"),
+                r#"ram_style = "distributed", ramstyle = "no_rw_check", no_rw_check"#,
+            ),
+            Self::Unclocked => (
+                "Distributed RAM: one write port, and one read port without a clock.".into(),
+                r#"ram_style = "distributed""#,
+            ),
+        };
+        let (kept, dropped) =
+            if self == Self::Unclocked { ("@UNCLOCKED@", "@CLOCKED@") } else { ("@CLOCKED@", "@UNCLOCKED@") };
+        let lines = include_str!("ram.v").lines().filter(|line| !line.starts_with(dropped));
+        let text: String = lines.map(|line| line.trim_start_matches(kept).to_string() + "\n").collect();
+        text.replace("@PURPOSE@", &purpose).replace("@ATTRIBUTES@", attributes).replace("@NAME@", name)
+    }
+}
+
+/// The memory modules of one file, and the names of all its modules.
+pub struct Library {
+    pub names: Names,
+    /// The name of each wrapper, and whether it is used.
+    wrappers: BTreeMap<Wrapper, (String, bool)>,
+    roms: Vec<String>,
+}
+
+impl Library {
+    pub fn new(prefix: &str) -> Self {
+        let mut names = Names::default();
+        let wrapper =
+            |wrapper: Wrapper| (wrapper, (names.claim(&format!("{prefix}_{}", wrapper.suffix())), false));
+        Self { wrappers: Wrapper::ALL.map(wrapper).into(), names, roms: vec![] }
+    }
+
+    fn wrapper(&mut self, wrapper: Wrapper) -> &str {
+        let (name, is_used) = self.wrappers.get_mut(&wrapper).expect("every wrapper has a name");
+        *is_used = true;
+        name
+    }
+
+    /// Adds a module whose contents are a `case` statement, and gives its name.
+    fn rom(&mut self, wish: &str, address_bits: usize, columns: &[Column]) -> String {
+        let name = self.names.claim(wish);
+        let width: usize = columns.iter().map(|column| column.width).sum();
+        let style = if address_bits > SHALLOW_ADDRESS_BITS { r#"(* rom_style = "block" *) "# } else { "" };
+        let last = (1 << address_bits) - 1;
+        let entry = |row: usize| {
+            let field = |column: &Column| literal(column.width, *column.contents.get(row).unwrap_or(&0));
+            let label = if row == last { "default".into() } else { format!("{address_bits}'d{row}") };
+            format!(
+                "            {label}: mem_word <= {};\n",
+                concatenation(columns.iter().map(field).collect())
+            )
+        };
+        let entries: String = (0..=last).map(entry).collect();
+        let (address, word, zero) = (range(address_bits), range(width), literal(width, 0));
+        self.roms.push(format!(
+            "// A ROM, read with a latency of one clock.
+module {name} (
+    input  wire clock,
+    input  wire {address}read_address,
+    output wire {word}read_data
+);
+    {style}reg {word}mem_word;
+    assign read_data = mem_word;
+
+    `ifndef SYNTHESIS
+    `ifndef NO_INITIAL_VALUES
+    // synthesis translate_off
+    initial mem_word = {zero};
+    // synthesis translate_on
+    `endif
+    `endif
+
+    always @(posedge clock) begin
+        {style}case (read_address)
+{entries}        endcase
+    end
+endmodule
+"
+        ));
+        name
+    }
+
+    /// The text of each module that is used.
+    pub fn finish(self) -> impl Iterator<Item = String> {
+        let used = self.wrappers.into_iter().filter(|(_, (_, is_used))| *is_used);
+        used.map(|(wrapper, (name, _))| wrapper.text(&name)).chain(self.roms)
+    }
+}
 
 struct Column<'a> {
     net: NetId,
@@ -16,7 +135,7 @@ struct Column<'a> {
 }
 
 impl Module<'_> {
-    pub fn memories(&mut self, own: &[NetId]) {
+    pub fn memories(&mut self, own: &[NetId], module: &str, library: &mut Library) {
         let mut memories: BTreeMap<usize, Vec<Column>> = BTreeMap::new();
         for &net in own {
             if let Source::Column { memory, written, ref contents } = self.netlist.nets[net].source {
@@ -25,60 +144,47 @@ impl Module<'_> {
             }
         }
         for (memory, columns) in memories {
-            self.memory(memory, &columns);
+            self.memory(memory, &columns, module, library);
         }
     }
 
-    fn memory(&mut self, memory: usize, columns: &[Column]) {
+    fn memory(&mut self, memory: usize, columns: &[Column], module: &str, library: &mut Library) {
         let memory = &self.netlist.memories[memory];
         let width: usize = columns.iter().map(|column| column.width).sum();
         let address_bits = self.netlist.nodes[memory.read_address].width;
-        let depth = 1_usize << address_bits;
-        let [name, word, row] =
-            ["", "_word", "_row"].map(|suffix| self.wires.names.claim(&format!("{}{suffix}", memory.name)));
-        let attributes = match memory.kind {
-            MemoryKind::Ram if depth <= SHALLOW_WORDS => r#"ram_style = "distributed", no_rw_check"#,
-            MemoryKind::Rom if depth <= SHALLOW_WORDS => r#"rom_style = "logic""#,
-            MemoryKind::Ram => r#"ram_style = "block", no_rw_check"#,
-            MemoryKind::LutRam => r#"ram_style = "distributed""#,
-            MemoryKind::Rom => r#"rom_style = "block""#,
+        let [name, word] =
+            ["", "_word"].map(|suffix| self.wires.names.claim(&format!("{}{suffix}", memory.name)));
+        let wrapper = match memory.kind {
+            MemoryKind::Ram if address_bits > SHALLOW_ADDRESS_BITS => Some(Wrapper::Block),
+            MemoryKind::Ram => Some(Wrapper::Shallow),
+            MemoryKind::LutRam => Some(Wrapper::Unclocked),
+            MemoryKind::Rom => None,
         };
-        let mut lines = vec![format!("(* {attributes} *) reg {}{name} [0:{}];", range(width), depth - 1)];
-        let (mut zeros, mut clocked) = (vec![], vec![]);
+        let kind = match wrapper {
+            Some(wrapper) => {
+                format!("{} #(.WIDTH({width}), .ADDRESS_BITS({address_bits}))", library.wrapper(wrapper))
+            }
+            None => library.rom(&format!("{module}_{}", memory.name), address_bits, columns),
+        };
 
-        if memory.kind == MemoryKind::Rom {
-            let entry = |row: usize| {
-                let field = |column: &Column| literal(column.width, *column.contents.get(row).unwrap_or(&0));
-                format!("{name}[{row}] = {};", concatenation(columns.iter().map(field).collect()))
-            };
-            lines.extend(sequence("initial", (0..depth).map(entry)));
-        } else {
-            let address = select(&row, 0, address_bits);
-            zeros.push(format!("integer {row};"));
-            zeros.push(format!(
-                "initial for ({row} = 0; {row} < {depth}; {row} = {row} + 1) {name}[{address}] = {};",
-                literal(width, 0)
-            ));
-            let data = columns.iter().map(|column| self.wires.value(column.written, &name)).collect();
-            let (guard, address) =
-                (self.guard(memory.write_enable, &name), self.wires.value(memory.write_address, &name));
-            clocked.push(format!("{guard}{name}[{address}] <= {};", concatenation(data)));
+        let mut value = |node, port| self.wires.value(node, &format!("{name}_{port}"));
+        let mut ports = vec![("clock", value(memory.clock, "clock"))];
+        if wrapper.is_some() {
+            ports.push(("write_enable", value(memory.write_enable, "write_enable")));
+            ports.push(("write_address", value(memory.write_address, "write_address")));
+            let data = columns.iter().map(|column| value(column.written, "write_data")).collect();
+            ports.push(("write_data", concatenation(data)));
         }
-
-        let read = format!("{name}[{}]", self.wires.value(memory.read_address, &name));
-        if memory.kind == MemoryKind::LutRam {
-            lines.push(format!("wire {}{word} = {read};", range(width)));
-        } else {
-            lines.push(format!("reg {}{word};", range(width)));
-            zeros.push(format!("initial {word} = {};", literal(width, 0)));
-            clocked.push(format!("{}{word} <= {read};", self.guard(memory.read_enable, &name)));
+        if memory.kind == MemoryKind::Ram {
+            ports.push(("read_enable", value(memory.read_enable, "read_enable")));
         }
+        ports.push(("read_address", value(memory.read_address, "read_address")));
+        ports.push(("read_data", word.clone()));
+        let ports: Vec<_> = ports.iter().map(|(port, value)| format!(".{port}({value})")).collect();
 
-        lines.extend(["`ifndef SYNTHESIS".into()].into_iter().chain(zeros).chain(["`endif".into()]));
-        lines.extend(sequence(
-            &format!("always @(posedge {})", self.wires.value(memory.clock, "clock")),
-            clocked,
-        ));
+        let mut lines = comment(memory.doc);
+        lines.push(format!("wire {}{word};", range(width)));
+        lines.extend(list(format!("{kind} {name} ("), &ports, ");"));
         let mut offset = 0;
         for column in columns {
             let field =
@@ -87,12 +193,5 @@ impl Module<'_> {
             offset += column.width;
         }
         self.body.push(lines);
-    }
-
-    fn guard(&mut self, enable: NodeId, purpose: &str) -> String {
-        match self.netlist.nodes[enable].op {
-            Op::Constant(1) => String::new(),
-            _ => format!("if ({}) ", self.wires.value(enable, purpose)),
-        }
     }
 }

@@ -1,9 +1,11 @@
 //! One module: its ports, registers and instances.
 
 use super::Interface;
+use super::comment::{comment, source_file};
+use super::memory::Library;
 use super::wires::{Wires, concatenation, literal, range, select};
-use crate::verilog::netlist::{NetId, Netlist, NodeId, ScopeId, Source, TOP};
-use std::collections::BTreeMap;
+use crate::verilog::netlist::{NetId, Netlist, NodeId, Scope, ScopeId, Source, TOP};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Module<'a> {
     pub netlist: &'a Netlist,
@@ -11,6 +13,8 @@ pub struct Module<'a> {
     /// The identifier of each net that is declared here.
     pub nets: BTreeMap<NetId, String>,
     header: Vec<String>,
+    /// The first net of each signal whose doc comment has been printed.
+    described: BTreeSet<NetId>,
     /// What has to come before the wires.
     pub declarations: Vec<String>,
     /// The paragraphs after the wires.
@@ -18,14 +22,15 @@ pub struct Module<'a> {
 }
 
 /// `lines` between `begin` and `end`.
-pub fn sequence(opening: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+fn sequence(opening: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
     let lines = lines.into_iter().map(|line| format!("    {line}"));
     [format!("{opening} begin")].into_iter().chain(lines).chain(["end".into()]).collect()
 }
 
-/// `items` a line each, with commas between them.
-fn list(opening: String, items: &[String], closing: &str) -> Vec<String> {
-    let comma = |index| if index + 1 < items.len() { "," } else { "" };
+/// `items` a line each, with commas between those that are not comments.
+pub fn list(opening: String, items: &[String], closing: &str) -> Vec<String> {
+    let comma =
+        |index: usize| if index + 1 < items.len() && !items[index].starts_with("//") { "," } else { "" };
     let items = items.iter().enumerate().map(|(index, item)| format!("    {item}{}", comma(index)));
     [opening].into_iter().chain(items).chain([closing.into()]).collect()
 }
@@ -37,19 +42,25 @@ impl<'a> Module<'a> {
         scope: ScopeId,
         own: &[NetId],
         interfaces: &[Interface],
+        library: &mut Library,
     ) -> (String, Vec<(String, NetId)>) {
         let children: Vec<_> = (netlist.scopes.iter().zip(interfaces))
             .filter(|(child, interface)| child.parent == Some(scope) && !interface.ports.is_empty())
-            .map(|(child, interface)| (child.path.last().expect("a child has a name").as_str(), interface))
+            .map(|(child, interface)| (child, interface))
             .collect();
         let is_input = |net: &NetId| matches!(netlist.nets[*net].source, Source::Input(_));
         let child_nets = children.iter().flat_map(|(_, child)| &child.ports).map(|(_, net)| *net);
-        let driven = own.iter().copied().filter(|net| !is_input(net)).chain(child_nets.filter(is_input));
+        let driven = own
+            .iter()
+            .copied()
+            .filter(|net| !is_input(net) && !netlist.is_constant_register(*net))
+            .chain(child_nets.filter(is_input));
         let mut module = Self {
             netlist,
             wires: Wires::new(netlist, driven.flat_map(|net| netlist.drivers(net)).collect()),
             nets: BTreeMap::new(),
             header: vec![],
+            described: BTreeSet::new(),
             declarations: vec![],
             body: vec![],
         };
@@ -57,18 +68,27 @@ impl<'a> Module<'a> {
         let ports = if scope == TOP { module.declare_pins() } else { module.declare_ports(own) };
         module.declare_state(own);
         for (instance, child) in &children {
-            module.declare_results(instance, child);
+            module.declare_results(instance.name(), child);
         }
         module.registers(own);
-        module.memories(own);
+        module.memories(own, &interfaces[scope].name, library);
         for (instance, child) in &children {
             module.instance(instance, child);
         }
         module.outputs(own);
-        (module.finish(&interfaces[scope].name), ports)
+        (module.finish(&netlist.scopes[scope], &interfaces[scope].name), ports)
     }
 
-    fn port(&mut self, is_input: bool, width: usize, name: &str) {
+    /// The doc comment of a net's signal, if this is the first of its fields to show, and that of the field.
+    fn describe(&mut self, net: NetId) -> Vec<String> {
+        let doc = &self.netlist.nets[net].doc;
+        let signal = if self.described.insert(doc.first_net) { comment(doc.signal) } else { vec![] };
+        [signal, comment(&doc.field)].concat()
+    }
+
+    fn port(&mut self, net: NetId, is_input: bool, width: usize, name: &str) {
+        let lines = self.describe(net);
+        self.header.extend(lines);
         let direction = if is_input { "input " } else { "output" };
         self.header.push(format!("{direction} wire {}{name}", range(width)));
     }
@@ -91,7 +111,7 @@ impl<'a> Module<'a> {
                 [net] => self.name(net, &pin.name),
                 _ => self.wires.names.claim(&pin.name),
             };
-            self.port(pin.is_input, netlist.pin_width(pin), &name);
+            self.port(pin.nets[0], pin.is_input, netlist.pin_width(pin), &name);
             vectors.extend((pin.nets.len() > 1).then_some((pin, name)));
         }
         for (pin, vector) in vectors {
@@ -116,7 +136,7 @@ impl<'a> Module<'a> {
             let source = &self.netlist.nets[net].source;
             if matches!(source, Source::Input(_) | Source::Output(_)) {
                 let name = self.name(net, &self.netlist.nets[net].name);
-                self.port(matches!(source, Source::Input(_)), self.netlist.net_width(net), &name);
+                self.port(net, matches!(source, Source::Input(_)), self.netlist.net_width(net), &name);
                 ports.push((name, net));
             }
         }
@@ -125,13 +145,17 @@ impl<'a> Module<'a> {
 
     fn declare_state(&mut self, own: &[NetId]) {
         for &net in own {
-            let kind = match self.netlist.nets[net].source {
-                Source::Register { .. } => "reg",
-                Source::Column { .. } => "wire",
+            let (kind, value) = match self.netlist.nets[net].source {
+                _ if self.netlist.is_constant_register(net) => {
+                    ("wire", format!(" = {}", literal(self.netlist.net_width(net), 0)))
+                }
+                Source::Register { .. } => ("reg", String::new()),
+                Source::Column { .. } => ("wire", String::new()),
                 _ => continue,
             };
-            let name = self.name(net, &self.netlist.nets[net].name);
-            self.declarations.push(format!("{kind} {}{name};", range(self.netlist.net_width(net))));
+            let (name, lines) = (self.name(net, &self.netlist.nets[net].name), self.describe(net));
+            self.declarations.extend(lines);
+            self.declarations.push(format!("{kind} {}{name}{value};", range(self.netlist.net_width(net))));
         }
     }
 
@@ -150,7 +174,9 @@ impl<'a> Module<'a> {
         let mut zeros = vec![];
         let mut updates: BTreeMap<NodeId, Vec<String>> = BTreeMap::new();
         for &net in own {
-            if let Source::Register { clock, next } = self.netlist.nets[net].source {
+            if let Source::Register { clock, next } = self.netlist.nets[net].source
+                && !self.netlist.is_constant_register(net)
+            {
                 let name = &self.nets[&net];
                 zeros.push(format!("{name} = {};", literal(self.netlist.net_width(net), 0)));
                 updates
@@ -161,7 +187,10 @@ impl<'a> Module<'a> {
         }
         // A value in the declaration would do the same, but draws Verilator's PROCASSINIT.
         if !zeros.is_empty() {
-            self.body.push(sequence("initial", zeros));
+            let guard = |line: &str| vec![line.to_string()];
+            self.body.push(
+                [guard("`ifndef NO_INITIAL_VALUES"), sequence("initial", zeros), guard("`endif")].concat(),
+            );
         }
         for (clock, lines) in updates {
             let opening = format!("always @(posedge {})", self.wires.value(clock, "clock"));
@@ -169,7 +198,8 @@ impl<'a> Module<'a> {
         }
     }
 
-    fn instance(&mut self, instance: &str, child: &Interface) {
+    fn instance(&mut self, scope: &Scope, child: &Interface) {
+        let instance = scope.name();
         let mut connections = vec![];
         for (port, net) in &child.ports {
             let value = match self.netlist.nets[*net].source {
@@ -180,7 +210,9 @@ impl<'a> Module<'a> {
         }
         // Without the prefix, a signal inside that is named like the instance would hide it.
         let instance = self.wires.names.claim(&format!("u_{instance}"));
-        self.body.push(list(format!("{} {instance} (", child.name), &connections, ");"));
+        self.body.push(
+            [comment(scope.doc), list(format!("{} {instance} (", child.name), &connections, ");")].concat(),
+        );
     }
 
     fn outputs(&mut self, own: &[NetId]) {
@@ -194,17 +226,22 @@ impl<'a> Module<'a> {
         self.body.push(lines);
     }
 
-    fn finish(mut self, name: &str) -> String {
+    fn finish(mut self, scope: &Scope, name: &str) -> String {
         let mut unread = self.wires.unread();
         if !unread.is_empty() {
             unread.insert(0, "1'b0".into());
             self.body.push(list(format!("wire {} = &{{", self.wires.names.claim("unused")), &unread, "};"));
         }
-        let paragraphs: Vec<String> = ([self.declarations, self.wires.declarations].iter().chain(&self.body))
-            .filter(|lines| !lines.is_empty())
-            .map(|lines| lines.iter().map(|line| format!("    {line}\n")).collect())
-            .collect();
-        let header = list(format!("module {name} ("), &self.header, ");").join("\n");
+        let paragraphs: Vec<String> =
+            ([self.wires.parameters(), self.declarations, self.wires.declarations].iter().chain(&self.body))
+                .filter(|lines| !lines.is_empty())
+                .map(|lines| lines.iter().map(|line| format!("    {line}\n")).collect())
+                .collect();
+        let mut header = vec![format!("// {}, from {}", scope.block.name, source_file(scope.block.file))];
+        if !scope.block.doc.is_empty() {
+            header.extend(comment(&format!("\n{}", scope.block.doc)));
+        }
+        let header = [header, list(format!("module {name} ("), &self.header, ");")].concat().join("\n");
         format!("{header}\n{}endmodule\n", paragraphs.join("\n"))
     }
 }

@@ -16,6 +16,8 @@ pub struct Wires<'a> {
     /// Each wire's declaration follows those of its operands.
     pub declarations: Vec<String>,
     uses: HashMap<NodeId, usize>,
+    /// The identifier of each named constant that has been used, by its name, width and value.
+    parameters: BTreeMap<(&'a str, usize, u64), String>,
     /// The identifier that carries a node, and the bits of it that have been read.
     carried: BTreeMap<NodeId, (String, u64)>,
 }
@@ -52,7 +54,14 @@ impl<'a> Wires<'a> {
                 roots.extend(netlist.nodes[node].op.operands());
             }
         }
-        Self { netlist, names: Names::default(), declarations: vec![], uses, carried: BTreeMap::new() }
+        Self {
+            netlist,
+            names: Names::default(),
+            declarations: vec![],
+            uses,
+            parameters: BTreeMap::new(),
+            carried: BTreeMap::new(),
+        }
     }
 
     /// Names a node that the module declares itself.
@@ -114,7 +123,10 @@ impl<'a> Wires<'a> {
         let nodes = &self.netlist.nodes;
         let width = nodes[node].width;
         match nodes[node].op {
-            Op::Constant(value) => literal(width, value),
+            Op::Constant(value) => match self.netlist.constants.get(&node) {
+                Some(name) => self.parameter(name, width, value),
+                None => literal(width, value),
+            },
             Op::Net(_) => unreachable!("a module names its nets before it reads them"),
             Op::Slice(word, offset) => {
                 select(&self.read(word, mask(width) << offset, purpose), offset, width)
@@ -138,6 +150,21 @@ impl<'a> Wires<'a> {
                 format!("{condition} ? {set} : {clear}")
             }
         }
+    }
+
+    /// A constant that is used at a second width has that width in its second name.
+    fn parameter(&mut self, name: &'a str, width: usize, value: u64) -> String {
+        let is_second = self.parameters.keys().any(|&(known, ..)| known == name);
+        let wish = || if is_second { format!("{name}_W{width}") } else { name.into() };
+        self.parameters.entry((name, width, value)).or_insert_with(|| self.names.claim(&wish())).clone()
+    }
+
+    /// The declarations of the named constants.
+    pub fn parameters(&self) -> Vec<String> {
+        let declaration = |(&(_, width, value), name): (&(&str, usize, u64), &String)| {
+            format!("localparam [{}:0] {name} = {};", width - 1, literal(width, value))
+        };
+        self.parameters.iter().map(declaration).collect()
     }
 
     fn infix(&mut self, left: NodeId, sign: &str, right: NodeId, purpose: &str) -> String {
