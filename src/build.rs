@@ -12,6 +12,7 @@ pub struct Build {
     forgets: bool,
     engine_lanes: usize,
     role: Role,
+    addresses: Option<usize>,
 }
 
 /// Which ends of DCQCN a core plays. The ports are the same for all, and those of a missing end stay idle.
@@ -61,6 +62,7 @@ pub enum BuildError {
     Lanes(usize),
     EngineWithCache,
     EngineInReceiver,
+    Addresses(usize),
 }
 
 impl Build {
@@ -70,13 +72,17 @@ impl Build {
     pub const LEAST_CACHE: usize = 8;
     pub const MOST_CACHE: usize = 4_096;
     pub const MOST_LANES: usize = 8;
+    /// The bus widths, in bits.
+    pub const WIDTHS: [usize; 5] = [64, 128, 256, 512, 1024];
+    /// The most local addresses that QPs can share.
+    pub const MOST_ADDRESSES: usize = 256;
 
-    /// A row on the chip for every QP. `qps` is a power of two within the limits, and `width` is 64 or 512 bits.
+    /// A row on the chip for every QP. `qps` is a power of two within the limits, and `width` is one of [`Self::WIDTHS`].
     pub fn new(qps: usize, width: usize) -> Result<Self, BuildError> {
         if !qps.is_power_of_two() || !(Self::LEAST_QPS..=Self::MOST_QPS).contains(&qps) {
             return Err(BuildError::Qps(qps));
         }
-        if width != 64 && width != 512 {
+        if !Self::WIDTHS.contains(&width) {
             return Err(BuildError::Width(width));
         }
         Ok(Self { qps, width, ..Self::default() })
@@ -118,6 +124,27 @@ impl Build {
         Ok(Self { role, ..self })
     }
 
+    /// The same core, whose QPs share `count` local addresses (MAC address, VLAN tags and IP address) as in a
+    /// GID table. A start that needs one more is refused.
+    pub fn with_addresses(self, count: usize) -> Result<Self, BuildError> {
+        if !(1..=Self::MOST_ADDRESSES).contains(&count) {
+            return Err(BuildError::Addresses(count));
+        }
+        Ok(Self { addresses: Some(count), ..self })
+    }
+
+    /// The local addresses that the QPs share. A sender keeps no local address and a cached core keeps
+    /// them in memory, so those have no such limit.
+    pub fn addresses(self) -> Option<usize> {
+        self.addresses.filter(|_| self.cache.is_none() && self.role.receives())
+    }
+
+    /// Whether the full core gives a verdict only to frames that look like CNPs. That lets a sender on a wide
+    /// bus do with a 64-bit parser.
+    pub fn parses_only_cnps(self) -> bool {
+        self.role == Role::Sender && self.width >= 256
+    }
+
     /// Which ends of DCQCN the core plays.
     pub fn role(self) -> Role {
         self.role
@@ -126,11 +153,6 @@ impl Build {
     /// 0 without the engine.
     pub fn engine_lanes(self) -> usize {
         self.engine_lanes
-    }
-
-    /// 1 or 0: the length of the vectors that hold what only a core with the engine has.
-    pub(crate) fn engines(self) -> usize {
-        self.engine_lanes.min(1)
     }
 
     /// The 64-bit words that the algorithm keeps for each row, beside its context.
@@ -184,7 +206,15 @@ impl Build {
 
 impl Default for Build {
     fn default() -> Self {
-        Self { qps: 1024, width: 64, cache: None, forgets: false, engine_lanes: 0, role: Role::Both }
+        Self {
+            qps: 1024,
+            width: 64,
+            cache: None,
+            forgets: false,
+            engine_lanes: 0,
+            role: Role::Both,
+            addresses: None,
+        }
     }
 }
 
@@ -198,11 +228,18 @@ impl fmt::Display for BuildError {
                 Build::MOST_QPS,
                 Build::MOST_CACHED_QPS
             ),
-            Self::Width(width) => write!(f, "cannot build a {width}-bit bus: the width must be 64 or 512"),
+            Self::Width(width) => {
+                write!(f, "cannot build a {width}-bit bus: the width must be 64, 128, 256, 512 or 1024")
+            }
             Self::Lanes(lanes) => write!(f, "cannot build an engine of {lanes} lanes: it has 1, 2, 4 or 8"),
             Self::EngineWithCache => {
                 write!(f, "cannot build the engine with a cache: its contexts stay on the chip")
             }
+            Self::Addresses(count) => write!(
+                f,
+                "cannot build a table of {count} local addresses: the count must be from 1 to {}",
+                Build::MOST_ADDRESSES
+            ),
             Self::EngineInReceiver => {
                 write!(f, "cannot build the engine in a receiver: its programs need the rate pipeline")
             }

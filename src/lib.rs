@@ -17,9 +17,10 @@ mod top;
 pub mod types;
 
 pub use build::{Build, BuildError, Role};
+pub use parser::{IpAddress, Parser};
 pub use profile::Profile;
 pub use rnic_cc_hdl as hdl;
-pub use top::{EventCore, FullCore};
+pub use top::{CnpEngineCore, EventCore, FullCore};
 #[doc(hidden)]
 pub use {
     algorithm::engine::isa,

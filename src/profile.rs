@@ -1,6 +1,7 @@
 //! Published sets of DCQCN parameters.
 
-use crate::registers::Parameters;
+use crate::ports::Overload;
+use crate::registers::{Parameters, Setup};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,6 +26,12 @@ impl Profile {
         }
     }
 
+    /// The profile's settings for the full core's frames. It leaves those of a QP's start at their reset values.
+    pub fn setup(self) -> Setup {
+        // `cnp_802p_prio` is 6 and `cnp_dscp` is 48, which are the reset values.
+        Setup { cnp_priority_mode: (self == Self::Nvidia).into(), ..Setup::at_reset() }
+    }
+
     /// The profile's parameters, with the line rate at its reset value.
     pub fn parameters(self) -> Parameters {
         let paper = Parameters::at_reset();
@@ -44,7 +51,10 @@ impl Profile {
                 alpha_sampled: 1.into(),
                 cut_holdoff_ns: 4_000.into(),
                 clamp_target: 0.into(),
+                // `min_time_between_cnps` is for the whole port, so it holds for each QP too. QPs take turns.
+                cnp_interval_ns: 4_000.into(),
                 cnp_window_ns: 4_000.into(),
+                cnp_overload: Overload::Defer.into(),
                 ..paper
             },
             Self::HpccNs3 => Parameters {

@@ -13,7 +13,7 @@ pub fn window_bits(build: Build) -> usize {
 }
 
 /// With this many open no CNP is begun. That leaves room for the turns that are under way.
-pub fn most_windows(build: Build) -> usize {
+pub fn max_windows(build: Build) -> usize {
     (1 << window_bits(build)) - 16
 }
 
@@ -23,6 +23,6 @@ pub fn queue_bits(build: Build) -> usize {
 }
 
 /// With a cache. Leaves room for the decisions that are under way.
-pub fn most_places(build: Build) -> usize {
+pub fn max_places(build: Build) -> usize {
     (1_usize << queue_bits(build)).saturating_sub(8)
 }

@@ -1,18 +1,29 @@
-use super::capacity::{most_windows, window_bits};
+//! The windows in which a QP gets no further CNP.
+
+use super::capacity::{max_windows, window_bits};
 use crate::Build;
-use crate::common::{Fifo, Level};
+use crate::common::{Fifo, Level, SmallFifo};
 use crate::hdl::*;
 use crate::ports::{Due, Event};
+use crate::types::{Qpn, Time};
 
 record! {
-    struct Window {
-        row: U<24>,
+    /// A window whose CNP has yet to leave.
+    struct Issued {
         doublings: U<2>,
+        qp: Qpn,
+    }
+
+    struct Window {
+        start_ns: Time,
+        doublings: U<2>,
+        /// It comes last, so that the bits above the build's count of QPs take no RAM.
+        qp: Qpn,
     }
 }
 
 logic_block! {
-    /// The open CNP windows, in the order in which they began.
+    /// The open CNP windows, in the order in which they began. Reset forgets them.
     ///
     /// A window begins when its CNP has left, so a stalled port cannot bring two CNPs of a QP
     /// closer together. Windows end in order, at most one in 5 clocks.
@@ -20,64 +31,68 @@ logic_block! {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub window_ns: Signal<In, U<24>>,
-        pub now_ns: Signal<In, U<32>>,
+        pub now_ns: Signal<In, Time>,
+        /// A CNP is issued. At most 16 may have yet to leave.
         pub issued: Signal<In, Event>,
+        /// With `issued`: how often its window is doubled.
         pub doublings: Signal<In, U<2>>,
-        /// The oldest CNP that was issued has left.
+        /// The oldest of those has left, at least a clock after it was issued.
         pub done: Signal<In, bool>,
-        pub crowded: Signal<Out, bool>,
+        /// No further CNP may be begun.
+        pub almost_full: Signal<Out, bool>,
+        /// The oldest window is over. It shows for one more clock after `end_taken`.
         pub ended: Signal<Out, Event>,
         pub end_taken: Signal<In, bool>,
+        /// When the oldest window ends.
         pub due: Signal<Out, Due>,
-        owners: Fifo<Window> = Fifo::new(window_bits(build)),
-        starts: Fifo<U<32>> = Fifo::new(window_bits(build)),
+        leaving: SmallFifo<Issued> = SmallFifo::new(),
+        open: Fifo<Window> = Fifo::new(window_bits(build)),
         pop: DFF<bool>,
-        open: Level = Level::new(window_bits(build)),
-        is_crowded: DFF<bool>,
+        /// The windows in both queues.
+        count: Level = Level::new(window_bits(build)),
+        is_almost_full: DFF<bool>,
         length_ns: DFF<U<27>>,
-        end_ns: DFF<U<32>>,
-        /// Whether the two above belong to the oldest window.
+        end_ns: DFF<Time>,
+        /// Whether each of the two above belongs to the oldest window.
         known: DFF<U<2>>,
         over: DFF<bool>,
-        row_mask: Constant<U<24>> = constant(build.qps() - 1),
-        most: Constant<U<16>> = constant(most_windows(build)),
+        _qp_mask: u64 = build.qps() as u64 - 1,
+        /// Ones above zeros, so a count has reached it when it has all of those ones.
+        _max_windows: u64 = max_windows(build) as u64,
     }
 }
 
 impl Logic for Windows {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, pop, is_crowded, length_ns, end_ns, known, over);
-        clock!(self, clock, owners, starts, open);
-        self.owners.clear.next = self.clear.val();
-        self.owners.push.next = self.issued.val().valid;
-        self.owners.tail.next.row = self.issued.val().qp & self.row_mask.val();
-        self.owners.tail.next.doublings = self.doublings.val();
-        self.owners.pop.next = self.pop.q.val();
-        self.starts.clear.next = self.clear.val();
-        self.starts.push.next = self.done.val();
-        self.starts.tail.next = self.now_ns.val();
-        self.starts.pop.next = self.pop.q.val();
+        connect!(self => self.leaving, self.open, self.count: clear);
+        self.leaving.push.next = self.issued.val().valid;
+        self.leaving.tail.next =
+            Issued { doublings: self.doublings.val(), qp: self.issued.val().qp & self._qp_mask };
+        self.leaving.pop.next = self.done.val();
+        let left = self.leaving.head.val();
+        self.open.push.next = self.done.val();
+        self.open.tail.next =
+            Window { start_ns: self.now_ns.val(), doublings: left.doublings, qp: left.qp & self._qp_mask };
+        self.open.pop.next = self.pop.q.val();
         self.pop.d.next = self.end_taken.val();
 
-        self.open.clear.next = self.clear.val();
-        self.open.up.next = self.issued.val().valid;
-        self.open.down.next = self.pop.q.val();
-        self.is_crowded.d.next = (self.open.level.val() & self.most.val()) == self.most.val();
-        self.crowded.next = self.is_crowded.q.val();
+        self.count.up.next = self.issued.val().valid;
+        self.count.down.next = self.pop.q.val();
+        self.is_almost_full.d.next = (self.count.level.val() & self._max_windows) == self._max_windows;
+        self.almost_full.next = self.is_almost_full.q.val();
 
-        self.length_ns.d.next = self.window_ns.val().get_bits::<27>(0) << self.owners.head.val().doublings;
-        self.end_ns.d.next = self.starts.head.val() + self.length_ns.q.val().get_bits::<32>(0);
-        self.known.d.next = (self.known.q.val() << 1) | self.starts.filled.val();
-        self.over.d.next =
-            self.known.q.val().get_bit(1) && !(self.now_ns.val() - self.end_ns.q.val()).get_bit(31);
+        let oldest = self.open.head.val();
+        let end_known = self.known.q.val().get_bit(1);
+        self.length_ns.d.next = self.window_ns.val().get_bits::<27>(0) << oldest.doublings;
+        self.end_ns.d.next = oldest.start_ns + self.length_ns.q.val().get_bits::<32>(0);
+        self.known.d.next = (self.known.q.val() << 1) | self.open.filled.val();
+        self.over.d.next = end_known && !(self.now_ns.val() - self.end_ns.q.val()).get_bit(31);
         if self.pop.q.val() || self.clear.val() {
             self.known.d.next = 0.into();
             self.over.d.next = false;
         }
-        self.ended.next.valid = self.over.q.val();
-        self.ended.next.qp = self.owners.head.val().row & self.row_mask.val();
-        self.due.next.valid = self.known.q.val().get_bit(1);
-        self.due.next.ns = self.end_ns.q.val();
+        self.ended.next = Event { valid: self.over.q.val(), qp: oldest.qp & self._qp_mask };
+        self.due.next = Due { valid: end_known, ns: self.end_ns.q.val() };
     }
 }

@@ -33,12 +33,6 @@ impl Top {
         netlist.unwrap_or_else(|error| panic!("{error}"))
     }
 
-    /// The top whose target clock this build has. With a cache or the engine, that is the full core's.
-    #[doc(hidden)]
-    pub fn clocked_as(self, build: Build) -> Self {
-        if build.cache().is_some() || build.engine_lanes() > 0 { Self::Full } else { self }
-    }
-
     #[doc(hidden)]
     pub fn describe(self, build: Build) -> String {
         let option = match build.cache() {
@@ -50,6 +44,10 @@ impl Top {
         let option = match build.role() {
             Role::Both => option,
             role => format!("{option}, {} only", role.name()),
+        };
+        let option = match build.addresses().filter(|_| self == Self::Full) {
+            Some(count) => format!("{option}, {count} local addresses"),
+            None => option,
         };
         match self {
             Self::Full => format!("full core, {} QPs{option}, {}-bit bus", build.qps(), build.width()),

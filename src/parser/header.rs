@@ -1,166 +1,183 @@
-use crate::Build;
+//! Picks the header fields out of the beats as they pass.
+
+use super::IpAddress;
+use super::framing::{Beat, ETHERTYPE_AT};
 use crate::constants::{ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_QINQ, ETHERTYPE_VLAN};
 use crate::hdl::*;
+use crate::types::Qpn;
 
-/// Two tags, IPv6, UDP and the BTH up to its QPN end within this many 64-bit words.
-const WORDS: usize = 10;
+// The halfwords that are kept.
+const VERSION: usize = 0;
+const IP_LENGTH: usize = 1;
+/// IPv4's flags and fragment offset, where IPv6 has its next header.
+const FRAGMENT: usize = 2;
+const PROTOCOL: usize = 3;
+const PORT: usize = 4;
+const UDP_LENGTH: usize = 5;
+const OPCODE: usize = 6;
+const QPN_HIGH: usize = 7;
+const QPN_LOW: usize = 8;
+const SOURCE: usize = 9;
+const KEPT: usize = SOURCE + 8;
+
+/// Where each lies in a frame without tags (RFC 791, RFC 8200). One that only one IP version has is
+/// taken from the same place in the other, which saves its multiplexer.
+const IPV4_AT: [usize; KEPT] = [7, 8, 10, 11, 18, 19, 21, 23, 24, 13, 14, 13, 14, 15, 16, 17, 18];
+const IPV6_AT: [usize; KEPT] = [7, 9, 10, 11, 28, 29, 31, 33, 34, 11, 12, 13, 14, 15, 16, 17, 18];
+
+/// The clocks for which `Fields::qp` outlasts its frame, since the next frame cannot reach its QPN sooner.
+pub fn qp_hold_clocks(lanes: usize) -> usize {
+    IPV4_AT[QPN_HIGH] / (4 * lanes)
+}
+
+/// The same for `Fields::source`.
+pub fn source_hold_clocks(lanes: usize) -> usize {
+    IPV6_AT[SOURCE] / (4 * lanes)
+}
 
 record! {
-    pub struct Layout {
-        tags: U<2>,
-        ipv4: bool,
+    /// What the verdict and the look-up need of a frame's headers.
+    pub struct Fields {
+        /// The frame has at most two tags, and then the EtherType of IPv4 or IPv6.
+        is_ip: bool,
         ipv6: bool,
-    }
-
-    /// The frame as it would be without tags, in big-endian words named after their first byte.
-    pub struct Untagged {
-        layout: Layout,
-        /// The offset in the real frame at which the IP length says that the datagram ends.
-        end: U<18>,
-        at8: U<64>,
-        at16: U<64>,
-        at24: U<64>,
-        at32: U<64>,
-        at40: U<64>,
-        at48: U<64>,
-        at56: U<64>,
-        at64: U<64>,
+        version: U<4>,
+        /// IPv4 only, as are the next two.
+        header_words: U<4>,
+        dont_fragment: bool,
+        /// The more-fragments flag, above the fragment offset.
+        fragment: U<14>,
+        ecn: U<2>,
+        /// IPv4's total length, or IPv6's payload length.
+        ip_length: U<16>,
+        protocol: U<8>,
+        port: U<16>,
+        udp_length: U<16>,
+        opcode: U<8>,
+        qp: Qpn,
+        source: IpAddress,
     }
 }
 
 logic_block! {
-    /// Keeps the first bytes of the frame, finds its VLAN tags and takes them out.
+    /// Latency 1 clock, one beat a clock. It needs no reset.
     ///
-    /// Bytes that have not arrived are left from earlier frames; the length checks catch that.
-    pub struct Header(build: Build) {
+    /// A field is right from the beat that holds it to the frame's last. One that a short frame lacks is
+    /// left from an earlier frame; the length checks catch that.
+    pub struct Header(lanes: usize) {
         pub clock: Signal<In, Clock>,
-        pub tdata: Vec<Signal<In, U<64>>> = several(build.lanes()),
-        pub advance: Signal<In, bool>,
-        pub restart: Signal<In, bool>,
-        /// Clock 2.
-        pub layout: Signal<Out, Layout>,
-        /// Clock 3.
-        pub untagged: Signal<Out, Untagged>,
-        /// The number of the beat at the port: zero for the first, and one-hot after it.
-        later_beat: DFF<U<9>>,
-        past_first: DFF<bool>,
-        captured: [DFF<U<64>>; WORDS],
-        held: [DFF<U<64>>; WORDS],
-        found: DFF<Layout>,
-        /// The tag count again, inverted so that synthesis keeps this copy for the wide shift.
-        not_tags: DFF<U<2>>,
-        shifted: DFF<Untagged>,
-        big_endian: Vec<Signal<Local, U<64>>> = several(build.lanes()),
-        words: [Signal<Local, U<64>>; WORDS - 2],
-        ethertypes: [Signal<Local, U<16>>; 3],
-        tags: Signal<Local, U<2>>,
-        lengths: Signal<Local, U<32>>,
-        header_bytes: Signal<Local, U<18>>,
-        ip_length: Signal<Local, U<16>>,
-        _narrow_words: usize = if build.lanes() == 1 { WORDS - 1 } else { 0 },
-        _wide_words: usize = if build.lanes() == 1 { 0 } else { WORDS - 8 },
+        pub data: Vec<Signal<In, U<64>>> = several(lanes),
+        pub beat: Signal<In, Beat>,
+        pub fields: Signal<Out, Fields>,
+        kept: [DFF<U<16>>; KEPT],
+        /// For each place of an EtherType: it holds that of a tag; it holds that of IPv4 or IPv6.
+        is_tag: [DFF<bool>; 3],
+        is_ip: [DFF<bool>; 3],
+        tagged: DFF<bool>,
+        double_tagged: DFF<bool>,
+        ipv6: DFF<bool>,
+        /// Taken with the source address, so that it lasts as long.
+        source_ipv6: DFF<bool>,
+        /// The beat in network byte order.
+        halfwords: Vec<Signal<Local, U<16>>> = several(4 * lanes),
+        /// The same, rotated to where each halfword would be without the frame's tags.
+        untagged: Vec<Signal<Local, U<16>>> = several(4 * lanes),
+        _per_beat: usize = 4 * lanes,
     }
 }
 
 impl Logic for Header {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, later_beat, past_first, found, not_tags, shifted);
-        if self.restart.val() {
-            self.later_beat.d.next = 0.into();
-            self.past_first.d.next = false;
-        } else if self.advance.val() {
-            self.later_beat.d.next = (self.later_beat.q.val() << 1) | !self.past_first.q.val();
-            self.past_first.d.next = true;
+        let position = self.beat.val().position;
+        let layout = self.beat.val().layout;
+        for at in 0..self._per_beat {
+            let bytes = self.data[at / 4].val().get_bits::<16>(16 * (at % 4));
+            self.halfwords[at].next = (bytes << 8) | (bytes >> 8);
         }
-        for i in 0..10 {
-            self.captured[i].clock.next = self.clock.val();
-            self.captured[i].d.next = self.captured[i].q.val();
-            self.held[i].clock.next = self.clock.val();
-            self.held[i].d.next = self.captured[i].q.val();
-        }
-        // A word takes whatever is on the bus until its beat has gone by, so `tvalid` has few loads.
-        for lane in 0..self.tdata.len() {
-            self.big_endian[lane].next = 0.into();
-            for i in 0..8 {
-                self.big_endian[lane].next = (self.big_endian[lane].val() << 8)
-                    | self.tdata[lane].val().get_bits::<8>(8 * i).get_bits::<64>(0);
-            }
-            if !self.past_first.q.val() {
-                self.captured[lane].d.next = self.big_endian[lane].val();
-            }
-        }
-        for i in 0..self._narrow_words {
-            if self.later_beat.q.val().get_bit(i) {
-                self.captured[i + 1].d.next = self.big_endian[0].val();
-            }
-        }
-        for i in 0..self._wide_words {
-            if self.later_beat.q.val().get_bit(0) {
-                self.captured[i + 8].d.next = self.big_endian[i].val();
-            }
-        }
-
-        self.ethertypes[0].next = self.captured[1].q.val().get_bits::<16>(16);
-        self.ethertypes[1].next = self.captured[2].q.val().get_bits::<16>(48);
-        self.ethertypes[2].next = self.captured[2].q.val().get_bits::<16>(16);
-        self.tags.next = 0.into();
-        self.found.d.next.ipv4 = self.ethertypes[0].val() == ETHERTYPE_IPV4;
-        self.found.d.next.ipv6 = self.ethertypes[0].val() == ETHERTYPE_IPV6;
-        if self.ethertypes[0].val() == ETHERTYPE_VLAN || self.ethertypes[0].val() == ETHERTYPE_QINQ {
-            self.tags.next = 1.into();
-            self.found.d.next.ipv4 = self.ethertypes[1].val() == ETHERTYPE_IPV4;
-            self.found.d.next.ipv6 = self.ethertypes[1].val() == ETHERTYPE_IPV6;
-            if self.ethertypes[1].val() == ETHERTYPE_VLAN || self.ethertypes[1].val() == ETHERTYPE_QINQ {
-                self.tags.next = 2.into();
-                self.found.d.next.ipv4 = self.ethertypes[2].val() == ETHERTYPE_IPV4;
-                self.found.d.next.ipv6 = self.ethertypes[2].val() == ETHERTYPE_IPV6;
-            }
-        }
-        self.found.d.next.tags = self.tags.val();
-        self.not_tags.d.next = !self.tags.val();
-        self.layout.next = self.found.q.val();
-
-        for i in 0..8 {
-            if !self.not_tags.q.val().get_bit(1) {
-                self.words[i].next = self.held[i + 2].q.val();
-            } else if !self.not_tags.q.val().get_bit(0) {
-                self.words[i].next = (self.held[i + 1].q.val() << 32) | (self.held[i + 2].q.val() >> 32);
+        for at in 0..self._per_beat {
+            self.untagged[at].next = if layout.double_tagged {
+                self.halfwords[(at + 4) % self._per_beat].val()
+            } else if layout.tagged {
+                self.halfwords[(at + 2) % self._per_beat].val()
             } else {
-                self.words[i].next = self.held[i + 1].q.val();
+                self.halfwords[at].val()
+            };
+        }
+
+        // A register takes whatever is on the bus until its beat has gone by, so `valid` plays no part.
+        for field in 0..KEPT {
+            let in_ipv4 = IPV4_AT[field];
+            let in_ipv6 = IPV6_AT[field];
+            let arrives = if layout.double_tagged && layout.ipv6 {
+                position.get_bit((in_ipv6 + 4) / self._per_beat)
+            } else if layout.double_tagged {
+                position.get_bit((in_ipv4 + 4) / self._per_beat)
+            } else if layout.tagged && layout.ipv6 {
+                position.get_bit((in_ipv6 + 2) / self._per_beat)
+            } else if layout.tagged {
+                position.get_bit((in_ipv4 + 2) / self._per_beat)
+            } else if layout.ipv6 {
+                position.get_bit(in_ipv6 / self._per_beat)
+            } else {
+                position.get_bit(in_ipv4 / self._per_beat)
+            };
+            if arrives && field == SOURCE {
+                self.source_ipv6.d.next = layout.ipv6;
+            }
+            if arrives {
+                self.kept[field].d.next = if layout.ipv6 {
+                    self.untagged[in_ipv6 % self._per_beat].val()
+                } else {
+                    self.untagged[in_ipv4 % self._per_beat].val()
+                };
             }
         }
-        self.shifted.d.next.layout = self.found.q.val();
-        self.shifted.d.next.at8 = self.words[0].val();
-        self.shifted.d.next.at16 = self.words[1].val();
-        self.shifted.d.next.at24 = self.words[2].val();
-        self.shifted.d.next.at32 = self.words[3].val();
-        self.shifted.d.next.at40 = self.words[4].val();
-        self.shifted.d.next.at48 = self.words[5].val();
-        self.shifted.d.next.at56 = self.words[6].val();
-        self.shifted.d.next.at64 = self.words[7].val();
+        for tags in 0..3 {
+            let ethertype = self.halfwords[ETHERTYPE_AT[tags] % self._per_beat].val();
+            if position.get_bit(ETHERTYPE_AT[tags] / self._per_beat) {
+                self.is_tag[tags].d.next = ethertype == ETHERTYPE_VLAN || ethertype == ETHERTYPE_QINQ;
+                self.is_ip[tags].d.next = ethertype == ETHERTYPE_IPV4 || ethertype == ETHERTYPE_IPV6;
+            }
+        }
+        self.tagged.d.next = layout.tagged;
+        self.double_tagged.d.next = layout.double_tagged;
+        self.ipv6.d.next = layout.ipv6;
 
-        if self.found.q.val().tags.get_bit(1) {
-            self.lengths.next = self.held[3].q.val().get_bits::<32>(32);
-        } else if self.found.q.val().tags.get_bit(0) {
-            self.lengths.next = self.held[2].q.val().get_bits::<32>(0);
+        let ipv6 = self.ipv6.q.val();
+        let first = self.kept[VERSION].q.val();
+        let fragment = self.kept[FRAGMENT].q.val();
+        self.fields.next.is_ip = if self.double_tagged.q.val() {
+            self.is_tag[0].q.val() && self.is_tag[1].q.val() && self.is_ip[2].q.val()
+        } else if self.tagged.q.val() {
+            self.is_tag[0].q.val() && self.is_ip[1].q.val()
         } else {
-            self.lengths.next = self.held[2].q.val().get_bits::<32>(32);
+            self.is_ip[0].q.val()
+        };
+        self.fields.next.ipv6 = ipv6;
+        self.fields.next.version = first.get_bits::<4>(12);
+        self.fields.next.header_words = first.get_bits::<4>(8);
+        self.fields.next.ecn = if ipv6 { first.get_bits::<2>(4) } else { first.get_bits::<2>(0) };
+        self.fields.next.dont_fragment = fragment.get_bit(14);
+        self.fields.next.fragment = fragment.get_bits::<14>(0);
+        self.fields.next.ip_length = self.kept[IP_LENGTH].q.val();
+        self.fields.next.protocol =
+            if ipv6 { fragment.get_bits::<8>(8) } else { self.kept[PROTOCOL].q.val().get_bits::<8>(0) };
+        self.fields.next.port = self.kept[PORT].q.val();
+        self.fields.next.udp_length = self.kept[UDP_LENGTH].q.val();
+        self.fields.next.opcode = self.kept[OPCODE].q.val().get_bits::<8>(8);
+        self.fields.next.qp = (self.kept[QPN_HIGH].q.val().get_bits::<24>(0) << 16)
+            | self.kept[QPN_LOW].q.val().get_bits::<24>(0);
+        self.fields.next.source.ipv6 = self.source_ipv6.q.val();
+        for word in 0..4 {
+            let high = self.kept[SOURCE + 2 * word].q.val().get_bits::<32>(0);
+            let value = (high << 16) | self.kept[SOURCE + 2 * word + 1].q.val().get_bits::<32>(0);
+            match word {
+                0 => self.fields.next.source.word0 = value,
+                1 => self.fields.next.source.word1 = value,
+                2 => self.fields.next.source.word2 = value,
+                _ => self.fields.next.source.word3 = value,
+            }
         }
-        // IPv6 has its length two bytes later, and does not count its 40-byte header in it.
-        self.ip_length.next = self.lengths.val().get_bits::<16>(16);
-        if self.found.q.val().ipv6 {
-            self.ip_length.next = self.lengths.val().get_bits::<16>(0);
-        }
-        match ((self.found.q.val().tags.get_bits::<3>(0) << 1) | self.found.q.val().ipv6).index() {
-            0 => self.header_bytes.next = 14.into(),
-            1 => self.header_bytes.next = 54.into(),
-            2 => self.header_bytes.next = 18.into(),
-            3 => self.header_bytes.next = 58.into(),
-            4 => self.header_bytes.next = 22.into(),
-            _ => self.header_bytes.next = 62.into(),
-        }
-        self.shifted.d.next.end = self.ip_length.val().get_bits::<18>(0) + self.header_bytes.val();
-        self.untagged.next = self.shifted.q.val();
     }
 }

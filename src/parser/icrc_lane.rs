@@ -1,12 +1,20 @@
-use crate::Build;
+//! One 64-bit lane of the ICRC check.
+
+use super::extent::Coverage;
+use super::framing::Layout;
 use crate::common::crc;
-use crate::common::{Lookup, XorMatrix};
+use crate::common::{Delay, Lookup, XorMatrix};
 use crate::hdl::*;
 
-/// Every header layout: the key that [`IcrcLane::key`] has for it in beat 0, the offset of its
-/// IP header, and whether that is IPv6.
-pub fn layouts() -> impl Iterator<Item = (usize, usize, bool)> {
-    (0..6).map(|key| (key, 14 + 4 * (key >> 1), key & 1 == 1))
+/// The beat's number stops here, and no header reaches that far.
+const LAST_NUMBER: usize = 15;
+/// Where a mask has its bytes that come before the datagram.
+const BEFORE_START: usize = 16;
+
+/// What the tables of the ICRC are looked up by.
+pub fn key(beat_number: usize, layout: Layout) -> usize {
+    let Layout { ipv6, tagged, double_tagged } = layout;
+    beat_number << 3 | usize::from(double_tagged) << 2 | usize::from(tagged) << 1 | usize::from(ipv6)
 }
 
 /// The nibbles of a datagram's byte that count as ones: bit 0 the low one, bit 1 the high one.
@@ -21,86 +29,74 @@ fn variant_nibbles(byte: usize, ipv6: bool) -> u32 {
     }
 }
 
-/// For each beat and layout: the lane's nibbles that count as ones in bits 15:0, and its bytes
-/// that come before the datagram in bits 23:16.
-fn masks(build: Build, lane: usize) -> Vec<(usize, u32)> {
+/// For each key: the lane's nibbles that count as ones, and above them its bytes that come before the datagram.
+fn masks(lanes: usize, lane: usize) -> Vec<(usize, u32)> {
     let mask = |first: usize, ip_at: usize, ipv6: bool| {
-        let of_byte = |i: usize| match (first + i).checked_sub(ip_at) {
-            Some(byte) => variant_nibbles(byte, ipv6) << (2 * i),
-            None => 1 << (16 + i),
+        let of_byte = |byte: usize| match (first + byte).checked_sub(ip_at) {
+            Some(offset) => variant_nibbles(offset, ipv6) << (2 * byte),
+            None => 1 << (BEFORE_START + byte),
         };
         (0..8).map(of_byte).sum()
     };
     let in_beat = |beat: usize| {
-        let first = 8 * (beat * build.lanes() + lane);
-        layouts().map(move |(key, ip_at, ipv6)| (beat << 3 | key, mask(first, ip_at, ipv6)))
+        let first = 8 * (beat * lanes + lane);
+        Layout::all().map(move |(layout, ip_at)| (key(beat, layout), mask(first, ip_at, layout.ipv6)))
     };
-    (0..15).flat_map(in_beat).filter(|entry| entry.1 != 0).collect()
+    (0..LAST_NUMBER).flat_map(in_beat).filter(|entry| entry.1 != 0).collect()
 }
 
 logic_block! {
     /// What eight bytes of a beat add to the CRC register at the end of that beat.
-    pub struct IcrcLane(build: Build, lane: usize) {
+    ///
+    /// Ports name the clock at which they are valid, counted from a beat at the parser's port.
+    pub struct IcrcLane(lanes: usize, lane: usize) {
         pub clock: Signal<In, Clock>,
-        pub tdata: Signal<In, U<64>>,
-        /// Clock 2: the beat's number, stopping at 15; the tag count; and IPv6 in bit 0.
+        /// Clock 1.
+        pub data: Signal<In, U<64>>,
+        /// Clock 2: the beat's number and the layout, as `key` packs them.
         pub key: Signal<In, U<8>>,
-        /// Clock 3: how many bytes the datagram has in the beat in which it ends.
-        pub end_byte: Signal<In, U<6>>,
-        /// Clock 4: it ends in a later beat.
-        pub whole: Signal<In, bool>,
-        /// Clock 6.
+        /// Clock 3.
+        pub coverage: Signal<In, Coverage>,
+        /// Clock 5.
         pub share: Signal<Out, U<32>>,
-        masks: Lookup = Lookup::new(&masks(build, lane)),
+        masks: Lookup = Lookup::new(&masks(lanes, lane)),
         matrix: XorMatrix =
-            XorMatrix::new(&|data| crc::skip(crc::advance(0, data.to_le_bytes()), 8 * (build.lanes() - 1 - lane))),
-        waiting: [DFF<U<64>>; 4],
-        ones: DFF<U<16>>,
-        before_start: DFF<U<8>>,
-        before_end: DFF<U<8>>,
+            XorMatrix::new(&|data| crc::skip(crc::advance(0, data.to_le_bytes()), 8 * (lanes - 1 - lane))),
+        delayed: Delay<U<64>> = Delay::new(2),
         masked: DFF<U<64>>,
         folded: DFF<U<32>>,
-        inside: Signal<Local, U<8>>,
-        nibble: Signal<Local, U<4>>,
         word: Signal<Local, U<64>>,
-        positions: Vec<Constant<U<6>>> = (0..8).map(|i| constant(8 * lane + i)).collect(),
+        _lane: u64 = lane as u64,
     }
 }
 
 impl Logic for IcrcLane {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, ones, before_start, before_end, masked, folded);
-        clock!(self, clock, masks);
-        self.word.next = self.tdata.val();
-        for i in 0..4 {
-            self.waiting[i].clock.next = self.clock.val();
-            self.waiting[i].d.next = self.word.val();
-            self.word.next = self.waiting[i].q.val();
-        }
+        self.delayed.early.next = self.data.val();
         self.masks.key.next = self.key.val();
+        let mask = self.masks.value.val();
+        let coverage = self.coverage.val();
+        // Thermometer codes, since a comparison would become a carry chain.
+        let later_lanes = U::<16>::from(U::<16>::MAX - 1) << coverage.last_byte.get_bits::<4>(3);
+        let later_bytes = U::<8>::from(U::<8>::MAX - 1) << coverage.last_byte.get_bits::<3>(0);
+        let ends_here = coverage.last_byte.get_bits::<4>(3) == self._lane;
 
-        self.inside.next = 0.into();
-        for i in 0..8 {
-            self.inside.next =
-                self.inside.val().replace_bit(i, self.positions[i].val() < self.end_byte.val());
-        }
-        self.before_end.d.next = self.inside.val();
-        self.before_start.d.next = self.masks.value.val().get_bits::<8>(16);
-        self.ones.d.next = self.masks.value.val().get_bits::<16>(0);
-
-        // Each nibble leaves at the bottom and comes back, masked, at the top.
+        self.word.next = 0.into();
         for byte in 0..8 {
+            let after_end =
+                later_lanes.get_bit(self._lane as usize) || (ends_here && later_bytes.get_bit(byte));
+            let outside = mask.get_bit(BEFORE_START + byte) || (after_end && !coverage.continues);
             for half in 0..2 {
-                self.nibble.next = self.word.val().get_bits::<4>(0);
-                if self.ones.q.val().get_bit(2 * byte + half) {
-                    self.nibble.next = 15.into();
-                } else if self.before_start.q.val().get_bit(byte)
-                    || !(self.whole.val() || self.before_end.q.val().get_bit(byte))
-                {
-                    self.nibble.next = 0.into();
-                }
-                self.word.next = (self.word.val() >> 4) | (self.nibble.val().get_bits::<64>(0) << 60);
+                let nibble: U<4> = if outside {
+                    0.into()
+                } else if mask.get_bit(2 * byte + half) {
+                    U::<4>::MAX.into()
+                } else {
+                    self.delayed.late.val().get_bits::<4>(8 * byte + 4 * half)
+                };
+                // Each nibble enters at the top.
+                self.word.next = (self.word.val() >> 4) | (nibble.get_bits::<64>(0) << 60);
             }
         }
         self.masked.d.next = self.word.val();

@@ -3,42 +3,72 @@
 use crate::common::SmallFifo;
 use crate::hdl::*;
 use crate::ports::Event;
+use crate::types::Qpn;
+
+/// The places of a `SmallFifo`.
+const DEPTH: u64 = 16;
+
+record! {
+    /// The peer table's answer for a frame.
+    pub struct PeerCheck {
+        /// The frame's QP is in the table.
+        known: bool,
+        /// It is known, and the frame came from its peer or the check is off.
+        admitted: bool,
+    }
+
+    /// One pulse for each event that is turned away.
+    pub struct Refusals {
+        unknown_qp: bool,
+        wrong_peer: bool,
+        overrun: bool,
+    }
+
+    struct Waiting {
+        qp: Qpn,
+        digest: U<32>,
+    }
+}
 
 logic_block! {
-    /// Filters marks or CNPs by the peer table's answer, and queues them, since the tap cannot wait.
+    /// Filters marks or CNPs by the peer table's answer, and queues up to 16, since the tap cannot wait.
+    ///
+    /// An event that finds the queue empty is offered in the same clock. Reset empties the queue.
     pub struct Intake() {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub arrived: Signal<In, Event>,
-        pub known: Signal<In, bool>,
-        pub admitted: Signal<In, bool>,
+        /// With `arrived`, as is `digest`.
+        pub check: Signal<In, PeerCheck>,
+        /// Of the source address, for a store that checks the peer itself.
+        pub digest: Signal<In, U<32>>,
         pub offered: Signal<Out, Event>,
+        pub offered_digest: Signal<Out, U<32>>,
         pub ready: Signal<In, bool>,
-        /// From bit 0, as the counters lie: unknown QP, wrong peer, overrun.
-        pub refused: Signal<Out, U<3>>,
-        queue: SmallFifo<U<24>> = SmallFifo::new(),
+        pub refusals: Signal<Out, Refusals>,
+        queue: SmallFifo<Waiting> = SmallFifo::new(),
     }
 }
 
 impl Logic for Intake {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, queue);
+        let arrived = self.arrived.val();
+        let check = self.check.val();
+        let admitted = arrived.valid && check.admitted;
+        let queued = self.queue.filled.val();
         self.queue.clear.next = self.clear.val();
-        self.queue.push.next = self.arrived.val().valid && self.admitted.val();
-        self.queue.tail.next = self.arrived.val().qp;
+        self.queue.push.next = admitted && (queued || !self.ready.val());
+        self.queue.tail.next = Waiting { qp: arrived.qp, digest: self.digest.val() };
         self.queue.pop.next = self.ready.val();
-        self.offered.next.valid = self.queue.filled.val();
-        self.offered.next.qp = self.queue.head.val();
-        self.refused.next = 0.into();
-        if self.arrived.val().valid {
-            if !self.known.val() {
-                self.refused.next = 1.into();
-            } else if !self.admitted.val() {
-                self.refused.next = 2.into();
-            } else if self.queue.level.val().get_bit(4) {
-                self.refused.next = 4.into();
-            }
-        }
+
+        self.offered.next.valid = queued || admitted;
+        self.offered.next.qp = if queued { self.queue.head.val().qp } else { arrived.qp };
+        self.offered_digest.next = if queued { self.queue.head.val().digest } else { self.digest.val() };
+        self.refusals.next = Refusals {
+            unknown_qp: arrived.valid && !check.known,
+            wrong_peer: arrived.valid && check.known && !check.admitted,
+            overrun: admitted && self.queue.level.val() == DEPTH,
+        };
     }
 }

@@ -1,143 +1,180 @@
 //! The ECN parser: frames go in; one verdict per frame comes out.
 //!
-//! Ports name the clock at which they are valid, counted from a beat at the core's port. All
-//! stages work on every clock, and what they hold counts when the last beat is in them.
+//! Its stages work on every beat, and what they hold counts when a frame's last beat is in them.
 
-mod fields;
+mod byte_count;
+mod checks;
+pub(crate) mod cnp_filter;
+pub(crate) mod digest;
+mod extent;
+mod framing;
 mod header;
 mod icrc;
 mod icrc_lane;
-pub mod intake;
-mod length;
+pub(crate) mod intake;
 
-pub use fields::Sender;
+pub(crate) use framing::Layout;
 
 use crate::Build;
 use crate::common::Delay;
 use crate::hdl::*;
 use crate::ports::{Event, Parsed, TapControl, Verdict};
-use fields::Fields;
-use header::Header;
+use crate::types::Qpn;
+use checks::Checks;
+use extent::Extent;
+use framing::{Beat, Framing};
+use header::{Header, qp_hold_clocks, source_hold_clocks};
 use icrc::Icrc;
-use length::Length;
+
+/// The clocks from a frame's last beat to its header fields, to `source`, and to `mark` and `cnp`.
+const FIELDS_CLOCK: usize = 2;
+pub(crate) const SOURCE_CLOCK: usize = 4;
+pub(crate) const EVENT_CLOCK: usize = 7;
 
 record! {
-    /// Where a beat lies in its frame.
-    pub struct Beat {
-        valid: bool,
-        /// The frame ends here, by its last beat or by a reset.
-        last: bool,
-        mac_error: bool,
-        /// Of its first byte. It stops at 2^17, past the longest datagram.
-        offset: U<18>,
+    /// An IPv4 or IPv6 address. Each word has its first byte in the high bits.
+    pub struct IpAddress {
+        /// Otherwise only `word0` counts.
+        ipv6: bool,
+        /// The IPv4 address, or bytes 0 to 3 of the IPv6 one.
+        word0: U<32>,
+        /// Bytes 4 to 7.
+        word1: U<32>,
+        /// Bytes 8 to 11.
+        word2: U<32>,
+        /// Bytes 12 to 15.
+        word3: U<32>,
     }
 }
 
 logic_block! {
-    /// Judges every frame on the tap. One beat a clock, frames back to back, never stalls.
+    /// Judges every frame on an Ethernet stream: RoCEv2 data, marked data, a CNP, other traffic, or malformed.
+    /// It takes up to two VLAN tags and IPv4 or IPv6, and checks the lengths and the ICRC.
     ///
-    /// `tkeep` is read on the last beat only, where its ones must be the low bits.
-    pub struct Parser(build: Build) {
+    /// One beat a clock, frames back to back, never stalls. Each output names the clock at which it is valid,
+    /// counted from the frame's last beat. After reset, the next beat is the first of a frame; frames that had
+    /// ended still get their verdicts.
+    pub struct Parser(lanes: usize) as with_lanes {
+        /// The clock of the stream.
         pub clock: Signal<In, Clock>,
-        /// The next beat is taken as the first of a frame.
+        /// Synchronous. One clock of it is needed after power-up.
         pub rst: Signal<In, bool>,
-        /// Frames that end get no verdict.
-        pub muted: Signal<In, bool>,
+        /// While it is high, no frame gets a verdict. Hold it for 8 clocks after power-up.
+        pub mute: Signal<In, bool>,
+        /// An IPv4 frame without the DF flag gets `BadHeader`.
         pub require_df: Signal<In, bool>,
-        pub tdata: Vec<Signal<In, U<64>>> = several(build.lanes()),
-        pub tkeep: Vec<Signal<In, U<8>>> = several(build.lanes()),
+        /// One signal per 64-bit lane. The frame's first byte is in the low bits of lane 0.
+        pub tdata: Vec<Signal<In, U<64>>> = several(lanes),
+        /// Read on a last beat only, where its ones must be the low bits.
+        pub tkeep: Vec<Signal<In, U<8>>> = several(lanes),
+        /// `tvalid`, `tlast` and `tuser`.
         pub control: Signal<In, TapControl>,
-        /// Clock 4.
-        pub sender: Signal<Out, Sender>,
-        /// Clock 8, as is `notified`: a good frame with a mark, and a good CNP.
-        pub marked: Signal<Out, Event>,
-        pub notified: Signal<Out, Event>,
-        /// Clock 9.
+        /// Clock 2: the destination QP, early enough to address a table. It has not been checked yet.
+        pub early_qp: Signal<Out, Qpn>,
+        /// Clock 4: the source address, to compare with what that table gives. It has not been checked either.
+        pub source: Signal<Out, IpAddress>,
+        /// Clock 4: the destination QP again.
+        pub source_qp: Signal<Out, Qpn>,
+        /// Clock 7: a pulse for a good frame with ECN 11, other than a CNP.
+        pub mark: Signal<Out, Event>,
+        /// Clock 7: a pulse for a good CNP.
+        pub cnp: Signal<Out, Event>,
+        /// Clock 8: a pulse with the verdict of every frame.
         pub parsed: Signal<Out, Parsed>,
-        /// A frame is on its way in, or its verdict on its way out.
+        /// A beat has arrived in the last 8 clocks.
         pub busy: Signal<Out, bool>,
-        header: Header = Header::new(build),
-        length: Length = Length::new(build),
-        fields: Fields = Fields::new(),
-        icrc: Icrc = Icrc::new(build),
-        offset: DFF<U<18>>,
-        registered: DFF<Beat>,
-        tagged: DFF<Beat>,
-        aligned: DFF<Beat>,
-        ending: Delay<bool> = Delay::new(4),
-        judged: DFF<Parsed>,
-        sound: DFF<bool>,
-        icrc_holds: DFF<bool>,
-        result: DFF<Parsed>,
+        framing: Framing = Framing::new(lanes),
+        header: Header = Header::new(lanes),
+        extent: Extent = Extent::new(lanes),
+        checks: Checks = Checks::new(),
+        icrc: Icrc = Icrc::new(lanes),
+        /// Clock 1.
+        data: Vec<DFF<U<64>>> = several(lanes),
+        /// Clock 2.
+        beat: DFF<Beat>,
+        /// From clock 2 to clock 6.
+        frame_ends: Delay<bool> = Delay::new(4),
+        /// A narrow bus needs fewer stages, since its header fields outlast their frame.
+        source_stages: Vec<DFF<IpAddress>> =
+            several((SOURCE_CLOCK - FIELDS_CLOCK).saturating_sub(source_hold_clocks(lanes))),
+        qp_stages: Vec<DFF<Qpn>> = several(EVENT_CLOCK - FIELDS_CLOCK - qp_hold_clocks(lanes)),
+        /// Clock 7. The verdict leaves the ICRC out.
+        judged: DFF<bool>,
+        verdict: DFF<Verdict>,
+        icrc_correct: DFF<bool>,
         is_mark: DFF<bool>,
         is_cnp: DFF<bool>,
-        under_way: DFF<U<9>>,
-        ends: Signal<Local, bool>,
-        beat_bytes: Constant<U<18>> = constant(build.width() / 8),
-        offset_mask: Constant<U<18>> = constant((1 << 18) - build.width() / 8),
+        result: DFF<Parsed>,
+        recent_beats: DFF<U<8>>,
+        qp: Signal<Local, Qpn>,
+        _source_qp_stages: usize = (SOURCE_CLOCK - FIELDS_CLOCK).saturating_sub(qp_hold_clocks(lanes)),
+    }
+}
+
+impl Parser {
+    /// A parser for the build's bus width.
+    pub fn new(build: Build) -> Self {
+        Self::with_lanes(build.lanes())
     }
 }
 
 impl Logic for Parser {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(
-            self, clock, offset, registered, tagged, aligned, judged, sound, icrc_holds, result, is_mark,
-            is_cnp, under_way
-        );
-        clock!(self, clock, header, length, fields, icrc, ending);
-        self.ends.next = self.control.val().tvalid && self.control.val().tlast;
-        if self.ends.val() || self.rst.val() {
-            self.offset.d.next = 0.into();
-        } else if self.control.val().tvalid && !self.offset.q.val().get_bit(17) {
-            self.offset.d.next = (self.offset.q.val() + self.beat_bytes.val()) & self.offset_mask.val();
+        connect!(self => self.framing: rst, control);
+        for lane in 0..self.tdata.len() {
+            self.data[lane].d.next = self.tdata[lane].val();
+            self.framing.tdata[lane].next = self.tdata[lane].val();
+            self.extent.tkeep[lane].next = self.tkeep[lane].val();
+            self.header.data[lane].next = self.data[lane].q.val();
+            self.icrc.data[lane].next = self.data[lane].q.val();
         }
-        self.registered.d.next.valid = self.control.val().tvalid;
-        self.registered.d.next.last = self.ends.val() || self.rst.val();
-        self.registered.d.next.mac_error = self.control.val().tuser;
-        self.registered.d.next.offset = self.offset.q.val();
-        self.tagged.d.next = self.registered.q.val();
-        self.aligned.d.next = self.tagged.q.val();
+        connect!(self.framing => self.header, self.extent: beat);
+        self.beat.d.next = self.framing.beat.val();
+        self.icrc.beat.next = self.beat.q.val();
+        self.extent.ip_length.next = self.header.fields.val().ip_length;
+        connect!(self.extent => self.icrc: beat_number, coverage);
+        connect!(self.extent => self.checks: truncated, shows_port);
+        connect!(self.header => self.checks: fields);
+        connect!(self => self.checks: require_df);
+        self.checks.mac_error.next = self.beat.q.val().mac_error;
 
-        self.header.advance.next = self.control.val().tvalid;
-        self.header.restart.next = self.ends.val() || self.rst.val();
-        for i in 0..self.tdata.len() {
-            self.header.tdata[i].next = self.tdata[i].val();
-            self.icrc.tdata[i].next = self.tdata[i].val();
-            self.length.tkeep[i].next = self.tkeep[i].val();
+        self.source.next = self.header.fields.val().source;
+        for stage in 0..self.source_stages.len() {
+            self.source_stages[stage].d.next = self.source.val();
+            self.source.next = self.source_stages[stage].q.val();
         }
-        self.length.offset.next = self.aligned.q.val().offset;
-        self.fields.require_df.next = self.require_df.val();
-        self.fields.untagged.next = self.header.untagged.val();
-        self.fields.mac_error.next = self.aligned.q.val().mac_error;
-        self.fields.frame_bytes.next = self.length.frame_bytes.val();
-        self.sender.next = self.fields.sender.val();
-        self.icrc.layout.next = self.header.layout.val();
-        self.icrc.early_offset.next = self.registered.q.val().offset;
-        self.icrc.beat.next = self.aligned.q.val();
-        self.icrc.end.next = self.header.untagged.val().end;
-
-        self.ending.early.next = self.aligned.q.val().last;
-        self.ends.next = self.ending.late.val() && !self.muted.val();
-        self.judged.d.next.valid = self.ends.val();
-        self.judged.d.next.qp = self.fields.qp.val();
-        self.judged.d.next.verdict = self.fields.verdict.val();
-        self.sound.d.next = self.fields.sound.val();
-        self.icrc_holds.d.next = self.icrc.holds.val();
-        self.is_mark.d.next = self.ends.val() && self.fields.verdict.val() == Verdict::Marked;
-        self.is_cnp.d.next = self.ends.val() && self.fields.verdict.val() == Verdict::Cnp;
-        self.marked.next.valid = self.is_mark.q.val() && self.icrc_holds.q.val();
-        self.marked.next.qp = self.judged.q.val().qp;
-        self.notified.next.valid = self.is_cnp.q.val() && self.icrc_holds.q.val();
-        self.notified.next.qp = self.judged.q.val().qp;
-
-        self.result.d.next = self.judged.q.val();
-        if self.sound.q.val() && !self.icrc_holds.q.val() {
-            self.result.d.next.verdict = Verdict::BadIcrc;
+        self.qp.next = self.header.fields.val().qp;
+        self.early_qp.next = self.qp.val();
+        self.source_qp.next = self.qp.val();
+        for stage in 0..self.qp_stages.len() {
+            self.qp_stages[stage].d.next = self.qp.val();
+            self.qp.next = self.qp_stages[stage].q.val();
+            if stage < self._source_qp_stages {
+                self.source_qp.next = self.qp.val();
+            }
         }
+
+        self.frame_ends.early.next = self.beat.q.val().last;
+        let ends = self.frame_ends.late.val() && !self.mute.val();
+        self.judged.d.next = ends;
+        self.verdict.d.next = self.checks.verdict.val();
+        self.icrc_correct.d.next = self.icrc.correct.val();
+        self.is_mark.d.next = ends && self.checks.verdict.val() == Verdict::Marked && self.icrc.correct.val();
+        self.is_cnp.d.next = ends && self.checks.verdict.val() == Verdict::Cnp && self.icrc.correct.val();
+        self.mark.next = Event { valid: self.is_mark.q.val(), qp: self.qp.val() };
+        self.cnp.next = Event { valid: self.is_cnp.q.val(), qp: self.qp.val() };
+
+        let verdict = self.verdict.q.val();
+        let good_headers = verdict == Verdict::Data || verdict == Verdict::Marked || verdict == Verdict::Cnp;
+        self.result.d.next = Parsed {
+            valid: self.judged.q.val(),
+            verdict: if good_headers && !self.icrc_correct.q.val() { Verdict::BadIcrc } else { verdict },
+            qp: self.qp.val(),
+        };
         self.parsed.next = self.result.q.val();
 
-        self.under_way.d.next = (self.under_way.q.val() << 1) | self.control.val().tvalid;
-        self.busy.next = self.under_way.q.val().any();
+        self.recent_beats.d.next = (self.recent_beats.q.val() << 1) | self.control.val().tvalid;
+        self.busy.next = self.recent_beats.q.val().any();
     }
 }

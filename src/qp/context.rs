@@ -73,8 +73,8 @@ record! {
         /// Under `focus`, the times that the QP may still go first. Otherwise, marks until it is preferred.
         countdown: U<4>,
         /// The countdown is at 0; and it is at 1 or 0.
-        hot: bool,
-        warm: bool,
+        countdown_zero: bool,
+        countdown_below_two: bool,
     }
 }
 

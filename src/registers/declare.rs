@@ -104,4 +104,44 @@ macro_rules! settings {
     };
 }
 
-pub(super) use {readouts, settings};
+/// Declares the counters: their constants and lists, a record with a pulse for each, and the block that
+/// makes a vector of those.
+macro_rules! counters {
+    ($($list:ident { $(#[doc = $doc:literal] $offset:tt $name:ident,)+ })+) => {
+        $(readouts! { $list { $(#[doc = $doc] $offset $name,)+ } })+
+
+        pub(crate) const ALL_COUNTERS: &[super::Register] = &[$($($name,)+)+];
+        pub(crate) use pulses::{CounterPulses, PulseBits};
+
+        pastey::paste! {
+            mod pulses {
+                use crate::hdl::*;
+
+                record! {
+                    /// Each adds one to the counter of its name.
+                    pub struct CounterPulses {
+                        $($([<$name:lower>]: bool,)+)+
+                    }
+                }
+
+                logic_block! {
+                    /// The pulses as a vector, with the last of the table in bit 0. It has no register.
+                    pub struct PulseBits() {
+                        pub pulses: Signal<In, CounterPulses>,
+                        pub bits: Signal<Out, U<64>>,
+                    }
+                }
+
+                impl Logic for PulseBits {
+                    #[hdl_gen]
+                    fn update(&mut self) {
+                        self.bits.next = 0.into();
+                        $($(self.bits.next = (self.bits.val() << 1) | self.pulses.val().[<$name:lower>];)+)+
+                    }
+                }
+            }
+        }
+    };
+}
+
+pub(super) use {counters, readouts, settings};

@@ -3,6 +3,7 @@
 mod counters;
 mod declare;
 mod port;
+mod program_loader;
 mod read_back;
 mod table;
 
@@ -10,6 +11,7 @@ use crate::Build;
 use crate::hdl::{U, record};
 pub(crate) use counters::Counters;
 pub(crate) use port::RegisterPort;
+pub(crate) use program_loader::ProgramLoader;
 pub(crate) use read_back::ReadBack;
 use std::fmt;
 pub use table::*;
@@ -56,7 +58,10 @@ pub fn of(build: Build) -> impl Iterator<Item = Register> {
     let identity = [IDENTITY, cached(CACHE_IDENTITY), engined(ENGINE_IDENTITY)];
     let settings = [PARAMETERS, SETUP, cached(CACHE_SETTINGS), engined(ENGINE_SETTINGS)];
     let readouts = [READ_BACK, COUNTERS, cached(CACHE_COUNTERS), engined(ENGINE_COUNTERS)];
-    identity.into_iter().chain(settings).chain(readouts).flatten().copied()
+    let mut registers =
+        Vec::from_iter(identity.into_iter().chain(settings).chain(readouts).flatten().copied());
+    registers.sort_by_key(|register| register.offset);
+    registers.into_iter()
 }
 
 /// The value of a register that never changes.
@@ -66,6 +71,8 @@ pub(crate) fn fixed_value(build: Build, register: Register) -> Option<u32> {
         VERSION => Some(VERSION_VALUE),
         BUILD_QPS => Some(build.qps() as u32),
         BUILD_WIDTH => Some(build.width() as u32),
+        BUILD_ROLE => Some(build.role() as u32),
+        BUILD_ADDRESSES => Some(build.addresses().unwrap_or(0) as u32),
         BUILD_CACHE => Some(build.rows() as u32),
         BUILD_ENGINE => Some(build.engine_lanes() as u32),
         _ => None,

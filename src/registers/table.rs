@@ -2,7 +2,7 @@
 //!
 //! Settings read `offset name: bits = reset, least..=most`.
 
-use super::declare::{readouts, settings};
+use super::declare::{counters, readouts, settings};
 
 /// "RNCC".
 pub const ID_VALUE: u32 = 0x524E_4343;
@@ -18,6 +18,10 @@ readouts! { IDENTITY {
     0x008 BUILD_QPS,
     /// Bus width in bits.
     0x00C BUILD_WIDTH,
+    /// 0 both ends, 1 sender only, 2 receiver only.
+    0x038 BUILD_ROLE,
+    /// The local addresses that the QPs share, or 0 if each QP has its own.
+    0x03C BUILD_ADDRESSES,
 }}
 
 settings! {
@@ -91,6 +95,12 @@ settings! {
         0x110 cnp_source_port: 16 = 0, 0..=0xFFFF;
         /// Their IPv4 identification.
         0x114 cnp_ip_id: 16 = 0, 0..=0xFFFF;
+        /// Their VLAN priority, if `CNP_PRIORITY_MODE` is 1.
+        0x118 cnp_priority: 3 = 6, 0..=7;
+        /// 0: a CNP has its QP's VLAN tags as they are. 1: each tag gets `CNP_PRIORITY`.
+        0x11C cnp_priority_mode: 1 = 0, 0..=1;
+        /// Bit n: QPs of priority n take part, if started from now on. That is the priority of a QP's first VLAN tag, or else the top three bits of its DSCP.
+        0x120 priority_mask: 8 = 0xFF, 0..=0xFF;
         /// The QP that commands act on.
         0x140 qp_number: 24 = 0, 0..=0xFF_FFFF;
         /// For start: the QP's Traffic Class. It takes part if bits 1:0 are 01 or 10.
@@ -193,77 +203,82 @@ readouts! { READ_BACK {
     0x21C MARKS_WAITING,
 }}
 
-// The first ten follow the order of `Verdict`.
-readouts! { COUNTERS {
-    /// Good RoCEv2 frames without a mark.
-    0x300 RX_DATA,
-    /// Good RoCEv2 frames with ECN 11, other than CNPs.
-    0x304 RX_MARKED,
-    /// Good CNPs.
-    0x308 RX_CNP,
-    /// Frames that are not UDP to port 4791, or have IPv4 options, IPv6 extension headers or are fragments.
-    0x30C RX_IGNORED,
-    /// Dropped: `tuser` was set.
-    0x310 RX_MAC_ERROR,
-    /// Dropped: wrong IP version, or DF clear when it is required.
-    0x314 RX_BAD_HEADER,
-    /// Dropped: shorter than the IP length.
-    0x318 RX_TRUNCATED,
-    /// Dropped: the IP and UDP lengths disagree or are too small.
-    0x31C RX_BAD_LENGTH,
-    /// Dropped: a CNP without its 16 reserved bytes.
-    0x320 RX_SHORT_CNP,
-    /// Dropped: wrong ICRC.
-    0x324 RX_BAD_ICRC,
-    /// Marks for a QP that is not in the table.
-    0x328 MARKS_UNKNOWN_QP,
-    /// Marks from an address other than the QP's peer.
-    0x32C MARKS_WRONG_PEER,
-    /// Marks lost because one arrived on every clock for too long.
-    0x330 MARKS_OVERRUN,
-    /// Marks for a QP that is in error or does not take part.
-    0x334 MARKS_IGNORED,
-    /// All other marks: the sum of answered, merged, waiting and dropped.
-    0x338 MARKS_ACCEPTED,
-    /// Marks that a CNP was issued for.
-    0x33C MARKS_ANSWERED,
-    /// Marks for a QP that already had one waiting.
-    0x340 MARKS_MERGED,
-    /// Marks dropped by the overload policy, or waiting when their QP failed or was reset.
-    0x344 MARKS_DROPPED,
-    /// CNPs for a QP that is not in the table.
-    0x348 CNPS_UNKNOWN_QP,
-    /// CNPs from an address other than the QP's peer.
-    0x34C CNPS_WRONG_PEER,
-    /// CNPs lost because the update pipeline had no slot for too long.
-    0x350 CNPS_OVERRUN,
-    /// CNPs for a QP that is in error or does not take part.
-    0x354 CNPS_IGNORED,
-    /// CNPs for a QP that already had 4,096 pending.
-    0x358 CNPS_SATURATED,
-    /// All other CNPs. Each is applied to its QP.
-    0x35C CNPS_ACCEPTED,
-    /// Reports of sent bytes for a QP that is not active.
-    0x360 SENT_IGNORED,
-}}
+// The full core says what each of these counts, by its name in `CounterPulses`.
+counters! {
+    COUNTERS {
+        /// Good RoCEv2 frames without a mark.
+        0x300 RX_DATA,
+        /// Good RoCEv2 frames with ECN 11, other than CNPs.
+        0x304 RX_MARKED,
+        /// Good CNPs.
+        0x308 RX_CNP,
+        /// Frames that are not UDP to port 4791, or have IPv4 options, IPv6 extension headers or are fragments.
+        0x30C RX_IGNORED,
+        /// Dropped: `tuser` was set.
+        0x310 RX_MAC_ERROR,
+        /// Dropped: wrong IP version, or DF clear when it is required.
+        0x314 RX_BAD_HEADER,
+        /// Dropped: shorter than the IP length.
+        0x318 RX_TRUNCATED,
+        /// Dropped: the IP and UDP lengths disagree or are too small.
+        0x31C RX_BAD_LENGTH,
+        /// Dropped: a CNP without its 16 reserved bytes.
+        0x320 RX_SHORT_CNP,
+        /// Dropped: wrong ICRC.
+        0x324 RX_BAD_ICRC,
+        /// Marks for a QP that is not in the table.
+        0x328 MARKS_UNKNOWN_QP,
+        /// Marks from an address other than the QP's peer.
+        0x32C MARKS_WRONG_PEER,
+        /// Marks lost because one arrived on every clock for too long.
+        0x330 MARKS_OVERRUN,
+        /// Marks for a QP that is in error or does not take part.
+        0x334 MARKS_IGNORED,
+        /// All other marks: the sum of answered, merged, waiting and dropped.
+        0x338 MARKS_ACCEPTED,
+        /// Marks that a CNP was issued for.
+        0x33C MARKS_ANSWERED,
+        /// Marks for a QP that already had one waiting.
+        0x340 MARKS_MERGED,
+        /// Marks dropped by the overload policy, or waiting when their QP failed or was reset.
+        0x344 MARKS_DROPPED,
+        /// CNPs for a QP that is not in the table.
+        0x348 CNPS_UNKNOWN_QP,
+        /// CNPs from an address other than the QP's peer.
+        0x34C CNPS_WRONG_PEER,
+        /// CNPs lost because the update pipeline had no slot for too long.
+        0x350 CNPS_OVERRUN,
+        /// CNPs for a QP that is in error or does not take part.
+        0x354 CNPS_IGNORED,
+        /// CNPs for a QP that already had 4,096 pending.
+        0x358 CNPS_SATURATED,
+        /// All other CNPs. Each is applied to its QP.
+        0x35C CNPS_ACCEPTED,
+        /// Reports of sent bytes for a QP that is not active.
+        0x360 SENT_IGNORED,
+        /// CNPs that were issued and not sent: the local address is multicast or broadcast, the row got a new owner while the port stalled, or memory failed.
+        0x3F8 ANSWERS_DISCARDED,
+        /// Frames that looked like CNPs and were lost before the parser. Only a sender of 256 bits or more can lose any.
+        0x3FC RX_OVERRUN,
+    }
 
-// They follow on from `COUNTERS`.
-readouts! { CACHE_COUNTERS {
-    /// Accesses that found their QP in the cache.
-    0x364 CACHE_HITS,
-    /// QPs brought into the cache.
-    0x368 CACHE_MISSES,
-    /// QPs put out of it.
-    0x36C CACHE_EVICTIONS,
-    /// Marks turned away because they missed while misses were piling up, under drop, coarsen or prefer.
-    0x370 MARKS_SHED,
-    /// Bursts that memory answered with an error.
-    0x374 MEMORY_ERRORS,
-    /// QPs that became free because their line could not be read or written.
-    0x378 QPS_LOST,
-}}
+    CACHE_COUNTERS {
+        /// Accesses that found their QP in the cache.
+        0x364 CACHE_HITS,
+        /// QPs brought into the cache.
+        0x368 CACHE_MISSES,
+        /// QPs put out of it.
+        0x36C CACHE_EVICTIONS,
+        /// Marks turned away because they missed while misses were piling up, under drop, coarsen or prefer.
+        0x370 MARKS_SHED,
+        /// Bursts that memory answered with an error.
+        0x374 MEMORY_ERRORS,
+        /// QPs that became free because their line could not be read or written.
+        0x378 QPS_LOST,
+    }
 
-readouts! { ENGINE_COUNTERS {
-    /// Feedback of an unknown kind, or for a QP that is not active or has no program.
-    0x37C FEEDBACK_IGNORED,
-}}
+    ENGINE_COUNTERS {
+        /// Feedback of an unknown kind, or for a QP that is not active or has no program.
+        0x37C FEEDBACK_IGNORED,
+    }
+}

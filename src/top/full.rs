@@ -1,288 +1,239 @@
 //! The top that sits on a NIC's Ethernet streams.
 
-use crate::cnp::builder::{Builder, Composer, most_outstanding};
+use super::receive::ReceivePath;
+use super::transmit::TransmitPath;
+use crate::cnp::builder::max_outstanding;
 use crate::common::Sweep;
 use crate::hdl::*;
-use crate::parser::Parser;
-use crate::parser::intake::Intake;
 use crate::ports::{
     Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Event, Feedback, Grant,
-    Load, Parsed, RateUpdate, Response, Sent, StreamControl, TapControl, Trace,
+    Parsed, RateUpdate, Response, Sent, StreamControl, TapControl, Trace, Verdict,
 };
-use crate::qp::cache::frames::{FrameSide, STAGING_ROWS};
-use crate::qp::cache::types::ToFrames;
-use crate::qp::peer_table::PeerTable;
+use crate::qp::cache::types::FromFrames;
 use crate::qp::setup::QpSetup;
+use crate::qp::swept_rows;
 use crate::registers::{
-    CACHE_COUNTERS, COUNTERS, CacheBank, Counters, EngineBank, EngineSettings, PROGRAM_WORD, ParameterBank,
-    ReadBack, RegisterPort, SetupBank,
+    CacheBank, CounterPulses, Counters, ParameterBank, ProgramLoader, ReadBack, RegisterPort, SetupBank,
 };
+use crate::types::Time;
 use crate::{Build, EventCore};
+
+fn cached(build: Build) -> bool {
+    build.cache().is_some()
+}
+
+fn programmable(build: Build) -> bool {
+    build.engine_lanes() > 0
+}
 
 logic_block! {
     /// The event core, with the parser, the CNP builder and the registers around it.
     ///
-    /// Every output is a register. The streams have one signal per 64-bit lane, and a frame's
-    /// first byte is in the low bits of lane 0.
+    /// Every output is a register. The streams have one signal per 64-bit lane, and a frame's first byte is in
+    /// the low bits of lane 0. After `rst` the core clears its RAMs, and then raises `init_done`.
     pub struct FullCore(build: Build) {
+        /// The only clock.
         pub clk: Signal<In, Clock>,
+        /// Synchronous, active high. One clock is enough.
         pub rst: Signal<In, bool>,
         /// Never goes back, and may wrap.
-        pub now_ns: Signal<In, U<32>>,
+        pub now_ns: Signal<In, Time>,
+        /// The ports are open.
         pub init_done: Signal<Out, bool>,
+        /// A passive tap on the received frames.
         pub s_axis_rx_tdata: Vec<Signal<In, U<64>>> = several(build.lanes()),
+        /// Read on a last beat only, where its ones must be the low bits.
         pub s_axis_rx_tkeep: Vec<Signal<In, U<8>>> = several(build.lanes()),
+        /// The tap's `tvalid`, `tlast` and `tuser`.
         pub s_axis_rx: Signal<In, TapControl>,
+        /// The CNPs to send, without an FCS.
         pub m_axis_cnp_tdata: Vec<Signal<Out, U<64>>> = several(build.lanes()),
+        /// The bytes of `m_axis_cnp_tdata` that belong to the frame.
         pub m_axis_cnp_tkeep: Vec<Signal<Out, U<8>>> = several(build.lanes()),
+        /// The CNP port's `tvalid` and `tlast`.
         pub m_axis_cnp: Signal<Out, StreamControl>,
+        /// Takes a beat of a CNP.
         pub m_axis_cnp_tready: Signal<In, bool>,
+        /// The master's side of the register port.
         pub s_axil_in: Signal<In, AxiLiteRequest>,
+        /// The core's side of it.
         pub s_axil_out: Signal<Out, AxiLiteResponse>,
+        /// The NIC has sent bytes.
         pub sent: Signal<In, Sent>,
+        /// Takes `sent`.
         pub sent_ready: Signal<Out, bool>,
+        /// The QP may send again.
         pub permit: Signal<Out, Event>,
+        /// A QP has a new rate.
         pub rate: Signal<Out, RateUpdate>,
+        /// The parser's verdict on each frame.
         pub parsed: Signal<Out, Parsed>,
+        /// Every pass of the update pipeline.
         pub trace: Signal<Out, Trace>,
+        /// For a simulator that skips idle clocks.
         pub activity: Signal<Out, Activity>,
-        /// Each of these vectors has one port if the build has a cache.
-        pub m_axi_out: Vec<Signal<Out, AxiRequest>> = several(build.caches()),
-        pub m_axi_in: Vec<Signal<In, AxiResponse>> = several(build.caches()),
-        pub cache: Vec<Signal<Out, CacheStatus>> = several(build.caches()),
-        /// Each of these has one port if the build has the engine.
-        pub feedback: Vec<Signal<In, Feedback>> = several(build.engines()),
-        pub feedback_ready: Vec<Signal<Out, bool>> = several(build.engines()),
-        pub grant: Vec<Signal<Out, Grant>> = several(build.engines()),
-        sweep: Sweep = Sweep::new(crate::qp::swept_rows(build)),
+        /// With a cache: the AXI4 master.
+        pub m_axi_out: Optional<Signal<Out, AxiRequest>> = optional(cached(build)),
+        /// With a cache: the memory's side of it.
+        pub m_axi_in: Optional<Signal<In, AxiResponse>> = optional(cached(build)),
+        /// With a cache: hits, misses and errors.
+        pub cache: Optional<Signal<Out, CacheStatus>> = optional(cached(build)),
+        /// With the engine: ACKs and the other events that programs read.
+        pub feedback: Optional<Signal<In, Feedback>> = optional(programmable(build)),
+        /// With the engine: takes `feedback`.
+        pub feedback_ready: Optional<Signal<Out, bool>> = optional(programmable(build)),
+        /// With the engine: a credit for the QP's peer.
+        pub grant: Optional<Signal<Out, Grant>> = optional(programmable(build)),
+        sweep: Sweep = Sweep::new(swept_rows(build)),
         registers: RegisterPort = RegisterPort::new(build),
         parameters: ParameterBank,
         setup: SetupBank,
+        cache_settings: Optional<CacheBank> = optional(cached(build)),
+        program_loader: Optional<ProgramLoader> = Optional::when(programmable(build), ProgramLoader::new),
         read_back: ReadBack = ReadBack::new(),
-        counters: Counters = Counters::new(
-            (COUNTERS.len() + build.caches() * CACHE_COUNTERS.len()).max(32 * build.engines())
-        ),
-        qp_setup: QpSetup = QpSetup::new(build),
-        parser: Parser = Parser::new(build),
-        peers: PeerTable = PeerTable::new(build.with_rows(build.rows())),
-        marks: Intake = Intake::new(),
-        cnps: Intake = Intake::new(),
+        counters: Counters = Counters::new(build),
+        qp_setup: QpSetup = QpSetup::new(),
+        receive: ReceivePath = ReceivePath::new(build),
         events: EventCore = EventCore::with_frames(build, true),
-        composer: Composer = Composer::new(),
-        builder: Builder = Builder::new(if build.cache().is_some() { build.with_rows(STAGING_ROWS) } else { build }),
+        transmit: Optional<TransmitPath> = Optional::when(build.role().receives(), || TransmitPath::new(build)),
         ready: DFF<bool>,
-        handing_over: DFF<U<3>>,
         active: DFF<Activity>,
-        from_cache: Signal<Local, ToFrames>,
-        status: Signal<Local, CacheStatus>,
-        stored: Signal<Local, Response>,
-        verdict: Signal<Local, U<4>>,
-        pulses: Signal<Local, U<32>>,
-        outstanding: Constant<U<5>> = constant(most_outstanding(build)),
-        cache_settings: Vec<CacheBank> = several(build.caches()),
-        engine_settings: Vec<EngineBank> = several(build.engines()),
-        loads: DFF<bool>,
-        programming: Signal<Local, EngineSettings>,
-        load: Signal<Local, Load>,
-        word_offset: Constant<U<10>> = constant(PROGRAM_WORD.offset.into()),
-        frames: Vec<FrameSide> = (0..build.caches()).map(|_| FrameSide::new(build)).collect(),
+        _max_outstanding: u64 = max_outstanding(build.lanes()) as u64,
     }
 }
 
 impl Logic for FullCore {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, ready, handing_over, active, loads);
-        clock!(self, clk, sweep, registers, parameters, setup, read_back, counters, qp_setup);
-        clock!(self, clk, parser, peers, marks, cnps, composer, builder);
-        self.sweep.rst.next = self.rst.val();
+        let sweeping = self.sweep.row.val().valid;
+        let ready = self.ready.q.val();
+        connect!(self => self.sweep, self.registers, self.counters, self.receive, self.events, self.transmit: rst);
         self.ready.d.next = !self.rst.val() && self.events.init_done.val() && self.registers.loaded.val();
-        self.init_done.next = self.ready.q.val();
+        self.init_done.next = ready;
 
-        self.registers.rst.next = self.rst.val();
-        self.registers.open.next = self.ready.q.val();
+        // The registers, and the commands that they run.
+        self.registers.open.next = ready;
         self.registers.request.next = self.s_axil_in.val();
-        self.registers.result.next = self.qp_setup.result.val();
+        self.s_axil_out.next = self.registers.response.val();
+        connect!(self.registers => self.parameters, self.setup, self.cache_settings, self.program_loader: write);
+        self.program_loader.open.next = ready;
+        self.read_back.number.next = self.registers.read_back_number.val();
+        self.read_back.refused.next = self.qp_setup.result.val().refused;
+        connect!(self.events => self.read_back: report, marks_waiting);
         self.registers.read_back.next = self.read_back.value.val();
         self.registers.count.next = self.counters.shown.val();
-        self.s_axil_out.next = self.registers.response.val();
-        self.parameters.write.next = self.registers.write.val();
-        self.setup.write.next = self.registers.write.val();
-        self.read_back.number.next = self.registers.read_back_number.val();
-        self.read_back.report.next = self.events.report.val();
-        self.read_back.refused.next = self.qp_setup.result.val().refused;
-        self.read_back.marks_waiting.next = self.events.marks_waiting.val();
-
-        self.qp_setup.clear.next = self.sweep.row.val().valid;
+        self.qp_setup.clear.next = sweeping;
         self.qp_setup.setup.next = self.setup.values.val();
-        self.qp_setup.go.next = self.registers.go.val();
-        self.qp_setup.command_ready.next = self.events.command_ready.val();
-        self.qp_setup.response.next = self.events.response.val();
+        connect!(self.registers => self.qp_setup: go);
+        connect!(self.qp_setup => self.registers: result);
+        connect!(self.qp_setup => self.events: command);
+        connect!(self.events => self.qp_setup: command_ready, response);
         self.qp_setup.row_state.next = self.events.report.val().state;
-        self.qp_setup.composed.next = self.composer.done.val();
 
-        self.parser.rst.next = self.rst.val();
-        self.parser.muted.next = !self.ready.q.val();
-        self.parser.require_df.next = self.setup.values.val().require_df.any();
-        self.parser.control.next = self.s_axis_rx.val();
-        for i in 0..self.s_axis_rx_tdata.len() {
-            self.parser.tdata[i].next = self.s_axis_rx_tdata[i].val();
-            self.parser.tkeep[i].next = self.s_axis_rx_tkeep[i].val();
-            self.m_axis_cnp_tdata[i].next = self.builder.tdata[i].val();
-            self.m_axis_cnp_tkeep[i].next = self.builder.tkeep[i].val();
+        // Frames in.
+        self.receive.sweep.next = self.sweep.row.val();
+        self.receive.mute.next = !ready;
+        self.receive.setup.next = self.setup.values.val();
+        self.receive.control.next = self.s_axis_rx.val();
+        for lane in 0..self.s_axis_rx_tdata.len() {
+            self.receive.tdata[lane].next = self.s_axis_rx_tdata[lane].val();
+            self.receive.tkeep[lane].next = self.s_axis_rx_tkeep[lane].val();
         }
-        self.parsed.next = self.parser.parsed.val();
+        connect!(self.receive => self: parsed);
+        connect!(self.qp_setup => self.receive: write_peer, peer_live, peer);
+        connect!(self.receive => self.events: mark, cnp);
+        connect!(self.events => self.receive: mark_ready, cnp_ready);
 
-        self.peers.sweep.next = self.sweep.row.val();
-        self.peers.check_peer.next = self.setup.values.val().check_peer.any();
-        self.peers.write.next = self.qp_setup.write_peer.val();
-        self.peers.live.next = self.qp_setup.peer_live.val();
-        self.peers.peer.next.qp = self.setup.values.val().qp_number;
-        self.peers.peer.next.ipv6 = self.setup.values.val().qp_ipv6.any();
-        self.peers.peer.next.ip0 = self.setup.values.val().qp_peer_ip0;
-        self.peers.peer.next.ip1 = self.setup.values.val().qp_peer_ip1;
-        self.peers.peer.next.ip2 = self.setup.values.val().qp_peer_ip2;
-        self.peers.peer.next.ip3 = self.setup.values.val().qp_peer_ip3;
-        self.peers.sender.next = self.parser.sender.val();
-
-        self.marks.clear.next = self.sweep.row.val().valid;
-        self.marks.arrived.next = self.parser.marked.val();
-        self.marks.known.next = self.peers.known.val();
-        self.marks.admitted.next = self.peers.admitted.val();
-        self.marks.ready.next = self.events.mark_ready.val();
-        self.cnps.clear.next = self.sweep.row.val().valid;
-        self.cnps.arrived.next = self.parser.notified.val();
-        self.cnps.known.next = self.peers.known.val();
-        self.cnps.admitted.next = self.peers.admitted.val();
-        self.cnps.ready.next = self.events.cnp_ready.val();
-
-        self.events.clk.next = self.clk.val();
-        self.events.rst.next = self.rst.val();
-        self.events.now_ns.next = self.now_ns.val();
+        // The event core.
         self.events.cfg.next = self.parameters.values.val();
-        self.events.command.next = self.qp_setup.command.val();
-        self.events.mark.next = self.marks.offered.val();
-        self.events.cnp.next = self.cnps.offered.val();
-        self.events.sent.next = self.sent.val();
-        self.events.notify_limit.next = self.outstanding.val();
-        self.events.notify_done.next = self.builder.done.val();
-        self.sent_ready.next = self.events.sent_ready.val();
-        self.permit.next = self.events.permit.val();
-        self.rate.next = self.events.rate.val();
-        self.trace.next = self.events.trace.val();
-
-        self.composer.clear.next = self.sweep.row.val().valid;
-        self.composer.setup.next = self.setup.values.val();
-        self.composer.write.next = self.registers.write.val();
-        self.composer.start.next = self.qp_setup.compose.val();
-        // A sink that shares the reset must not see one more beat of a frame that it has forgotten.
-        self.builder.clear.next = self.rst.val() || self.sweep.row.val().valid;
-        self.builder.word.next = self.composer.word.val();
-        self.builder.last_halfword.next = self.composer.last_halfword.val();
-        self.builder.request.next = self.events.notify.val();
-        self.builder.tready.next = self.m_axis_cnp_tready.val();
-        self.m_axis_cnp.next = self.builder.control.val();
-
-        // One bit per counter, in the order of `COUNTERS`.
-        self.verdict.next = self.parser.parsed.val().verdict.into();
-        self.pulses.next = self.parser.parsed.val().valid.into();
-        self.pulses.next = (self.pulses.val().get_bits::<10>(0) << self.verdict.val()).get_bits::<32>(0)
-            | (self.marks.refused.val().get_bits::<32>(0) << 10)
-            | (self.cnps.refused.val().get_bits::<32>(0) << 18);
-        for _cache in 0..self.frames.len() {
-            self.from_cache.next = self.events.to_frames.val();
-            self.pulses.next = self.pulses.val()
-                | (self.from_cache.val().mark_refused.get_bits::<32>(0) << 10)
-                | (self.from_cache.val().cnp_refused.get_bits::<32>(0) << 18);
-            self.status.next = self.events.cache.val();
-            self.pulses.next = self
-                .pulses
-                .val()
-                .replace_bit(25, self.status.val().hit)
-                .replace_bit(26, self.status.val().miss.valid)
-                .replace_bit(27, self.status.val().evicted.valid)
-                .replace_bit(28, self.status.val().mark_shed)
-                .replace_bit(29, self.status.val().memory_error)
-                .replace_bit(30, self.status.val().lost.valid);
-        }
-        for i in 0..self.engine_settings.len() {
-            self.pulses.next = self.pulses.val().replace_bit(31, self.events.feedback_ignored.val());
-            self.engine_settings[i].clock.next = self.clk.val();
-            self.engine_settings[i].write.next = self.registers.write.val();
-            self.loads.d.next = self.ready.q.val()
-                && self.registers.write.val().valid
-                && self.registers.write.val().offset == self.word_offset.val();
-            self.programming.next = self.engine_settings[i].values.val();
-            self.load.next.valid = self.loads.q.val();
-            self.load.next.address = self.programming.val().program_address;
-            self.load.next.word = (self.programming.val().program_high.get_bits::<54>(0) << 32)
-                | self.programming.val().program_word.get_bits::<54>(0);
-            self.events.load.next = self.load.val();
-            self.events.command_program.next = self.programming.val().qp_program;
-            self.events.feedback.next = self.feedback[i].val();
-            self.feedback_ready[i].next = self.events.feedback_ready.val();
-            self.grant[i].next = self.events.grant.val();
-        }
-        self.counters.clear.next = self.sweep.row.val().valid;
-        self.counters.pulses.next = self
-            .pulses
-            .val()
-            .replace_bit(13, self.events.tally.val().mark_ignored)
-            .replace_bit(14, self.events.tally.val().mark_accepted)
-            .replace_bit(15, self.events.notify.val().valid)
-            .replace_bit(16, self.events.tally.val().mark_merged)
-            .replace_bit(17, self.events.tally.val().mark_dropped)
-            .replace_bit(21, self.events.tally.val().cnp_ignored)
-            .replace_bit(22, self.events.tally.val().cnp_saturated)
-            .replace_bit(23, self.events.tally.val().cnp_accepted)
-            .replace_bit(24, self.events.tally.val().sent_ignored);
-
-        // An event shows in the event core's own activity two clocks after it is offered.
-        self.handing_over.d.next = (self.handing_over.q.val() << 1)
-            | (self.marks.offered.val().valid || self.cnps.offered.val().valid);
+        connect!(self => self.events: now_ns, sent);
+        connect!(self.events => self: sent_ready, permit, rate, trace);
         self.active.d.next = self.events.activity.val();
-        self.active.d.next.busy = self.events.activity.val().busy
-            || self.parser.busy.val()
-            || self.marks.offered.val().valid
-            || self.cnps.offered.val().valid
-            || self.handing_over.q.val().any();
+        self.active.d.next.busy = self.events.activity.val().busy || self.receive.busy.val();
         self.activity.next = self.active.q.val();
+        self.events.from_frames.next = FromFrames {
+            check_peer: self.setup.values.val().check_peer.any(),
+            peer: self.receive.peer_digest.val(),
+            mark_source: self.receive.mark_digest.val(),
+            cnp_source: self.receive.cnp_digest.val(),
+            read: self.transmit.read.val(),
+            wants_to_write: self.transmit.wants_to_write.val(),
+            write: self.transmit.write.val(),
+        };
+        self.events.cfg_in.next = self.cache_settings.values.val();
+        connect!(self => self.events: m_axi_in, feedback);
+        connect!(self.events => self: m_axi_out, cache, feedback_ready, grant);
+        connect!(self.program_loader => self.events: load, command_program);
 
-        // A cache checks the peers in place of the peer table, and the CNPs go by way of memory.
-        for i in 0..self.frames.len() {
-            self.cache_settings[i].clock.next = self.clk.val();
-            self.cache_settings[i].write.next = self.registers.write.val();
-            self.events.cfg_in.next = self.cache_settings[i].values.val();
-            self.events.m_axi_in.next = self.m_axi_in[i].val();
-            self.m_axi_out[i].next = self.events.m_axi_out.val();
-            self.cache[i].next = self.events.cache.val();
-            self.marks.known.next = true;
-            self.marks.admitted.next = true;
-            self.cnps.known.next = true;
-            self.cnps.admitted.next = true;
-
-            self.frames[i].clock.next = self.clk.val();
-            self.frames[i].clear.next = self.sweep.row.val().valid;
-            self.frames[i].setup.next = self.setup.values.val();
-            self.frames[i].sender.next = self.parser.sender.val();
-            self.frames[i].marked.next = self.parser.marked.val().valid;
-            self.frames[i].mark_ready.next = self.events.mark_ready.val();
-            self.frames[i].notified.next = self.parser.notified.val().valid;
-            self.frames[i].cnp_ready.next = self.events.cnp_ready.val();
-            self.frames[i].composed_word.next = self.composer.word.val();
-            self.frames[i].composed_length.next = self.composer.last_halfword.val();
-            self.frames[i].composed.next = self.composer.done.val();
-            self.frames[i].notify.next = self.events.notify.val();
-            self.frames[i].sent.next = self.builder.done.val();
-            self.frames[i].from_cache.next = self.events.to_frames.val();
-            self.events.from_frames.next = self.frames[i].to_cache.val();
-            self.events.notify_done.next = self.frames[i].notify_done.val();
-            self.stored.next = self.frames[i].stored.val();
-            self.qp_setup.composed.next = self.stored.val().valid && !self.stored.val().refused;
-            self.qp_setup.unstored[i].next = self.stored.val().valid && self.stored.val().refused;
-            self.builder.word.next = self.frames[i].word.val();
-            self.builder.last_halfword.next = self.frames[i].last_halfword.val();
-            self.builder.request.next = self.frames[i].request.val();
+        // CNPs out. A sender has none to compose.
+        self.transmit.sweeping.next = sweeping;
+        self.transmit.setup.next = self.setup.values.val();
+        connect!(self.qp_setup => self.transmit: compose, release);
+        connect!(self.transmit => self.qp_setup: composed);
+        if !self.transmit.is_present() {
+            self.qp_setup.composed.next = Response { valid: true, refused: false };
         }
+        connect!(self.transmit => self.registers: setting_address);
+        connect!(self.registers => self.transmit: setting_value);
+        self.transmit.memory.next = self.events.to_frames.val();
+        self.transmit.issued.next = self.events.notify.val();
+        self.events.notify_done.next = self.transmit.done.val();
+        self.events.notify_limit.next = self._max_outstanding.into();
+        self.transmit.tready.next = self.m_axis_cnp_tready.val();
+        self.m_axis_cnp.next = self.transmit.control.val();
+        for lane in 0..self.m_axis_cnp_tdata.len() {
+            if self.transmit.is_present() {
+                self.m_axis_cnp_tdata[lane].next = self.transmit.tdata[lane].val();
+                self.m_axis_cnp_tkeep[lane].next = self.transmit.tkeep[lane].val();
+            } else {
+                self.m_axis_cnp_tdata[lane].next = 0.into();
+                self.m_axis_cnp_tkeep[lane].next = 0.into();
+            }
+        }
+
+        // What each counter counts.
+        let parsed = self.receive.parsed.val();
+        let marks = self.receive.mark_refusals.val();
+        let cnps = self.receive.cnp_refusals.val();
+        let tally = self.events.tally.val();
+        let cache = self.events.cache.val();
+        let cached = self.events.to_frames.val();
+        self.counters.clear.next = sweeping;
+        self.counters.pulses.next = CounterPulses {
+            rx_data: parsed.valid && parsed.verdict == Verdict::Data,
+            rx_marked: parsed.valid && parsed.verdict == Verdict::Marked,
+            rx_cnp: parsed.valid && parsed.verdict == Verdict::Cnp,
+            rx_ignored: parsed.valid && parsed.verdict == Verdict::Ignored,
+            rx_mac_error: parsed.valid && parsed.verdict == Verdict::MacError,
+            rx_bad_header: parsed.valid && parsed.verdict == Verdict::BadHeader,
+            rx_truncated: parsed.valid && parsed.verdict == Verdict::Truncated,
+            rx_bad_length: parsed.valid && parsed.verdict == Verdict::BadLength,
+            rx_short_cnp: parsed.valid && parsed.verdict == Verdict::ShortCnp,
+            rx_bad_icrc: parsed.valid && parsed.verdict == Verdict::BadIcrc,
+            rx_overrun: self.receive.frame_lost.val(),
+            marks_unknown_qp: marks.unknown_qp || cached.mark_refused.get_bit(0),
+            marks_wrong_peer: marks.wrong_peer || cached.mark_refused.get_bit(1),
+            marks_overrun: marks.overrun,
+            marks_ignored: tally.mark_ignored || self.receive.mark_unwanted.val(),
+            marks_accepted: tally.mark_accepted,
+            marks_answered: self.events.notify.val().valid,
+            marks_merged: tally.mark_merged,
+            marks_dropped: tally.mark_dropped,
+            marks_shed: cache.mark_shed,
+            answers_discarded: self.transmit.discarded.val(),
+            cnps_unknown_qp: cnps.unknown_qp || cached.cnp_refused.get_bit(0),
+            cnps_wrong_peer: cnps.wrong_peer || cached.cnp_refused.get_bit(1),
+            cnps_overrun: cnps.overrun,
+            cnps_ignored: tally.cnp_ignored || self.receive.cnp_unwanted.val(),
+            cnps_saturated: tally.cnp_saturated,
+            cnps_accepted: tally.cnp_accepted,
+            sent_ignored: tally.sent_ignored,
+            cache_hits: cache.hit,
+            cache_misses: cache.miss.valid,
+            cache_evictions: cache.evicted.valid,
+            memory_errors: cache.memory_error,
+            qps_lost: cache.lost.valid,
+            feedback_ignored: self.events.feedback_ignored.val(),
+        };
     }
 }

@@ -1,7 +1,11 @@
 //! The tops. They choose a build's options, and only wire blocks together.
 
+mod cnp_engine;
 mod event;
 mod full;
+mod receive;
+mod transmit;
 
+pub use cnp_engine::CnpEngineCore;
 pub use event::EventCore;
 pub use full::FullCore;

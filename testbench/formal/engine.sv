@@ -53,7 +53,7 @@ module engine (
     `PROBE(end_offered, 1, dut.windows_ended_valid)
     `PROBE(end_qp, 24, dut.windows_ended_qp)
     `PROBE(end_taken, 1, dut.u_windows.end_taken)
-    `PROBE(crowded, 1, dut.windows_crowded)
+    `PROBE(almost_full, 1, dut.windows_almost_full)
 
     // With the decision: its row's QP has failed or was reset.
     reg stopped = 0;
@@ -107,7 +107,7 @@ module engine (
     end
 
     `GIVEN(!order_valid || (order_start && !started[order_qp]))
-    `GIVEN(notify_limit >= 1 && notify_limit <= 16 && !crowded)
+    `GIVEN(notify_limit >= 1 && notify_limit <= 16 && !almost_full)
     `GIVEN(outstanding == 0 ? !notify_done : notify_done || !(&port_took))
 
     `CLAIM(drops_nothing, !dropped)
@@ -128,21 +128,21 @@ module rnic_cc_events_cnp_engine_rows_states (
     input clock, access_valid,
     input [23:0] access_qp,
     input changed_ecn_enabled, changed_high_class, changed_wanted, changed_in_window,
-    input changed_in_normal, changed_in_preferred, changed_hot, changed_warm,
+    input changed_in_normal, changed_in_preferred, changed_countdown_zero, changed_countdown_below_two,
     input [1:0] changed_stale_windows,
     input [3:0] changed_countdown,
     output current_ecn_enabled, current_high_class, current_wanted, current_in_window,
-    output current_in_normal, current_in_preferred, current_hot, current_warm,
+    output current_in_normal, current_in_preferred, current_countdown_zero, current_countdown_below_two,
     output [1:0] current_stale_windows,
     output [3:0] current_countdown
 );
     row_model #(.WIDTH(14)) rows (
         .clock, .valid(access_valid), .row(access_qp[0]),
         .changed({changed_ecn_enabled, changed_high_class, changed_wanted, changed_in_window,
-                  changed_in_normal, changed_in_preferred, changed_hot, changed_warm,
+                  changed_in_normal, changed_in_preferred, changed_countdown_zero, changed_countdown_below_two,
                   changed_stale_windows, changed_countdown}),
         .current({current_ecn_enabled, current_high_class, current_wanted, current_in_window,
-                  current_in_normal, current_in_preferred, current_hot, current_warm,
+                  current_in_normal, current_in_preferred, current_countdown_zero, current_countdown_below_two,
                   current_stale_windows, current_countdown})
     );
 endmodule
@@ -152,10 +152,10 @@ module rnic_cc_events_cnp_engine_windows (
     input [23:0] window_ns, issued_qp,
     input [31:0] now_ns,
     input [1:0] doublings,
-    output crowded, ended_valid, due_valid,
+    output almost_full, ended_valid, due_valid,
     output [23:0] ended_qp,
     output [31:0] due_ns
 );
     (* anyseq *) wire [2:0] anything;
-    assign {ended_qp, ended_valid, crowded} = anything;
+    assign {ended_qp, ended_valid, almost_full} = anything;
 endmodule

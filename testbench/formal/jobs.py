@@ -70,6 +70,7 @@ def fifo(name: str, module: str, address_bits: int, width: int) -> Job:
         Fault(module, "read_after != write_at", "read_at != write_at"),
         Method.INDUCTION_ON_BITS,
         depth=3,
+        core=f"--qps {1 << address_bits}",
         defines={"FIFO": f"rnic_cc_{module}", "ADDRESS_BITS": address_bits, "WIDTH": width},
         before_flattening=("memory_map",),
         after_flattening=(f"connect -nounset -set words {ram_words(1 << address_bits)}",),
@@ -85,16 +86,16 @@ def forwarding(name: str, module: str, bit: str) -> Job:
     return Job(name, "forwarding", loaded(module, "bypassed", "1'b0"), defines=defines)
 
 
-def port(width: int, most_frames: int, most_beats: int) -> Job:
+def port(width: int, most_frames: int, addresses: int | None = None) -> Job:
+    """The data that is watched is that of the last lane, which runs its own copy of the handshake."""
+    lane = width // 64 - 1
     return Job(
-        f"port_{width}",
+        f"port_{width}" + ("_shared" if addresses else ""),
         "builder",
-        Fault("builder_lanes_0", r"\.pop\(tready\)", ".pop(1'b1)"),
-        Method.INDUCTION_ON_BITS,
-        depth=6,
-        core=f"--qps 2 --width {width}",
-        defines={"LIMIT": most_frames, "BEATS": most_beats},
-        before_flattening=("memory_map rnic_cc_builder/lengths.mem",),
+        tied("transmit", "tready", "1'b1"),
+        core=f"--qps 2 --width {width}" + (f" --addresses {addresses}" if addresses else ""),
+        defines={"LIMIT": most_frames, "TDATA": f"tdata_{lane}", "TKEEP": f"tkeep_{lane}"},
+        before_flattening=("cutpoint t:rnic_cc_transmit_composer",),
     )
 
 
@@ -116,7 +117,7 @@ TRACKER_RAMS = {
 
 JOBS = (
     fifo("fifo_2", "events_cnp_engine_service_normal", 1, 24),
-    fifo("fifo_64", "events_cnp_engine_windows_starts", 6, 32),
+    fifo("fifo_64", "events_cnp_engine_service_normal", 6, 24),
     Job(
         "small_fifo",
         "small_fifo",
@@ -138,8 +139,11 @@ JOBS = (
         defines={"QUEUES": 1},
         after_flattening=free(*CHOICES, "u_service.may_turn"),
     ),
-    port(64, most_frames=4, most_beats=13),
-    port(512, most_frames=16, most_beats=2),
+    port(64, most_frames=4),
+    port(64, most_frames=4, addresses=2),
+    port(128, most_frames=8),
+    port(512, most_frames=16),
+    port(1024, most_frames=16),
     Job(
         "registers",
         "registers",
@@ -165,7 +169,7 @@ JOBS = (
     Job(
         "window_time",
         "windows",
-        loaded("events_cnp_engine_windows", "end_ns", "starts_head"),
+        loaded("events_cnp_engine_windows", "end_ns", "open_head_start_ns"),
         Method.INDUCTION_ON_WORDS,
         depth=6,
     ),

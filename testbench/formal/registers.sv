@@ -4,7 +4,8 @@ module registers (
     input awvalid, wvalid, bready, arvalid, rready,
     input [11:0] awaddr, araddr,
     input [31:0] wdata, read_back, count_total,
-    input [4:0] count_number,
+    input [5:0] count_number,
+    input [7:0] setting_address,
     input result_valid, result_refused
 );
     reg started = 0;
@@ -15,6 +16,7 @@ module registers (
 
     rnic_cc_registers dut (
         .clock, .rst, .open, .go, .result_valid, .result_refused, .read_back, .count_number, .count_total,
+        .setting_address,
         .request_awaddr(awaddr), .request_awvalid(awvalid), .response_awready(awready),
         .request_wdata(wdata), .request_wvalid(wvalid), .response_wready(wready),
         .response_bresp(bresp), .response_bvalid(bvalid), .request_bready(bready),
@@ -26,8 +28,9 @@ module registers (
     reg [1:0] last_bresp, last_rresp;
     reg [31:0] last_rdata;
     reg was_reset = 0, owes_write = 0, owes_read = 0, commanding = 0, write_stalled = 0;
-    reg [11:0] last_araddr;
-    reg [4:0] counter;
+    reg misaligned = 0;
+    reg [11:0] last_araddr, last_awaddr;
+    `PROBE(counter, 6, dut.counter)
     // Clocks without an answer, but for those in which a command runs or another counter is shown.
     reg [2:0] silence = 0;
     wire writes = awvalid && awready, reads = arvalid && arready;
@@ -35,8 +38,8 @@ module registers (
     always @(posedge clock) begin
         started <= 1;
         was_reset <= rst;
-        last_araddr <= araddr;
-        if (reads) counter <= araddr[6:2];
+        {last_araddr, last_awaddr} <= {araddr, awaddr};
+        if (reads || writes) misaligned <= reads ? |araddr[1:0] : |awaddr[1:0];
         aw_waited <= !rst && awvalid && !awready;
         w_waited <= !rst && wvalid && !wready;
         ar_waited <= !rst && arvalid && !arready;
@@ -51,7 +54,7 @@ module registers (
         else if ((owes_write && !commanding) || (owes_read && count_number == counter)) silence <= silence + 1;
     end
 
-    `GIVEN((awvalid || !aw_waited) && (wvalid || !w_waited))
+    `GIVEN((!aw_waited || (awvalid && awaddr == last_awaddr)) && (wvalid || !w_waited))
     `GIVEN(!ar_waited || (arvalid && araddr == last_araddr))
     `GIVEN(commanding || !result_valid)
 
@@ -62,6 +65,7 @@ module registers (
     `CLAIM(holds_write_response, !b_waited || (bvalid && bresp == last_bresp))
     `CLAIM(holds_read_response, !r_waited || (rvalid && rresp == last_rresp && rdata == last_rdata))
     `CLAIM(never_says_exokay, !(bvalid && bresp[0]) && !(rvalid && rresp[0]))
+    `CLAIM(refuses_misaligned, !misaligned || (!(bvalid && !bresp[1]) && !(rvalid && !rresp[1]) && !go))
     `CLAIM(answers_in_time, silence <= 6)
     `COVER(write_stalled && r_waited && rready && rresp == 0)
 endmodule

@@ -9,7 +9,7 @@ module windows (
     localparam MOST_OPEN = 8;
 
     (* anyconst *) wire [23:0] window_ns;
-    wire ended_valid, crowded;
+    wire ended_valid;
     wire [23:0] ended_qp;
 
     rnic_cc_events_cnp_engine_windows dut (
@@ -47,35 +47,42 @@ module windows (
     `COVER(end_taken && following && ahead == 0 && window_ns > 1000 && last_ns < left_ns && issued > 1)
 
     // The rest makes the claims inductive.
-    `PROBE(owners_held, 8, dut.u_owners.queue.held)
-    `PROBE(starts_held, 8, dut.u_starts.queue.held)
-    `PROBE(owners, 208, dut.u_owners.queue.entries)
-    `PROBE(starts, 256, dut.u_starts.queue.entries)
+    `PROBE(leaving_held, 8, dut.u_leaving.queue.held)
+    `PROBE(open_held, 8, dut.u_open.queue.held)
+    `PROBE(leaving, 208, dut.u_leaving.queue.entries)
+    `PROBE(open, 464, dut.u_open.queue.entries)
     `CLAIM(counts, begun <= issued && issued <= MOST_OPEN && (!following || ahead < issued))
-    `CLAIM(queues, owners_held == (1 << issued) - 1 && starts_held == (1 << begun) - 1)
+    `CLAIM(queues, leaving_held == (1 << (issued - begun)) - 1 && open_held == (1 << begun) - 1)
     for (genvar i = 0; i < MOST_OPEN; i++) begin : place
-        `LEMMA(!(following && ahead == i) || owners[26*i+2] == row)
-        `LEMMA(!(has_left && ahead == i) || starts[32*i +: 32] == left_ns)
+        `LEMMA(!(following && !has_left && ahead - begun == i) || leaving[26*i+2] == row)
+        `LEMMA(!(has_left && ahead == i) || (open[58*i+2] == row && open[58*i+26 +: 32] == left_ns))
     end
 endmodule
 
-module rnic_cc_events_cnp_engine_windows_owners (
+module rnic_cc_events_cnp_engine_windows_leaving (
     input clock, clear, push, pop,
-    input [23:0] tail_row,
+    input [23:0] tail_qp,
     input [1:0] tail_doublings,
-    output [23:0] head_row,
+    output [23:0] head_qp,
     output [1:0] head_doublings
 );
-    queue_model #(.WIDTH(26), .DEPTH(8)) queue (
-        .clock, .clear, .push, .pop, .tail({tail_row, tail_doublings}), .head({head_row, head_doublings})
+    small_queue_model #(.WIDTH(26), .DEPTH(8)) queue (
+        .clock, .clear, .push, .pop, .tail({tail_qp, tail_doublings}), .head({head_qp, head_doublings})
     );
 endmodule
 
-module rnic_cc_events_cnp_engine_windows_starts (
+module rnic_cc_events_cnp_engine_windows_open (
     input clock, clear, push, pop,
-    input [31:0] tail,
+    input [31:0] tail_start_ns,
+    input [23:0] tail_qp,
+    input [1:0] tail_doublings,
     output filled,
-    output [31:0] head
+    output [31:0] head_start_ns,
+    output [23:0] head_qp,
+    output [1:0] head_doublings
 );
-    queue_model #(.WIDTH(32), .DEPTH(8)) queue (.clock, .clear, .push, .pop, .tail, .filled, .head);
+    queue_model #(.WIDTH(58), .DEPTH(8)) queue (
+        .clock, .clear, .push, .pop, .filled,
+        .tail({tail_start_ns, tail_qp, tail_doublings}), .head({head_start_ns, head_qp, head_doublings})
+    );
 endmodule

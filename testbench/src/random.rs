@@ -78,19 +78,24 @@ pub fn cache_settings(rng: &mut impl Rng) -> CacheSettings {
     settings
 }
 
-/// A connection of either family with up to two tags. One in eight takes no part.
+/// A connection of either family with up to two tags, from a unicast address. One in eight takes no part.
 pub fn connection(rng: &mut impl Rng, qp: u32) -> Connection {
     let ipv6 = rng.random();
-    let mut address =
-        || if ipv6 { IpAddr::from(rng.random::<[u8; 16]>()) } else { IpAddr::from(rng.random::<[u8; 4]>()) };
+    let mut address = || {
+        let mut bytes = rng.random::<[u8; 16]>();
+        bytes[0] %= 224;
+        if ipv6 { IpAddr::from(bytes) } else { IpAddr::from([bytes[0], bytes[1], bytes[2], bytes[3]]) }
+    };
     let (local_ip, peer_ip) = (address(), address());
+    let mut local_mac = rng.random::<[u8; 6]>();
+    local_mac[0] &= !1;
     let tags = rng.random_range(0..=2);
     Connection {
         qp,
         peer_qp: rng.random_range(0..1 << 24),
         traffic_class: traffic_class(rng),
         pkey: rng.random(),
-        local_mac: rng.random(),
+        local_mac,
         peer_mac: rng.random(),
         local_ip,
         peer_ip,

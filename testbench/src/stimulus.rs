@@ -9,9 +9,9 @@ use crate::random::{self, pick, spread};
 use crate::recording::{Clocks, Recording};
 use anyhow::{Result, ensure};
 use rand::Rng;
-use rnic_cc::Build;
 use rnic_cc::ports::Operation;
 use rnic_cc::registers;
+use rnic_cc::{Build, Role};
 use rnic_cc_cosim::driver::pins::{EventInputs, EventOutputs, FullInputs, FullOutputs};
 use rnic_cc_model::nic::Connection;
 
@@ -19,6 +19,15 @@ use rnic_cc_model::nic::Connection;
 const ROWS: usize = 12;
 /// Clocks of traffic between two resets of the core, on average.
 const RESET_CLOCKS: u64 = 10_000;
+
+/// Small full cores that between them have the other widths, both single roles and shared addresses.
+pub fn optional_builds() -> Result<[Build; 3]> {
+    Ok([
+        Build::new(16, 128)?.with_addresses(16)?,
+        Build::new(16, 256)?.with_role(Role::Sender)?,
+        Build::new(16, 1024)?.with_role(Role::Receiver)?,
+    ])
+}
 
 /// A row, with the connection that owns it or last did, and the one before.
 struct Place {
@@ -32,6 +41,7 @@ struct Table {
     /// The QPNs of a place are this far apart, and below `limit`.
     stride: u32,
     limit: u32,
+    shares_addresses: bool,
 }
 
 impl Table {
@@ -52,7 +62,12 @@ impl Table {
             let connection = random::connection(rng, qp);
             Place { former: connection.clone(), connection, taken: false }
         };
-        Self { places: rows.into_iter().map(place).collect(), stride, limit }
+        Self {
+            places: rows.into_iter().map(place).collect(),
+            stride,
+            limit,
+            shares_addresses: build.addresses().is_some(),
+        }
     }
 
     /// Mostly an owner of one of the first `crowd` places.
@@ -63,11 +78,16 @@ impl Table {
 
     /// The next command for a place, and whether the core has to accept it.
     fn command(&mut self, rng: &mut impl Rng, index: usize) -> (Operation, Connection, bool) {
+        let neighbour = self.places[(index + 1) % self.places.len()].connection.clone();
         let place = &mut self.places[index];
         let successor = (place.connection.qp
             + self.stride * rng.random_range(1..64.min(self.limit / self.stride)))
             % self.limit;
-        let successor = random::connection(rng, successor);
+        let mut successor = random::connection(rng, successor);
+        if self.shares_addresses && successor.local_ip.is_ipv6() == neighbour.local_ip.is_ipv6() {
+            (successor.local_mac, successor.local_ip, successor.tags) =
+                (neighbour.local_mac, neighbour.local_ip, neighbour.tags);
+        }
         if !place.taken {
             place.former = std::mem::replace(&mut place.connection, successor);
             place.taken = true;
@@ -192,6 +212,8 @@ pub fn exercise_full(bench: &mut FullBench, seed: u64, clocks: u64) -> Result<()
             let register =
                 pick(rng, &[CNP_OVERLOAD, CNP_QUEUE_DEPTH, CNP_HOP_LIMIT, CNP_SOURCE_PORT, CNP_IP_ID]);
             bench.write(register, rng.random_range(1..=4))?;
+            let register = pick(rng, &[CNP_PRIORITY, CNP_PRIORITY_MODE]);
+            bench.write(register, rng.random_range(0..=1))?;
             ensure!(!bench.try_write(ALPHA_GAIN.offset, 0)?, "a write out of range was taken");
             for index in table.agenda(rng) {
                 let (operation, connection, valid) = table.command(rng, index);

@@ -17,6 +17,8 @@ pub const ICRC_BYTES: usize = 4;
 const OPCODE_SEND: u8 = 0x04;
 /// In byte 4 of the BTH.
 const BECN: u8 = 0x40;
+/// Where a VLAN tag has its three bits of priority (IEEE 802.1Q).
+const TAG_PRIORITY_BIT: u32 = 13;
 const CNP_RESERVED_BYTES: usize = 16;
 
 /// A well-formed frame. To get a malformed one, edit its bytes and [`seal`] them again.
@@ -173,7 +175,12 @@ impl Packet {
 
 /// The CNP that the local end of `connection` should send.
 pub fn cnp_from(connection: &Connection, setup: &Setup) -> Vec<u8> {
+    let tag = |&tag: &u32| match setup.cnp_priority_mode.any() {
+        true => tag & !(7 << TAG_PRIORITY_BIT) | (setup.cnp_priority.get() as u32) << TAG_PRIORITY_BIT,
+        false => tag,
+    };
     let packet = Packet {
+        tags: connection.tags.iter().map(tag).collect(),
         traffic_class: setup.cnp_traffic_class.get() as u8,
         hop_limit: setup.cnp_hop_limit.get() as u8,
         src_port: setup.cnp_source_port.get() as u16,
@@ -181,4 +188,12 @@ pub fn cnp_from(connection: &Connection, setup: &Setup) -> Vec<u8> {
         ..Packet::from_local(connection)
     };
     packet.cnp().bytes()
+}
+
+/// The priority by which `PRIORITY_MASK` picks a QP: that of its first VLAN tag, or else the top bits of its DSCP.
+pub fn priority(connection: &Connection) -> u32 {
+    connection
+        .tags
+        .first()
+        .map_or(u32::from(connection.traffic_class >> 5), |tag| tag >> TAG_PRIORITY_BIT & 7)
 }

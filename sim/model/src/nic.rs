@@ -5,7 +5,7 @@ use anyhow::Result;
 use rnic_cc::isa::STATE_WORDS;
 use rnic_cc::ports::{Cause, Feedback};
 use rnic_cc::registers::CacheSettings;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 /// One end of a reliable connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +21,13 @@ pub struct Connection {
     pub peer_ip: IpAddr,
     /// Up to two VLAN tags, outermost first: the TPID above the TCI.
     pub tags: Vec<u32>,
+}
+
+impl Connection {
+    /// Whether its local MAC or IP address is multicast or broadcast. No CNP is sent from such an address.
+    pub fn has_group_address(&self) -> bool {
+        self.local_mac[0] & 1 == 1 || self.local_ip.is_multicast() || self.local_ip == Ipv4Addr::BROADCAST
+    }
 }
 
 /// A rate that the core has set.

@@ -2,7 +2,7 @@
 
 use crate::nic::MarkCounts;
 use rnic_cc::Build;
-use rnic_cc::capacity::{most_places, most_windows};
+use rnic_cc::capacity::{max_places, max_windows};
 use rnic_cc::ports::Overload;
 use rnic_cc::registers::Parameters;
 use std::collections::VecDeque;
@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 const NORMAL: usize = 0;
 const PREFERRED: usize = 1;
 /// Windows of former owners that a row can tell from its own.
-const MOST_STALE_WINDOWS: u8 = 3;
+const MAX_STALE_WINDOWS: u8 = 3;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Row {
@@ -43,10 +43,10 @@ pub struct Notifier {
     /// Row, start and doublings of each open window, oldest first.
     windows: VecDeque<(usize, u64, u32)>,
     /// Nothing is served before this time.
-    gate_ns: Option<u64>,
+    interval_end_ns: Option<u64>,
     /// Only a cached core has more QPs than its queues hold.
-    most_windows: usize,
-    most_places: usize,
+    max_windows: usize,
+    max_places: usize,
     pub counts: MarkCounts,
     /// Rows that a CNP was issued for, for the caller to take.
     pub issued: Vec<usize>,
@@ -56,13 +56,13 @@ impl Notifier {
     pub fn new(build: Build, parameters: Parameters, rows: usize) -> Self {
         let limit = |most: fn(Build) -> usize| build.cache().map_or(usize::MAX, |_| most(build));
         Self {
-            most_windows: limit(most_windows),
-            most_places: limit(most_places),
+            max_windows: limit(max_windows),
+            max_places: limit(max_places),
             parameters,
             rows: vec![Row::default(); rows],
             queues: Default::default(),
             windows: VecDeque::new(),
-            gate_ns: None,
+            interval_end_ns: None,
             counts: MarkCounts::default(),
             issued: Vec::new(),
         }
@@ -84,7 +84,7 @@ impl Notifier {
             self.drop_mark(row);
         }
         let row = &mut self.rows[row];
-        if row.in_window && row.stale_windows < MOST_STALE_WINDOWS {
+        if row.in_window && row.stale_windows < MAX_STALE_WINDOWS {
             row.in_window = false;
             row.stale_windows += 1;
         }
@@ -105,12 +105,12 @@ impl Notifier {
     }
 
     pub fn due_ns(&self) -> Option<u64> {
-        super::earlier(self.gate_ns, self.window_end_ns())
+        super::earlier(self.interval_end_ns, self.window_end_ns())
     }
 
     /// The row that has work due: service comes first, then the ends of windows.
     pub fn next_chore(&mut self, now_ns: u64) -> Option<usize> {
-        self.gate_ns = self.gate_ns.filter(|&gate_ns| gate_ns > now_ns);
+        self.interval_end_ns = self.interval_end_ns.filter(|&interval_end_ns| interval_end_ns > now_ns);
         if self.backlogged() && self.may_serve() {
             return self.queues[PREFERRED].front().or(self.queues[NORMAL].front()).copied();
         }
@@ -149,7 +149,7 @@ impl Notifier {
     }
 
     fn may_serve(&self) -> bool {
-        self.gate_ns.is_none() && self.windows.len() < self.most_windows
+        self.interval_end_ns.is_none() && self.windows.len() < self.max_windows
     }
 
     fn backlogged(&self) -> bool {
@@ -199,7 +199,7 @@ impl Notifier {
     /// Serves, queues or drops the row's mark, unless it has to wait for its window.
     fn request(&mut self, now_ns: u64, row: usize, window_ends: bool) {
         let state = self.rows[row];
-        let has_room = self.queues[PREFERRED].len() < self.most_places;
+        let has_room = self.queues[PREFERRED].len() < self.max_places;
         let preferred =
             has_room && self.policy() == Overload::Prefer && (state.high_class || state.countdown == 0);
         let has_place = state.queued[PREFERRED] || (state.queued[NORMAL] && !preferred);
@@ -208,8 +208,8 @@ impl Notifier {
         }
         let preferred = preferred || (has_room && self.focuses() && window_ends && state.countdown > 0);
         let depth = match self.policy() {
-            Overload::Defer | Overload::Focus => self.most_places,
-            _ => self.most_places.min(self.parameters.cnp_queue_depth.index()),
+            Overload::Defer | Overload::Focus => self.max_places,
+            _ => self.max_places.min(self.parameters.cnp_queue_depth.index()),
         };
         let full = self.queues[NORMAL].len() >= depth;
         if !self.backlogged() && self.may_serve() {
@@ -229,7 +229,7 @@ impl Notifier {
         state.wanted = false;
         state.in_window = true;
         self.windows.push_back((row, now_ns, doublings));
-        self.gate_ns = Some(now_ns + self.parameters.cnp_interval_ns.get());
+        self.interval_end_ns = Some(now_ns + self.parameters.cnp_interval_ns.get());
         self.counts.waiting -= 1;
         self.counts.answered += 1;
         self.issued.push(row);

@@ -13,6 +13,8 @@ const EXAMPLES: &str = "\
 Examples:
   rnic-cc export                                      the full core, for a 64-bit bus
   rnic-cc export --qps 4096 --width 512 --out ip/cc   for a 100G shell
+  rnic-cc export --addresses 16                       less block RAM, with 16 local addresses
+  rnic-cc export --role sender --qps 16 --width 512   for a design that only transmits
   rnic-cc export --qps 1048576 --cache 1024           a million QPs, in external memory
   rnic-cc export --qps 512 --engine                   with programmable algorithms
   rnic-cc export --block meter,tracker --window 128   with blocks that stand beside the core
@@ -52,12 +54,15 @@ pub struct CoreArgs {
     /// Add the programmable engine, with 1, 2, 4 or 8 lanes [default: 2]
     #[arg(long, value_name = "LANES", num_args = 0..=1, default_missing_value = "2")]
     engine: Option<usize>,
-    /// Bits in a beat of the frame ports: 64 or 512
+    /// Bits in a beat of the frame ports: 64, 128, 256, 512 or 1024
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
     width: usize,
     /// A sender only takes CNPs and paces; a receiver only answers marks
     #[arg(long, default_value = Role::default().name(), value_parser = role_parser())]
     role: Role,
+    /// Let the QPs share this many local addresses, 1 to 256, as in a GID table [default: each has its own]
+    #[arg(long, value_name = "N")]
+    addresses: Option<usize>,
     /// The event core has no parser, CNP builder or registers
     #[arg(long, default_value = "full", value_parser = top_parser())]
     pub top: Top,
@@ -75,6 +80,10 @@ impl CoreArgs {
             Some(entries) => Build::cached(self.qps, self.width, entries),
         }?
         .with_role(self.role)?;
+        let build = self.addresses.map_or(Ok(build), |count| build.with_addresses(count))?;
+        if self.addresses.is_some() && (self.top == Top::Event || build.addresses().is_none()) {
+            console::warn("--addresses has no effect: this core keeps no local address on the chip");
+        }
         Ok(self.engine.map_or(Ok(build), |lanes| build.with_engine(lanes))?)
     }
 }

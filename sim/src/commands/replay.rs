@@ -36,7 +36,7 @@ pub struct Args {
     /// What simulates the core; the results are the same
     #[arg(long, default_value = "rtl")]
     nic: Level,
-    /// Bus width in bits: 64 or 512
+    /// Bus width in bits: 64, 128, 256, 512 or 1024
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
     width: usize,
     /// DCQCN parameters
@@ -71,7 +71,14 @@ pub fn run(args: Args) -> Result<()> {
     let mut parameters = args.profile.parameters();
     parameters.set(LINE_RATE_KBPS, args.line_rate)?;
     let build = Build::new(Build::default().qps(), args.width)?;
-    let settings = Settings { level: args.nic, build, parameters, given: args.qp, tail_ns: args.tail };
+    let settings = Settings {
+        level: args.nic,
+        build,
+        parameters,
+        setup: args.profile.setup(),
+        given: args.qp,
+        tail_ns: args.tail,
+    };
 
     // A file that is no capture should not leave an empty directory behind.
     Capture::open(&args.capture)?;

@@ -6,7 +6,7 @@ use crate::console;
 use crate::out_dir::OutDir;
 use crate::synth::{Flow, Target, Tools};
 use anyhow::{Context, Result};
-use rnic_cc::export;
+use rnic_cc::export::{self, bundle::ClockTarget};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -28,7 +28,7 @@ pub struct Args {
     core: CoreArgs,
     /// Measure this block alone, in place of the core
     #[arg(long, value_name = "NAME", value_enum)]
-    #[arg(conflicts_with_all = ["cache", "no_memory", "engine", "width", "role", "top", "verilog"])]
+    #[arg(conflicts_with_all = ["cache", "no_memory", "engine", "width", "role", "addresses", "top", "verilog"])]
     block: Option<BlockName>,
     #[command(flatten)]
     sizes: BlockSizes,
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
     let flow = Flow {
         tools: Tools::locate()?,
         target: args.target,
-        top: top.clocked_as(build),
+        clock: ClockTarget::of(build, top),
         seeds: if args.area_only { 0 } else { args.seeds },
         endpoints: args.endpoints,
     };

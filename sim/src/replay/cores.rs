@@ -69,6 +69,7 @@ impl Cores {
         let progress = crate::console::progress("starting cores", placement.cores() as u64);
         let start = |index| {
             let mut driver = FullDriver::new(settings.level, settings.build, settings.parameters)?;
+            driver.configure_frames(settings.setup)?;
             if let Some(waves) = waves {
                 driver.record(waves, &format!("core{index}"));
             }

@@ -29,7 +29,7 @@ use files::Files;
 use player::Player;
 use qp::Qp;
 use rnic_cc::Build;
-use rnic_cc::registers::Parameters;
+use rnic_cc::registers::{Parameters, Setup};
 use std::path::Path;
 use survey::Survey;
 
@@ -37,6 +37,7 @@ pub struct Settings {
     pub level: Level,
     pub build: Build,
     pub parameters: Parameters,
+    pub setup: Setup,
     pub given: Vec<Given>,
     /// How long the cores run on after the last frame.
     pub tail_ns: u64,

@@ -1,5 +1,6 @@
 //! A QP of the capture, and what became of it.
 
+use super::arrival::is_datagram;
 use super::pairing::Peer;
 use super::survey::{QpName, SeenQp};
 use crate::nic::Connection;
@@ -11,6 +12,8 @@ pub struct Qp {
     pub connection: Connection,
     pub peer: Peer,
     pub started: bool,
+    /// It is an unreliable-datagram QP, which any host may send to.
+    pub datagram: bool,
     /// Good frames to the QP, of any kind.
     pub frames: u64,
     pub marked: u64,
@@ -37,6 +40,7 @@ impl Qp {
             },
             peer,
             started: false,
+            datagram: is_datagram(header.opcode),
             frames: 0,
             marked: 0,
             cnps_received: 0,

@@ -70,23 +70,35 @@ impl Summary {
                 qp.connection.peer_ip
             ));
         }
+        warnings.extend(self.of_qps(
+            |qp| qp.datagram && qp.marked > 0,
+            "marks came for the datagram (UD) QP",
+            "the core serves only connected QPs, so it answers the first sender alone",
+        ));
+        warnings.extend(self.of_qps(
+            |qp| qp.connection.has_group_address() && qp.marked > 0,
+            "marks came for QP",
+            "no CNP is sent from a multicast or broadcast MAC or IP address",
+        ));
         warnings.extend(self.assumed_peers());
         let unused = given.iter().filter(|given| !self.qps.iter().any(|qp| given.applies_to(qp.name())));
         warnings.extend(unused.map(|given| format!("--qp {given} is unused: no good frame goes to that QP")));
         warnings
     }
 
+    /// A warning that names the first few QPs that are `wanted`, if there is one.
+    fn of_qps(&self, wanted: impl Fn(&Qp) -> bool, opening: &str, remark: &str) -> Option<String> {
+        let qps: Vec<_> = self.by_interest().filter(|qp| wanted(qp)).collect();
+        let mut names: Vec<_> = qps.iter().take(NAMED_IN_A_WARNING).map(|qp| qp.name().to_string()).collect();
+        names.extend((qps.len() > names.len()).then(|| format!("{} more", qps.len() - names.len())));
+        (!qps.is_empty()).then(|| format!("{opening} {}: {remark}", names.join(", ")))
+    }
+
     fn assumed_peers(&self) -> Option<String> {
-        let assumed: Vec<_> = self.by_interest().filter(|qp| qp.peer.evidence == Evidence::Assumed).collect();
-        let first = assumed.first()?.name();
-        let mut names: Vec<_> =
-            assumed.iter().take(NAMED_IN_A_WARNING).map(|qp| qp.name().to_string()).collect();
-        names.extend((assumed.len() > names.len()).then(|| format!("{} more", assumed.len() - names.len())));
-        Some(format!(
-            "no reverse traffic shows the peer's QPN for QP {}: it is assumed to equal the QP's own; \
-             give it with --qp {first}=PEER",
-            names.join(", ")
-        ))
+        let assumed = |qp: &Qp| qp.peer.evidence == Evidence::Assumed;
+        let first = self.by_interest().find(|qp| assumed(qp))?.name();
+        let remark = format!("it is assumed to equal the QP's own; give it with --qp {first}=PEER");
+        self.of_qps(assumed, "no reverse traffic shows the peer's QPN for QP", &remark)
     }
 
     fn by_interest(&self) -> impl Iterator<Item = &Qp> {

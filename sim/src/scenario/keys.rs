@@ -130,10 +130,8 @@ pub const KEYS: &[Key] = &[
     setting("pacer.credit", Nanoseconds, reg::PACER_CREDIT_NS).preset("0"),
     setting("cnp.window", Nanoseconds, reg::CNP_WINDOW_NS),
     number("cnp.capacity", Count, 1, MILLION, "unlimited").zero_is("unlimited"),
-    setting("cnp.interval", Nanoseconds, reg::CNP_INTERVAL_NS).preset("0"),
-    choice("cnp.overload", &["drop", "defer", "coarsen", "prefer", "focus"])
-        .sets(reg::CNP_OVERLOAD)
-        .preset("focus"),
+    setting("cnp.interval", Nanoseconds, reg::CNP_INTERVAL_NS),
+    choice("cnp.overload", &["drop", "defer", "coarsen", "prefer", "focus"]).sets(reg::CNP_OVERLOAD),
     setting("cnp.queue_depth", Count, reg::CNP_QUEUE_DEPTH).preset("64"),
     setting("cnp.prefer_marks", Count, reg::PREFER_MARKS).preset("4"),
     setting("cnp.prefer_dscp", Count, reg::PREFER_DSCP).preset("64"),

@@ -231,6 +231,10 @@ fn parameters(settings: &Settings, network: &Network) -> Result<Parameters> {
         let Some(register) = key.register else { continue };
         let value = match register {
             LINE_RATE_KBPS => line_kbps,
+            // A capacity takes the place of the profile's own interval.
+            CNP_INTERVAL_NS if settings.origin(key.name).is_none() => {
+                turn_ns.unwrap_or(settings.get(key.name))
+            }
             CNP_INTERVAL_NS => settings.get(key.name).max(turn_ns.unwrap_or(0)),
             _ => settings.get(key.name),
         };
@@ -263,6 +267,8 @@ mod tests {
     #[test]
     fn capacity_divides_the_window_unless_the_interval_is_longer() {
         assert_eq!(parameters_of("cnp.capacity = 20", &[]).cnp_interval_ns.get(), 2_500);
+        assert_eq!(parameters_of("profile = 'nvidia'", &[]).cnp_interval_ns.get(), 4_000);
+        assert_eq!(parameters_of("profile = 'nvidia'\ncnp.capacity = 10", &[]).cnp_interval_ns.get(), 400);
         assert_eq!(
             parameters_of("cnp = { capacity = 20, interval = '3us' }", &[]).cnp_interval_ns.get(),
             3_000

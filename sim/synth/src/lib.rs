@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mapped::Mapped;
 use report::Report;
-use rnic_cc::export::{Top, bundle};
+use rnic_cc::export::bundle::ClockTarget;
 use routed::Routed;
 use serde::de::DeserializeOwned;
 use std::path::Path;
@@ -46,8 +46,8 @@ impl Target {
 pub struct Flow {
     pub tools: Tools,
     pub target: Target,
-    /// Picks the clock to aim for.
-    pub top: Top,
+    /// The clock to aim for.
+    pub clock: ClockTarget,
     /// With none, the design is only packed.
     pub seeds: u32,
     pub endpoints: usize,
@@ -78,7 +78,7 @@ impl Flow {
         progress.enable_steady_tick(Duration::from_secs(1));
 
         let script = format!("{}; write_json mapped.json", self.target.script());
-        for (name, text) in [("rnic_cc.v", verilog), ("rnic_cc.lpf", bundle::lpf(self.top))] {
+        for (name, text) in [("rnic_cc.v", verilog), ("rnic_cc.lpf", self.clock.lpf())] {
             fs::write(directory.join(name), text).with_context(|| format!("cannot write {name}"))?;
         }
         self.tools.run(directory, "yosys", &["-q", "-l", "yosys.log", "-p", &script])?;
@@ -126,7 +126,7 @@ impl Flow {
     fn route(&self, seed: u32, directory: &Path) -> Result<Routed> {
         let stage = if self.seeds == 0 { "--pack-only" } else { "--detailed-timing-report" };
         // The event core's target is at the limit of the multipliers, so late paths are routed again.
-        let effort = if self.top == Top::Event { " --tmg-ripup" } else { "" };
+        let effort = if self.clock == ClockTarget::Event { " --tmg-ripup" } else { "" };
         let arguments = format!(
             "--um5g-85k --speed 8 --package CABGA381 --out-of-context --json mapped.json \
              --lpf rnic_cc.lpf --lpf-allow-unconstrained --timing-allow-fail --seed {seed} {stage}{effort} \

@@ -52,7 +52,9 @@ fn blocks_add_their_files_and_change_only_the_fusesoc_description() {
 fn a_refused_command_says_why_and_writes_nothing() {
     for (arguments, message) in [
         (&["export", "--qps", "1000"][..], "power of two"),
-        (&["export", "--width", "128"], "64 or 512"),
+        (&["export", "--width", "96"], "64, 128, 256, 512 or 1024"),
+        (&["export", "--addresses", "0"], "from 1 to 256"),
+        (&["export", "--role", "receiver", "--engine"], "engine in a receiver"),
         (&["export", "--qps", "1048576"], "with a cache"),
         (&["export", "--cache", "1024"], "a power of two from 2048 to 1048576"),
         (&["export", "--cache", "100"], "a cache of 100 entries"),

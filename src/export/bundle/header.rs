@@ -4,6 +4,7 @@ use super::Core;
 use crate::Profile;
 use crate::export::Top;
 use crate::ports::{Eviction, Operation, Overload, QpState};
+use crate::registers::{CNP_PRIORITY, CNP_PRIORITY_MODE};
 use std::fmt::Debug;
 
 pub fn header(core: Core) -> String {
@@ -36,9 +37,13 @@ pub fn header(core: Core) -> String {
     }
 
     for profile in Profile::ALL {
+        let priority = profile.setup().values().filter(|(register, _)| {
+            core.top == Top::Full && [CNP_PRIORITY, CNP_PRIORITY_MODE].contains(register)
+        });
         let pairs = profile
             .parameters()
             .values()
+            .chain(priority)
             .filter(|(register, _)| *register != crate::registers::LINE_RATE_KBPS)
             .map(|(register, value)| format!("    {{{prefix}_{}, {value}u}}, \\\n", register.name));
         text += &format!(

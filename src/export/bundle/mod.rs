@@ -11,11 +11,33 @@ use crate::multipath::Standalone;
 use crate::registers::{self, Register};
 use crate::{Build, Profile};
 
-/// The timing constraint of the ECP5 flow.
-pub fn lpf(top: Top) -> &'static str {
-    match top {
-        Top::Full => include_str!("../../../constraints/rnic_cc.lpf"),
-        Top::Event => include_str!("../../../constraints/rnic_cc_event.lpf"),
+/// The clock that the ECP5 flow aims for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClockTarget {
+    /// 156.25 MHz: a full core below 512 bits, or an event core with a cache or the engine.
+    Narrow,
+    /// 200 MHz: a full core of 512 bits or more.
+    Wide,
+    /// 200 MHz: the event core.
+    Event,
+}
+
+impl ClockTarget {
+    pub fn of(build: Build, top: Top) -> Self {
+        match top {
+            Top::Full if build.width() >= 512 => Self::Wide,
+            Top::Event if build.cache().is_none() && build.engine_lanes() == 0 => Self::Event,
+            _ => Self::Narrow,
+        }
+    }
+
+    /// The text of the constraint file.
+    pub fn lpf(self) -> &'static str {
+        match self {
+            Self::Narrow => include_str!("../../../constraints/rnic_cc.lpf"),
+            Self::Wide => include_str!("../../../constraints/rnic_cc_wide.lpf"),
+            Self::Event => include_str!("../../../constraints/rnic_cc_event.lpf"),
+        }
     }
 }
 
@@ -65,7 +87,7 @@ pub fn files_with(build: Build, top: Top, name: &str, blocks: &[Standalone]) -> 
         Top::Event => file("_profiles.vh", "values for the cfg ports", profiles(core)),
         Top::Full => file("_registers.vh", "registers for Verilog", include::registers(core)),
     });
-    files.push(file(".lpf", "timing constraints", lpf(top.clocked_as(build)).into()));
+    files.push(file(".lpf", "timing constraints", ClockTarget::of(build, top).lpf().into()));
     files.extend(CONSTRAINTS.map(|(suffix, text)| file(suffix, "timing constraints", text.into())));
     files
 }

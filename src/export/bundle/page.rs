@@ -8,7 +8,7 @@ const OPENING: &str = "\
 
 The full core's AXI4-Lite port has 12 address bits and 32 data bits. Offsets are in bytes, and every
 write is of a whole register. A write outside a register's range, a write to a read-only register, and
-any access to an offset that is not listed get SLVERR and change nothing.
+any access to an offset that is not listed, a misaligned one included, get SLVERR and change nothing.
 
 The event core has no registers: each of the [parameters](#parameters) is an input port, named `cfg_`
 and the register's name in lower case. So is each setting of a [cache](cache.md).

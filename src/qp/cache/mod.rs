@@ -3,7 +3,6 @@
 //! All that names a QP is looked up first: events, commands, and the CNP engine's own turns and ends of
 //! windows. `docs/cache.md` follows a miss through it.
 
-pub mod frames;
 pub mod geometry;
 mod lookup;
 mod memory;

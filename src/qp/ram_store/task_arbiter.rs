@@ -7,7 +7,7 @@ use crate::types::{Qpn, Row};
 logic_block! {
     /// Merges marks, commands and the CNP engine's own recalls into one task a clock.
     ///
-    /// A mark never waits: its task comes 2 clocks after it. A command or a recall waits in the control
+    /// A mark never waits: its task comes a clock after it. A command or a recall waits in the control
     /// register, and if a mark takes its slot, the mark port closes for one clock. The sweep becomes
     /// tasks that clear the rows.
     pub struct TaskArbiter(build: Build) {
@@ -25,7 +25,6 @@ logic_block! {
         /// Something waits for its slot.
         pub busy: Signal<Out, bool>,
         mark_open: DFF<bool>,
-        marked: DFF<Event>,
         control: DFF<Task>,
         granted: DFF<Task>,
         recalls: Signal<Local, bool>,
@@ -39,16 +38,14 @@ impl Logic for TaskArbiter {
     #[hdl_gen]
     fn update(&mut self) {
         self.mark_ready.next = self.mark_open.q.val();
-        self.mark_open.d.next = !(self.closed.val()
-            || (self.control.q.val().valid && self.marked.q.val().valid && self.mark_open.q.val()));
-        self.marked.d.next.valid = self.mark.val().valid && self.mark_open.q.val() && !self.sweep.val().valid;
-        self.marked.d.next.qp = self.mark.val().qp;
+        let marked = self.mark.val().valid && self.mark_open.q.val() && !self.sweep.val().valid;
+        self.mark_open.d.next = !(self.closed.val() || (self.control.q.val().valid && marked));
 
         self.order_taken.next = !self.control.q.val().valid;
         self.recall_taken.next = !self.control.q.val().valid && !self.order.val().valid;
         self.recalls.next = !self.order.val().valid && self.recall.val().valid;
         if self.control.q.val().valid {
-            self.control.d.next.valid = self.marked.q.val().valid;
+            self.control.d.next.valid = marked;
         } else {
             self.control.d.next.valid = self.order.val().valid || self.recall.val().valid;
             self.control.d.next.normal_turn =
@@ -72,11 +69,10 @@ impl Logic for TaskArbiter {
             self.control.d.next.row = self.sweep.val().qp & self.row_mask.val();
         }
 
-        self.control_goes.next =
-            self.control.q.val().valid && !self.marked.q.val().valid && !self.control.q.val().clear;
+        self.control_goes.next = self.control.q.val().valid && !marked && !self.control.q.val().clear;
         self.granted.d.next = self.control.q.val();
-        self.granted.d.next.valid = self.control.q.val().valid || self.marked.q.val().valid;
-        self.granted.d.next.mark = self.marked.q.val().valid;
+        self.granted.d.next.valid = self.control.q.val().valid || marked;
+        self.granted.d.next.mark = marked;
         self.granted.d.next.normal_turn = self.control_goes.val() && self.control.q.val().normal_turn;
         self.granted.d.next.preferred_turn = self.control_goes.val() && self.control.q.val().preferred_turn;
         self.granted.d.next.window_end = self.control_goes.val() && self.control.q.val().window_end;
@@ -85,12 +81,12 @@ impl Logic for TaskArbiter {
         self.granted.d.next.clear = self.control.q.val().valid && self.control.q.val().clear;
         self.granted.d.next.swap = false;
         // Only a mark can be for a QP that does not own its row, so no other task needs its tag.
-        self.qp.next = self.marked.q.val().qp;
+        self.qp.next = self.mark.val().qp;
         self.granted.d.next.qp = self.qp.val();
-        if self.marked.q.val().valid {
+        if marked {
             self.granted.d.next.row = self.qp.val() & self.row_mask.val();
         }
         self.task.next = self.granted.q.val();
-        self.busy.next = self.marked.q.val().valid || self.control.q.val().valid;
+        self.busy.next = self.control.q.val().valid;
     }
 }

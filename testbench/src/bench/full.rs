@@ -16,6 +16,9 @@ use rnic_cc_model::nic::Connection;
 use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
 
+/// What a wide sender keeps of a frame.
+const FILTERED_BYTES: usize = 128;
+
 pub type FullBench = Bench<FullPorts>;
 
 /// A CNP that the core sent, as of its first beat.
@@ -75,22 +78,28 @@ impl Ports for FullPorts {
         let spoilt = mac_error && decoded.verdict != Verdict::Ignored;
         let (verdict, header) =
             if spoilt { (Verdict::MacError, None) } else { (decoded.verdict, decoded.header) };
+        let too_long = header.as_ref().is_some_and(|header| header.bytes > FILTERED_BYTES);
+        let verdict = if too_long && world.build.parses_only_cnps() { Verdict::Truncated } else { verdict };
         if let Some(header) = header.as_ref().filter(|_| verdict == Verdict::Cnp) {
             let stranger = self.peers.get(&header.qp).is_some_and(|&peer| peer != header.src_ip);
             if !(stranger && self.setup.check_peer.any()) {
-                // Behind misses the tap can overrun.
-                world.checker.offered_cnp(header.qp, world.build.cache().is_none());
+                // Behind misses the tap can overrun, and so can the filter of a wide sender.
+                let build = world.build;
+                let certain = build.cache().is_none() && !build.parses_only_cnps() && build.role().sends();
+                world.checker.offered_cnp(header.qp, certain);
             }
         }
         self.verdict_counts[verdict as usize] += 1;
         self.arrivals.push(world.seen(verdict));
-        self.unjudged.push_back((verdict, header.map(|header| header.qp.into()), bytes));
+        if !world.build.parses_only_cnps() {
+            self.unjudged.push_back((verdict, header.map(|header| header.qp.into()), bytes));
+        }
     }
 
     fn sample(&mut self, world: &mut World, inputs: &mut FullInputs, outputs: &FullOutputs) -> Result<()> {
         self.master.sample(&mut inputs.s_axil_in, outputs.s_axil_out)?;
         let parsed = outputs.parsed;
-        if parsed.valid && outputs.init_done {
+        if parsed.valid && outputs.init_done && !world.build.parses_only_cnps() {
             let (verdict, qp, bytes) = self.unjudged.pop_front().context("a verdict came without a frame")?;
             let right = parsed.verdict == verdict && qp.is_none_or(|qp| parsed.qp == qp);
             ensure!(right, "{parsed:?} should be {verdict:?} for QP {qp:?}: {bytes:02x?}");
@@ -206,7 +215,8 @@ impl FullBench {
         let accepted = self.command(Operation::Start, connection.qp)?;
         if accepted {
             self.ports.peers.insert(connection.qp, connection.peer_ip);
-            self.world.checker.started(connection.qp, connection.traffic_class);
+            let enabled = self.ports.setup.priority_mask.get_bit(frame::priority(connection) as usize);
+            self.world.checker.started(connection.qp, if enabled { connection.traffic_class } else { 0 });
         }
         Ok(accepted)
     }
@@ -233,7 +243,19 @@ impl FullBench {
         use registers::*;
         self.settle()?;
         self.holding_time(|bench| {
-            let (verdicts, answered) = (bench.ports.verdict_counts, bench.ports.cnp_count);
+            let mut verdicts = bench.ports.verdict_counts;
+            if bench.world.build.parses_only_cnps() {
+                let (sent, judged, lost) =
+                    (verdicts[Verdict::Cnp as usize], bench.read(RX_CNP)?, bench.read(RX_OVERRUN)?);
+                ensure!(
+                    (judged..=judged + lost).contains(&sent),
+                    "{judged} of {sent} CNPs, and {lost} frames lost"
+                );
+                for (count, counter) in verdicts.iter_mut().zip(COUNTERS) {
+                    *count = bench.read(*counter)?;
+                }
+            }
+            let answered = bench.ports.cnp_count + bench.read(ANSWERS_DISCARDED)?;
             let accepted = bench.read(MARKS_ACCEPTED)?;
             let mut marks =
                 vec![MARKS_UNKNOWN_QP, MARKS_WRONG_PEER, MARKS_OVERRUN, MARKS_IGNORED, MARKS_ACCEPTED];

@@ -177,7 +177,9 @@ impl<P: Ports> Bench<P> {
         if sent.valid && before.status().sent_ready {
             sent.valid = false;
             self.reports.pop_front();
-            world.checker.offered_bytes(sent.qp.get() as u32, sent.bytes.get());
+            if world.build.role().sends() {
+                world.checker.offered_bytes(sent.qp.get() as u32, sent.bytes.get());
+            }
         }
         self.ports.sample(world, &mut self.inputs, &before)?;
         let status = before.status();

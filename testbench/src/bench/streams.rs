@@ -3,7 +3,7 @@
 use super::{Seen, World};
 use anyhow::{Result, ensure};
 use rnic_cc::ports::TapControl;
-use rnic_cc_cosim::driver::pins::{FullInputs, FullOutputs};
+use rnic_cc_cosim::driver::pins::{FullInputs, FullOutputs, MAX_LANES};
 use std::collections::VecDeque;
 
 /// A frame, and whether the MAC found an error in it.
@@ -22,8 +22,8 @@ impl Source {
         let noise = world.junk::<2>();
         inputs.s_axis_rx = TapControl { tvalid: false, tlast: noise.get_bit(0), tuser: noise.get_bit(1) };
         let Some((frame, mac_error)) = self.frames.front().filter(|_| !world.stalls()) else {
-            inputs.s_axis_rx_tdata.0 = [world.junk(); 8];
-            inputs.s_axis_rx_tkeep.0 = [world.junk(); 8];
+            inputs.s_axis_rx_tdata.0 = [world.junk(); MAX_LANES];
+            inputs.s_axis_rx_tkeep.0 = [world.junk(); MAX_LANES];
             return None;
         };
         let end = frame.len().min(self.offset + beat_bytes);

@@ -30,6 +30,9 @@ fn netlists_of_both_tops_equal_the_rust_simulation() -> Result<()> {
         (Top::Event, Build::new(16, 64)?),
         (Top::Full, Build::new(2, 64)?),
         (Top::Full, Build::new(64, 512)?),
+        (Top::Full, Build::new(16, 128)?.with_addresses(16)?),
+        (Top::Full, Build::new(16, 512)?.with_role(rnic_cc::Role::Sender)?),
+        (Top::Full, Build::new(16, 1024)?.with_role(rnic_cc::Role::Receiver)?),
         (Top::Full, Build::cached(64, 64, 8)?),
     ] {
         interpreter::replay(&top.netlist(build), &Vectors::of_traffic(top, build, 7, 4_000)?)?;

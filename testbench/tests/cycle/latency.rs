@@ -5,14 +5,15 @@ use anyhow::Result;
 use rnic_cc::ports::Cause;
 use rnic_cc_model::nic::Connection;
 
-const MOST_CLOCKS: u64 = 24;
+const MARK_TO_CNP_CLOCKS: u64 = 16;
+const CNP_TO_RATE_CLOCKS: u64 = 24;
 
 #[test]
-fn cnp_and_new_rate_follow_their_frames_within_24_clocks() -> Result<()> {
+fn cnp_follows_its_mark_within_16_clocks_and_the_new_rate_its_cnp_within_24() -> Result<()> {
     let tagged = Connection { tags: vec![0x88A8_0001, 0x8100_0002], ..over_ipv6(connection(2)) };
     let connections = [connection(1), tagged];
-    for width in WIDTHS {
-        let mut bench = full_bench(width, &[], &connections)?;
+    for build in frame_builds() {
+        let (width, mut bench) = (build.width(), bench_of(build, &[], &connections)?);
         for (index, to) in connections.iter().enumerate() {
             for frame in [marked, cnp] {
                 bench.receive(frame(to));
@@ -22,7 +23,10 @@ fn cnp_and_new_rate_follow_their_frames_within_24_clocks() -> Result<()> {
             let to_cnp = bench.ports.cnps[index].clock - arrivals[0].clock;
             let to_rate = bench.changes(to.qp, Cause::Cut)[0].clock - arrivals[1].clock;
             println!("{width} bits, from {}: mark to CNP {to_cnp} clocks, CNP to rate {to_rate}", to.peer_ip);
-            assert!(to_cnp <= MOST_CLOCKS && to_rate <= MOST_CLOCKS, "{to_cnp} and {to_rate} clocks");
+            assert!(
+                to_cnp <= MARK_TO_CNP_CLOCKS && to_rate <= CNP_TO_RATE_CLOCKS,
+                "{to_cnp} and {to_rate} clocks"
+            );
         }
     }
     Ok(())

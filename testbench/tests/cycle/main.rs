@@ -4,6 +4,7 @@
 #[macro_use]
 extern crate rnic_cc_testbench_macros;
 
+mod addresses;
 mod blocks;
 mod builder;
 mod cache;
@@ -13,6 +14,7 @@ mod engine;
 mod equations;
 mod equivalence;
 mod export;
+mod full_roles;
 mod latency;
 mod life_cycle;
 mod mutation;

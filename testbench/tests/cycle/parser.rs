@@ -3,6 +3,7 @@
 use crate::support::*;
 use anyhow::Result;
 use rand::Rng;
+use rnic_cc::Build;
 use rnic_cc::ports::{Cause, Verdict};
 use rnic_cc::registers::*;
 use rnic_cc_frames::capture::{self, shared};
@@ -37,10 +38,10 @@ fn listed_frames(captures: &Path) -> Result<Vec<Listed>> {
 }
 
 #[test]
-fn every_captured_frame_gets_its_listed_verdict_at_both_widths() -> Result<()> {
+fn every_captured_frame_gets_its_listed_verdict_at_every_width() -> Result<()> {
     let Some(captures) = shared::path("captures") else { return Ok(()) };
     let listed = listed_frames(&captures)?;
-    for width in WIDTHS {
+    for width in Build::WIDTHS {
         let mut nic = devices::full_driver(build(QPS, width), paper(&[]))?;
         for (index, (frame, allowed, qp)) in listed.iter().enumerate() {
             let parsed = nic.receive(frame)?;
@@ -58,7 +59,7 @@ fn every_captured_frame_gets_its_listed_verdict_at_both_widths() -> Result<()> {
 fn captured_frames_keep_their_verdicts_back_to_back_and_with_gaps() -> Result<()> {
     let Some(captures) = shared::path("captures") else { return Ok(()) };
     let listed = listed_frames(&captures)?;
-    for width in WIDTHS {
+    for width in Build::WIDTHS {
         let mut bench = full_bench(width, &[], &[])?;
         for stall in [0.0, 0.25] {
             bench.stall(stall, 1);
@@ -72,7 +73,7 @@ fn captured_frames_keep_their_verdicts_back_to_back_and_with_gaps() -> Result<()
 
 #[test]
 fn damaged_frames_get_the_software_decoders_verdict() -> Result<()> {
-    for width in WIDTHS {
+    for width in Build::WIDTHS {
         let rng = &mut random::seeded(width as u64);
         let mut bench = full_bench(width, &[], &[])?;
         for (require_df, stall) in [(0, 0.0), (1, 0.2)] {
@@ -102,7 +103,7 @@ fn header_shapes() -> impl Iterator<Item = Connection> {
 
 #[test]
 fn frames_may_end_on_any_byte_of_a_beat() -> Result<()> {
-    for width in WIDTHS {
+    for width in Build::WIDTHS {
         let mut bench = full_bench(width, &[], &[])?;
         bench.stall(0.01, 3);
         let mut good = 0;
@@ -153,7 +154,7 @@ fn malformed_cnps_are_counted_by_cause_and_change_no_rate() -> Result<()> {
         (RX_SHORT_CNP, Packet::to(&to).cnp().payload(15).bytes()),
         (RX_BAD_ICRC, wrong_icrc),
     ];
-    for width in WIDTHS {
+    for width in Build::WIDTHS {
         let mut bench = full_bench(width, &[], std::slice::from_ref(&to))?;
         for (counter, frame) in &faults {
             bench.receive(frame.clone());
@@ -174,7 +175,7 @@ fn malformed_cnps_are_counted_by_cause_and_change_no_rate() -> Result<()> {
 
 #[test]
 fn short_marked_frames_and_cnps_back_to_back_all_count() -> Result<()> {
-    for width in WIDTHS {
+    for width in [64, 128, 256, 512] {
         let connections: Vec<_> = (0..QPS).map(connection).collect();
         let mut bench = full_bench(width, &[], &connections)?;
         let two_beats = |to: &Connection| Packet::to(to).marked().payload(7).bytes();

@@ -99,6 +99,27 @@ fn traffic_class_alone_makes_a_qp_take_part() -> Result<()> {
 }
 
 #[test]
+fn priority_mask_picks_qps_by_their_first_tag_or_else_their_dscp() -> Result<()> {
+    let mut bench = full_bench(64, &[], &[])?;
+    bench.write(PRIORITY_MASK, 1 << 3 | 1 << 7)?;
+    let cases: [(u8, &[u32], bool); 6] = [
+        (26, &[], true),
+        (32, &[], false),
+        (63, &[], true),
+        (26, &[0x8100_8001], false),
+        (0, &[0x8100_6001], true),
+        (26, &[0x88A8_0001, 0x8100_6001], false),
+    ];
+    for (qp, (dscp, tags, takes_part)) in (0..).zip(cases) {
+        let to = Connection { traffic_class: dscp << 2 | 2, tags: tags.to_vec(), ..connection(qp) };
+        bench.start(&to)?;
+        assert_eq!(effects(&mut bench, &to)?, if takes_part { (1, 1) } else { (0, 0) }, "QP {qp}");
+    }
+    assert_eq!(counts(&mut bench, [MARKS_IGNORED, CNPS_IGNORED]), [3, 3]);
+    Ok(())
+}
+
+#[test]
 fn refused_start_leaves_the_owners_addresses_alone() -> Result<()> {
     let owner = connection(5);
     let mut bench = full_bench(64, &[], std::slice::from_ref(&owner))?;

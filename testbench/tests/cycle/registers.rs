@@ -70,6 +70,23 @@ fn unmapped_and_read_only_offsets_give_slverr_and_change_nothing() -> Result<()>
 }
 
 #[test]
+fn misaligned_accesses_give_slverr_and_change_nothing() -> Result<()> {
+    let mut bench = full_bench(64, &[], &[])?;
+    for (register, value) in
+        [(LINE_RATE_KBPS, 25_000_000), (QP_COMMAND, Operation::Start as u32), (RX_DATA, 0)]
+    {
+        let before = bench.read(register)?;
+        for offset in (1..4).map(|byte| register.offset + byte) {
+            assert!(!bench.try_write(offset, value)?, "write to {offset:#x}");
+            assert_eq!(bench.try_read(offset)?, None, "read of {offset:#x}");
+        }
+        assert_eq!(bench.read(register)?, before, "{}", register.name);
+    }
+    assert_eq!(bench.passes, []);
+    Ok(())
+}
+
+#[test]
 fn address_and_data_may_come_in_either_order_beside_reads_and_stalls() -> Result<()> {
     let mut bench = full_bench(64, &[], &[])?;
     let rng = &mut random::seeded(1);

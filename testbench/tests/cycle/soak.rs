@@ -3,6 +3,7 @@
 use crate::support::{WIDTHS, build};
 use anyhow::{Context, Result};
 use rnic_cc::ports::Cause;
+use rnic_cc::{Build, Role};
 use rnic_cc_testbench::bench::{EventBench, FullBench};
 use rnic_cc_testbench::{random, stimulus};
 use std::ops::Range;
@@ -39,6 +40,22 @@ fn event_core_follows_the_model_through_collisions_stalls_and_resets() -> Result
 #[test]
 fn full_core_follows_the_model_through_bad_frames_stalls_writes_and_resets() -> Result<()> {
     soak_full_core(0..10)
+}
+
+#[test]
+fn other_widths_roles_and_shared_addresses_follow_the_model() -> Result<()> {
+    let others = [
+        build(64, 64).with_addresses(13)?,
+        build(16, 512).with_role(Role::Sender)?,
+        Build::cached(256, 256, 8)?,
+        Build::cached(256, 64, 8)?.with_role(Role::Sender)?,
+        Build::cached(256, 128, 8)?.with_role(Role::Receiver)?,
+    ];
+    for (seed, build) in (0..).zip(stimulus::optional_builds()?.into_iter().chain(others)) {
+        let mut bench = FullBench::new(build, random::parameters(&mut random::seeded(seed)))?;
+        stimulus::exercise_full(&mut bench, seed, CLOCKS).with_context(|| format!("{build:?}"))?;
+    }
+    Ok(())
 }
 
 #[test]

@@ -7,6 +7,7 @@ use rnic_cc_frames::frame::Packet;
 use rnic_cc_model::nic::{Connection, Nic, Output};
 use rnic_cc_testbench::bench::{EventBench, FullBench};
 
+/// For tests of what lies behind the frame ports. Those of the ports take every width.
 pub const WIDTHS: [usize; 2] = [64, 512];
 pub const QPS: u32 = 16;
 pub const LINE_KBPS: u64 = 10_000_000;
@@ -66,7 +67,17 @@ pub fn full_bench(
     changes: &[(Register, u64)],
     connections: &[Connection],
 ) -> Result<FullBench> {
-    let mut bench = FullBench::new(build(QPS, width), paper(changes))?;
+    bench_of(build(QPS, width), changes, connections)
+}
+
+/// A small build for each width, and for each store of CNPs on the chip that the width can have.
+pub fn frame_builds() -> impl Iterator<Item = Build> {
+    let shared = |width| build(QPS, width).with_addresses(QPS as usize).unwrap();
+    Build::WIDTHS.map(|width| build(QPS, width)).into_iter().chain([64, 512, 1024].map(shared))
+}
+
+pub fn bench_of(build: Build, changes: &[(Register, u64)], connections: &[Connection]) -> Result<FullBench> {
+    let mut bench = FullBench::new(build, paper(changes))?;
     connections.iter().try_for_each(|connection| bench.start(connection))?;
     Ok(bench)
 }

@@ -39,6 +39,8 @@ fn header_compiles_and_gives_the_offsets_and_profiles() -> Result<()> {
 
         let values = Profile::Nvidia.parameters().values();
         let values = values.filter(|(register, _)| *register != registers::LINE_RATE_KBPS);
+        let priority = [(registers::CNP_PRIORITY, 6), (registers::CNP_PRIORITY_MODE, 1)];
+        let values = values.chain(priority.into_iter().filter(|(register, _)| registers.contains(register)));
         let expected: String = (registers.iter().map(|register| format!("{}\n", register.offset)))
             .chain(values.map(|(register, value)| format!("{}={value}\n", register.offset)))
             .collect();

@@ -2,8 +2,8 @@
 
 use crate::{CORES, Workshop};
 use anyhow::Result;
-use rnic_cc::Build;
 use rnic_cc::export::{Top, block_verilog};
+use rnic_cc::{Build, Role};
 use rnic_cc_testbench::export::specimen::Specimen;
 
 /// Any warning makes Verilator fail.
@@ -33,6 +33,25 @@ fn cached_cores_are_lint_clean_at_the_least_the_usual_and_the_most_sizes() -> Re
             workshop.export(build?, top, "rnic_cc")?;
             lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_width_role_and_table_of_addresses_is_lint_clean() -> Result<()> {
+    let workshop = Workshop::new()?;
+    let mut builds = Vec::new();
+    for (width, addresses) in Build::WIDTHS.into_iter().zip([1, 3, 16, 100, Build::MOST_ADDRESSES]) {
+        builds.push(Build::new(64, width)?.with_addresses(addresses)?);
+        builds.push(Build::new(16, width)?.with_role(Role::Sender)?);
+        builds.push(Build::new(1024, width)?.with_role(Role::Receiver)?);
+    }
+    for (width, &role) in [128, 256, 1024].into_iter().zip(Role::ALL) {
+        builds.push(Build::cached(256, width, 8)?.with_role(role)?);
+    }
+    for build in builds {
+        workshop.export(build, Top::Full, "rnic_cc")?;
+        lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
     }
     Ok(())
 }

@@ -153,3 +153,9 @@ fn full_core_at_64_bits_follows_the_model_in_verilator() -> Result<()> {
 fn full_core_at_512_bits_follows_the_model_in_verilator() -> Result<()> {
     soak_full_core(build(512), 20)
 }
+
+#[test]
+fn full_core_with_shared_addresses_follows_the_model_in_verilator() -> Result<()> {
+    let [shared, ..] = stimulus::optional_builds()?;
+    soak_full_core(shared, 10)
+}

@@ -3,7 +3,7 @@
 use crate::{CORES, Workshop, tools};
 use anyhow::Result;
 use rnic_cc::Build;
-use rnic_cc::export::{Top, block_verilog};
+use rnic_cc::export::{block_verilog, bundle::ClockTarget};
 use rnic_cc::hdl::*;
 use rnic_cc_synth::{Flow, Target};
 
@@ -81,7 +81,8 @@ fn datapath() -> Result<String> {
 
 #[test]
 fn memories_multipliers_enables_and_resets_cost_no_extra_logic() -> Result<()> {
-    let flow = Flow { tools: tools()?, target: Target::Ecp5, top: Top::Full, seeds: 2, endpoints: 1 };
+    let flow =
+        Flow { tools: tools()?, target: Target::Ecp5, clock: ClockTarget::Narrow, seeds: 2, endpoints: 1 };
     let report = flow.run("datapath".into(), &datapath()?, Workshop::new()?.0.path())?;
     let area = report.area;
     assert_eq!((area.block_rams, area.multipliers, area.flip_flops), (2, 1, 36));
@@ -99,8 +100,13 @@ fn memories_multipliers_enables_and_resets_cost_no_extra_logic() -> Result<()> {
 
 #[test]
 fn memories_map_to_block_ram_on_ultrascale_plus() -> Result<()> {
-    let flow =
-        Flow { tools: tools()?, target: Target::UltrascalePlus, top: Top::Full, seeds: 0, endpoints: 0 };
+    let flow = Flow {
+        tools: tools()?,
+        target: Target::UltrascalePlus,
+        clock: ClockTarget::Narrow,
+        seeds: 0,
+        endpoints: 0,
+    };
     let report = flow.run("datapath".into(), &datapath()?, Workshop::new()?.0.path())?;
     assert_eq!(report.area.block_rams, 2, "{report}");
     Ok(())

@@ -65,6 +65,13 @@ fn full_core_at_512_bits_equals_rust_in_verilator() -> Result<()> {
 }
 
 #[test]
+fn other_widths_roles_and_shared_addresses_equal_rust_in_verilator() -> Result<()> {
+    stimulus::optional_builds()?.into_iter().try_for_each(|build| {
+        replay::<FullInputs, FullOutputs>(Top::Full, build, &stimulus::full(build, 1, CLOCKS / 2)?)
+    })
+}
+
+#[test]
 fn cached_cores_equal_rust_in_verilator() -> Result<()> {
     let build = cached(64);
     replay::<EventInputs, EventOutputs>(Top::Event, build, &stimulus::event(build, 1, CLOCKS)?)?;

@@ -8,7 +8,7 @@ use crate::wave::Waves;
 use anyhow::{Result, anyhow, ensure};
 use rnic_cc::Build;
 use rnic_cc::ports::{Feedback, Operation, Parsed, TapControl, Verdict};
-use rnic_cc::registers::{self, CacheSettings, Parameters, Register};
+use rnic_cc::registers::{self, CacheSettings, Parameters, Register, Setup};
 use rnic_cc_frames::frame::{self, Packet};
 use rnic_cc_model::image::Image;
 use rnic_cc_model::nic::{CacheCounts, Connection, MarkCounts, Nic, Output};
@@ -122,6 +122,12 @@ impl FullDriver {
     /// Changes the parameters from now on, one register at a time.
     pub fn configure(&mut self, parameters: Parameters) -> Result<()> {
         parameters.values().try_for_each(|(register, value)| self.update(register, value))
+    }
+
+    /// Changes the settings of the parser, and of the CNPs of QPs that start from now on.
+    pub fn configure_frames(&mut self, setup: Setup) -> Result<()> {
+        let mut of_all_qps = setup.values().take_while(|&(register, _)| register != registers::QP_NUMBER);
+        of_all_qps.try_for_each(|(register, value)| self.update(register, value))
     }
 
     /// Streams a frame in, and runs until it has had all of its effects.

@@ -48,9 +48,12 @@ pub trait Pins: Copy + Debug + Default + PartialEq + 'static {
     fn unflatten(build: Build, words: &mut impl Iterator<Item = u64>) -> Self;
 }
 
+/// The 64-bit lanes of the widest bus.
+pub const MAX_LANES: usize = Build::WIDTHS[Build::WIDTHS.len() - 1] / 64;
+
 /// `N` bits for each 64-bit lane of the widest bus. Lanes that a build lacks are ignored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Lanes<const N: usize>(pub [U<N>; 8]);
+pub struct Lanes<const N: usize>(pub [U<N>; MAX_LANES]);
 
 /// A port that only a build with a cache has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

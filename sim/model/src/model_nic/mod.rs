@@ -24,6 +24,8 @@ struct Row {
     qp: u32,
     state: QpState,
     takes_part: bool,
+    /// Its CNPs are issued and then discarded.
+    muted: bool,
     /// 0 is the DCQCN pipeline.
     program: u8,
     context: Context<Fixed>,
@@ -67,6 +69,7 @@ impl ModelNic {
             qp,
             state: QpState::Free,
             takes_part: false,
+            muted: false,
             program: 0,
             context: self.dcqcn.initial(),
             pacer: Pacer::default(),
@@ -156,7 +159,7 @@ impl ModelNic {
             self.notifier.do_chore(self.now_ns);
         }
         self.notifier_due_ns = self.notifier.due_ns();
-        for index in self.notifier.issued.drain(..) {
+        for index in self.notifier.issued.drain(..).filter(|&index| !self.rows[index].muted) {
             self.outputs.push(Output {
                 at_ns: self.now_ns,
                 qp: self.rows[index].qp,
@@ -225,6 +228,7 @@ impl Nic for ModelNic {
             qp,
             state: QpState::Active,
             takes_part: matches!(traffic_class & 3, 1 | 2),
+            muted: connection.has_group_address(),
             program: self.engine.chosen,
             context: self.dcqcn.initial(),
             pacer: Pacer::new(self.now_ns as u32),

@@ -120,3 +120,32 @@ fn bad_frames_teach_no_qp_and_strangers_move_no_rate() {
     replay.assert_says("ignored 2 frames");
     replay.assert_says("frame 5, from 192.0.2.9");
 }
+
+#[test]
+fn nvidia_sends_its_cnps_at_priority_6_and_the_paper_at_the_qps() {
+    let tagged = Connection { tags: vec![0x8100_6064], ..connection((1, 17), (2, 23)) };
+    for (profile, tag) in [("paper", 0x8100_6064), ("nvidia", 0x8100_C064)] {
+        let cnps = Replay::records(&spaced(&[Packet::to(&tagged).marked()]), &["--profile", profile]).cnps();
+        assert_eq!((&cnps[0].1.tags[..], cnps[0].1.traffic_class >> 2), (&[tag][..], 48), "{profile}");
+    }
+}
+
+#[test]
+fn marks_to_a_group_address_get_a_warning_and_no_cnp() {
+    let group = Connection { local_ip: [239, 1, 1, 1].into(), ..connection((1, 0xFF_FFFF), (2, 23)) };
+    let replay = Replay::records(&spaced(&[Packet::to(&group).marked()]), &[]);
+    assert_eq!(replay.columns("qps.csv", &["marked", "cnps_sent"]), ["1 0"]);
+    assert!(replay.cnps().is_empty());
+    replay.assert_says("QP 16777215@239.1.1.1: no CNP is sent from a multicast or broadcast");
+}
+
+#[test]
+fn marks_for_a_datagram_qp_get_a_warning_that_only_one_sender_is_served() {
+    let datagram = |sender: u8| {
+        let payload = vec![0x80, 1, 0, 0, 0, 0, 0, sender];
+        Packet { opcode: 0x64, payload, ..Packet::to(&connection((1, 17), (sender, 0))) }.marked()
+    };
+    let replay = Replay::records(&spaced(&[datagram(5), datagram(6)]), &[]);
+    assert_eq!(Vec::from_iter(replay.cnps().iter().map(|(_, cnp)| cnp.qp)), [5]);
+    replay.assert_says("(UD) QP 17@192.0.2.1: the core serves only connected QPs");
+}

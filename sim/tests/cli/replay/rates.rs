@@ -18,6 +18,15 @@ fn marks_are_answered_once_a_window_of_the_profile() {
 }
 
 #[test]
+fn nvidia_spaces_the_cnps_of_all_qps_and_serves_them_in_turn() {
+    let ends = [17, 18, 19].map(|qp| connection((1, qp), (2, qp)));
+    let marks = [0, 1, 2, 0, 1, 2].map(|index| Record::at(0, Packet::to(&ends[index]).marked().bytes()));
+    let cnps = Replay::records(&marks, &["--profile", "nvidia"]).cnps();
+    let sent = cnps.iter().map(|(time_ns, cnp)| (*time_ns, cnp.qp));
+    assert_eq!(Vec::from_iter(sent), [(0, 17), (4_000, 18), (8_000, 19), (12_000, 17)]);
+}
+
+#[test]
 fn cnp_halves_the_rate_which_recovers_for_as_long_as_the_tail() {
     let records = spaced(&[Packet::to(&ends()).cnp()]);
     let short = Replay::records(&records, &["--line-rate", "8Mbps", "--tail", "110us"]);

@@ -1,0 +1,155 @@
+//! The full core's transmit path: requests for CNPs go in; frames come out.
+
+use crate::Build;
+use crate::cnp::builder::{
+    CnpPort, Composer, LOCAL_FIELDS, MemoryFrames, OwnAddresses, PackedFrames, RequestQueue, SharedAddresses,
+    WholeFrames, max_outstanding,
+};
+use crate::hdl::*;
+use crate::ports::{Event, Response, StreamControl};
+use crate::qp::cache::types::{Burst, ToFrames, WriteBeat};
+use crate::registers::Setup;
+
+/// From this width on, rebuilding a frame from its fields would cost a thousand LUTs and the clock.
+const WHOLE_FRAMES_WIDTH: usize = 512;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Store {
+    Packed,
+    Whole,
+    Memory,
+}
+
+fn store(build: Build) -> Store {
+    if build.cache().is_some() {
+        Store::Memory
+    } else if build.width() >= WHOLE_FRAMES_WIDTH && build.addresses().is_none() {
+        Store::Whole
+    } else {
+        Store::Packed
+    }
+}
+
+logic_block! {
+    /// Chooses a store for the CNPs, and wires it between the composer and the port.
+    ///
+    /// Without a cache, a CNP's first beat shows 4 clocks after `issued`.
+    pub struct TransmitPath(build: Build) {
+        pub clock: Signal<In, Clock>,
+        pub rst: Signal<In, bool>,
+        /// The sweep after a reset.
+        pub sweeping: Signal<In, bool>,
+        pub setup: Signal<In, Setup>,
+        pub compose: Signal<In, bool>,
+        pub composed: Signal<Out, Response>,
+        pub release: Signal<In, bool>,
+        pub setting_address: Signal<Out, U<8>>,
+        pub setting_value: Signal<In, U<32>>,
+        pub issued: Signal<In, Event>,
+        pub done: Signal<Out, bool>,
+        pub discarded: Signal<Out, bool>,
+        pub tdata: Vec<Signal<Out, U<64>>> = several(build.lanes()),
+        pub tkeep: Vec<Signal<Out, U<8>>> = several(build.lanes()),
+        pub control: Signal<Out, StreamControl>,
+        pub tready: Signal<In, bool>,
+        /// To and from the memory port of a cache.
+        pub read: Signal<Out, Burst>,
+        pub wants_to_write: Signal<Out, bool>,
+        pub write: Signal<Out, WriteBeat>,
+        pub memory: Signal<In, ToFrames>,
+        composer: Composer = Composer::new(),
+        requests: Optional<RequestQueue> = Optional::when(store(build) != Store::Memory, || {
+            RequestQueue::new(build.rows(), max_outstanding(build.lanes()))
+        }),
+        packed: Optional<PackedFrames> =
+            Optional::when(store(build) == Store::Packed, || PackedFrames::new(build.row_bits(), build.lanes())),
+        own_addresses: Optional<OwnAddresses> =
+            Optional::when(store(build) == Store::Packed && build.addresses().is_none(), || {
+                OwnAddresses::new(build.row_bits())
+            }),
+        shared_addresses: Optional<SharedAddresses> = Optional::when(build.addresses().is_some(), || {
+            SharedAddresses::new(build.row_bits(), build.addresses().unwrap_or_default())
+        }),
+        whole: Optional<WholeFrames> =
+            Optional::when(store(build) == Store::Whole, || WholeFrames::new(build.row_bits(), build.lanes())),
+        in_memory: Optional<MemoryFrames> =
+            Optional::when(store(build) == Store::Memory, || MemoryFrames::new(build.qps(), build.lanes())),
+        port: CnpPort = CnpPort::new(build.lanes()),
+        clear: Signal<Local, bool>,
+    }
+}
+
+impl Logic for TransmitPath {
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.clear.next = self.sweeping.val();
+        connect!(self => self.composer, self.requests, self.packed, self.shared_addresses, self.whole, self.in_memory: clear);
+        connect!(self => self.composer: setup);
+        self.composer.start.next = self.compose.val();
+        self.setting_address.next = self.composer.register.val();
+        self.composer.register_value.next = self.setting_value.val();
+        self.composer.room.next = Response { valid: self.composer.measured.val(), refused: false };
+        self.composed.next = self.composer.done.val();
+        connect!(self.composer => self.packed, self.own_addresses, self.shared_addresses, self.whole, self.in_memory: halfword, composed);
+        connect!(self => self.requests, self.in_memory: issued);
+        connect!(self.composer => self.requests: replacing);
+        connect!(self.requests => self.packed, self.whole: request);
+
+        if self.packed.is_present() {
+            connect!(self.packed => self.requests: taken);
+            connect!(self.packed => self.port: beat);
+            self.packed.ready.next = self.port.ready[0].val();
+            for lane in 0..self.packed.data.len() {
+                self.port.data[lane].next = self.packed.data[lane].val();
+            }
+        }
+        connect!(self.packed => self.own_addresses, self.shared_addresses: load);
+        if self.own_addresses.is_present() {
+            self.own_addresses.row.next = self.requests.request.val().row;
+            for field in 0..LOCAL_FIELDS {
+                self.packed.local[field].next = self.own_addresses.local[field].val();
+            }
+        }
+        if self.shared_addresses.is_present() {
+            connect!(self => self.shared_addresses: rst, release);
+            self.shared_addresses.claim.next = self.composer.measured.val();
+            self.composer.room.next = self.shared_addresses.claimed.val();
+            self.shared_addresses.issued.next = self.issued.val().valid;
+            self.shared_addresses.done.next = self.port.done.val();
+            self.shared_addresses.row.next = self.requests.request.val().row;
+            self.packed.request.next.valid =
+                self.requests.request.val().valid && !self.shared_addresses.unread.val();
+            for field in 0..LOCAL_FIELDS {
+                self.packed.local[field].next = self.shared_addresses.local[field].val();
+            }
+        }
+        if self.whole.is_present() {
+            connect!(self.whole => self.requests: taken);
+            connect!(self.whole => self.port: beat);
+            for lane in 0..self.whole.data.len() {
+                self.whole.ready[lane].next = self.port.ready[lane].val();
+                self.port.data[lane].next = self.whole.data[lane].val();
+            }
+        }
+        if self.in_memory.is_present() {
+            self.in_memory.store.next = self.composer.done.val().valid;
+            self.composed.next = self.in_memory.stored.val();
+            connect!(self.in_memory => self.port: beat);
+            for lane in 0..self.in_memory.data.len() {
+                self.in_memory.ready[lane].next = self.port.ready[lane].val();
+                self.port.data[lane].next = self.in_memory.data[lane].val();
+            }
+        }
+        connect!(self => self.in_memory: memory);
+        connect!(self.in_memory => self: read, wants_to_write, write);
+
+        // A sink that shares the reset must not see one more beat of a frame that it has forgotten.
+        self.port.clear.next = self.rst.val() || self.sweeping.val();
+        connect!(self => self.port: tready);
+        connect!(self.port => self: control, done, discarded);
+        for lane in 0..self.tdata.len() {
+            self.tdata[lane].next = self.port.tdata[lane].val();
+            self.tkeep[lane].next = self.port.tkeep[lane].val();
+        }
+    }
+}
