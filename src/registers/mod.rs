@@ -4,6 +4,7 @@ mod counters;
 mod declare;
 mod port;
 mod program_loader;
+mod program_read_back;
 mod read_back;
 mod table;
 
@@ -12,6 +13,7 @@ use crate::hdl::{U, record};
 pub(crate) use counters::Counters;
 pub(crate) use port::RegisterPort;
 pub(crate) use program_loader::ProgramLoader;
+pub(crate) use program_read_back::ProgramReadBack;
 pub(crate) use read_back::ReadBack;
 use std::fmt;
 pub use table::*;
@@ -57,7 +59,8 @@ pub fn of(build: Build) -> impl Iterator<Item = Register> {
     let engined = |registers| if build.engine_lanes() > 0 { registers } else { &[][..] };
     let identity = [IDENTITY, cached(CACHE_IDENTITY), engined(ENGINE_IDENTITY)];
     let settings = [PARAMETERS, SETUP, cached(CACHE_SETTINGS), engined(ENGINE_SETTINGS)];
-    let readouts = [READ_BACK, COUNTERS, cached(CACHE_COUNTERS), engined(ENGINE_COUNTERS)];
+    let readouts =
+        [READ_BACK, engined(ENGINE_READ_BACK), COUNTERS, cached(CACHE_COUNTERS), engined(ENGINE_COUNTERS)];
     let mut registers =
         Vec::from_iter(identity.into_iter().chain(settings).chain(readouts).flatten().copied());
     registers.sort_by_key(|register| register.offset);

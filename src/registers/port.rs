@@ -12,7 +12,7 @@ const OKAY: u64 = 0b00;
 const SLVERR: u64 = 0b10;
 
 // A read-back word is picked by the low bits of its address.
-const _: () = assert!(READ_BACK[0].offset.is_multiple_of(32));
+const _: () = assert!(READ_BACK[0].offset.is_multiple_of(64));
 
 codes! {
     enum Kind {
@@ -96,7 +96,7 @@ logic_block! {
         /// From `go` to `result`: the word address of a setting, and its value two clocks later.
         pub setting_address: Signal<In, U<WORD_BITS>>,
         pub setting_value: Signal<Out, U<32>>,
-        pub read_back_number: Signal<Out, U<3>>,
+        pub read_back_number: Signal<Out, U<4>>,
         /// Within 2 clocks of its number.
         pub read_back: Signal<In, U<32>>,
         pub count: Signal<In, Count>,
@@ -137,7 +137,7 @@ impl Logic for RegisterPort {
         self.write.next = written;
         self.go.next = self.commands.q.val().get_bit(1);
         self.loaded.next = state != State::Load;
-        self.read_back_number.next = word.get_bits::<3>(0);
+        self.read_back_number.next = word.get_bits::<4>(0);
         self.setting_value.next = self.copy.q.val();
 
         // `rule` has the second half in `Compare`, and the first from then on.

@@ -13,6 +13,7 @@ logic_block! {
         pub write: Signal<In, Write>,
         pub load: Signal<Out, Load>,
         pub command_program: Signal<Out, U<4>>,
+        pub state_number: Signal<Out, U<4>>,
         settings: EngineBank,
         loads: DFF<bool>,
     }
@@ -32,5 +33,6 @@ impl Logic for ProgramLoader {
             word: (settings.program_high.get_bits::<54>(0) << 32) | settings.program_word.get_bits::<54>(0),
         };
         self.command_program.next = settings.qp_program;
+        self.state_number.next = settings.qp_state_number;
     }
 }

@@ -181,6 +181,8 @@ settings! {
         0x1DC program_high: 22 = 0, 0..=0x3F_FFFF;
         /// Its bits 31:0. Writing them stores the word.
         0x1E0 program_word: 32 = 0, 0..=0xFFFF_FFFF;
+        /// The word of program state that `QP_STATE_WHOLE` and `QP_STATE_FRACTION` show.
+        0x1E4 qp_state_number: 4 = 0, 0..=15;
     }
 }
 
@@ -201,6 +203,20 @@ readouts! { READ_BACK {
     0x218 QP_STAGES,
     /// Marks that wait for their window or for service now.
     0x21C MARKS_WAITING,
+}}
+
+// They follow on from `READ_BACK`.
+readouts! { ENGINE_READ_BACK {
+    /// After a read command: bit 0 if the QP has a program, and bit 1 if that has set a window. Without a program the next four are 0.
+    0x220 QP_PROGRAM_STATUS,
+    /// After a read command: the QP gets no permit while this many bytes are in flight.
+    0x224 QP_WINDOW_BYTES,
+    /// After a read command: the bytes reported as sent, less those of ACKs and NACKs.
+    0x228 QP_IN_FLIGHT_BYTES,
+    /// After a read command: word `QP_STATE_NUMBER` of the program's state, rounded down, as a signed number.
+    0x22C QP_STATE_WHOLE,
+    /// The 22 bits of that word below the point.
+    0x230 QP_STATE_FRACTION,
 }}
 
 // The full core says what each of these counts, by its name in `CounterPulses`.

@@ -13,7 +13,8 @@ use crate::qp::cache::types::FromFrames;
 use crate::qp::setup::QpSetup;
 use crate::qp::swept_rows;
 use crate::registers::{
-    CacheBank, CounterPulses, Counters, ParameterBank, ProgramLoader, ReadBack, RegisterPort, SetupBank,
+    CacheBank, CounterPulses, Counters, ParameterBank, ProgramLoader, ProgramReadBack, ReadBack,
+    RegisterPort, SetupBank,
 };
 use crate::types::Time;
 use crate::{Build, EventCore};
@@ -91,6 +92,7 @@ logic_block! {
         cache_settings: Optional<CacheBank> = optional(cached(build)),
         program_loader: Optional<ProgramLoader> = Optional::when(programmable(build), ProgramLoader::new),
         read_back: ReadBack = ReadBack::new(),
+        program_read_back: Optional<ProgramReadBack> = Optional::when(programmable(build), ProgramReadBack::new),
         counters: Counters = Counters::new(build),
         qp_setup: QpSetup = QpSetup::new(),
         receive: ReceivePath = ReceivePath::new(build),
@@ -117,10 +119,20 @@ impl Logic for FullCore {
         self.s_axil_out.next = self.registers.response.val();
         connect!(self.registers => self.parameters, self.setup, self.cache_settings, self.program_loader: write);
         self.program_loader.open.next = ready;
-        self.read_back.number.next = self.registers.read_back_number.val();
+        let read_back_number = self.registers.read_back_number.val();
+        self.read_back.number.next = read_back_number.get_bits::<3>(0);
         self.read_back.refused.next = self.qp_setup.result.val().refused;
         connect!(self.events => self.read_back: report, marks_waiting);
-        self.registers.read_back.next = self.read_back.value.val();
+        self.program_read_back.number.next = read_back_number.get_bits::<3>(0);
+        self.program_read_back.report.next = self.events.program_report.val();
+        self.program_read_back.state.next = self.events.program_state.val();
+        connect!(self.program_loader => self.program_read_back: state_number);
+        self.registers.read_back.next = if self.program_read_back.is_present() && read_back_number.get_bit(3)
+        {
+            self.program_read_back.value.val()
+        } else {
+            self.read_back.value.val()
+        };
         self.registers.count.next = self.counters.shown.val();
         self.qp_setup.clear.next = sweeping;
         self.qp_setup.setup.next = self.setup.values.val();

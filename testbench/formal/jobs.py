@@ -235,6 +235,14 @@ JOBS = (
         after_flattening=free("u_reader.in_order"),
     ),
     Job(
+        "merge",
+        "merge",
+        loaded("programmable_program_engine_coalescer", "addend_adds", "1'b0"),
+        Method.INDUCTION_ON_BITS,
+        depth=15,
+        core="--top event --qps 2 --engine 1",
+    ),
+    Job(
         "tracker",
         "tracker",
         loaded("tracker_marks_words", "bypassed", "1'b0"),

@@ -10,8 +10,8 @@
 use rnic_cc::isa::Handler;
 use rnic_cc::ports::Feedback;
 
-/// From the last instruction of a QP's batch to the first of its next, while a thread is free.
-pub const TURNAROUND_CLOCKS: u64 = 32;
+/// What a QP loses between two batches while a thread is free, beside the service times of their events.
+pub const TURNAROUND_CLOCKS: u64 = 23;
 
 const HOPS: usize = 8;
 /// The events whose bytes add up, in the order in which they run.

@@ -111,6 +111,9 @@ logic_block! {
         reading: Delay<Lookup> = Delay::new(2),
         checked: DFF<Request>,
         found: DFF<Request>,
+        /// Beside `checked`: it is feedback; the row's owner is another QP.
+        is_feedback: DFF<bool>,
+        qp_differs: DFF<bool>,
         writes_owner: DFF<bool>,
         ignored: DFF<bool>,
         reply: DFF<WordReply>,
@@ -235,14 +238,14 @@ impl Logic for Dispatcher {
 
         let lookup = self.reading.late.val();
         let owner = self.owners.loaded.val();
-        let is_owners_feedback =
-            lookup.is_feedback && lookup.is_known_kind && owner.active && owner.qp == lookup.qp;
         self.checked.d.next = Request {
-            merges: is_owners_feedback || (lookup.is_notice && owner.active) || lookup.is_start,
+            merges: (owner.active && ((lookup.is_feedback && lookup.is_known_kind) || lookup.is_notice))
+                || lookup.is_start,
             program: owner.program,
             ..lookup.request
         };
-        self.ignored.d.next = lookup.is_feedback && !is_owners_feedback;
+        self.is_feedback.d.next = lookup.is_feedback;
+        self.qp_differs.d.next = owner.qp != lookup.qp;
         self.feedback_ignored.next = self.ignored.q.val();
         self.reply.d.next = WordReply::default();
         if lookup.reads_owner {
@@ -254,10 +257,12 @@ impl Logic for Dispatcher {
         self.word_reply.next = self.reply.q.val();
 
         let checked = self.checked.q.val();
+        let is_accepted = checked.merges && !(self.is_feedback.q.val() && self.qp_differs.q.val());
+        self.ignored.d.next = self.is_feedback.q.val() && !is_accepted;
         self.wanted.next = HandlerRef { program: checked.program, handler: checked.handler };
         self.found.d.next = Request {
-            merges: checked.merges && self.is_present.val(),
-            acknowledges: checked.merges
+            merges: is_accepted && self.is_present.val(),
+            acknowledges: is_accepted
                 && (checked.handler == Handler::Ack || checked.handler == Handler::Nack),
             ..checked
         };

@@ -113,7 +113,7 @@ logic_block! {
         collector: Collector = Collector::new(build),
         commands: Commands = Commands::new(),
         drain: Drain = Drain::new(),
-        words: WordPort = WordPort::new(FIRST_LANE + build.engine_lanes()),
+        words: WordPort = WordPort::new(build, FIRST_LANE + build.engine_lanes()),
         working: Linger = Linger::new(HANDOVER_CLOCKS),
         clear: DFF<bool>,
         loading: DFF<Load>,

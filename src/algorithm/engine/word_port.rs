@@ -1,4 +1,5 @@
 use super::types::ROW_WORDS;
+use crate::Build;
 use crate::hdl::*;
 use crate::qp::port::{WordAnswer, WordRequest};
 
@@ -25,7 +26,7 @@ logic_block! {
     ///
     /// One word is under way at a time, for 6 clocks or more. It goes to every block that keeps words, and one
     /// of them replies. A number that names no word reads as 0. Reset abandons it.
-    pub struct WordPort(keepers: usize) {
+    pub struct WordPort(build: Build, keepers: usize) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub store_request: Signal<In, WordRequest>,
@@ -45,6 +46,7 @@ logic_block! {
         answers_store: DFF<bool>,
         answers_control: DFF<bool>,
         reply: Signal<Local, WordReply>,
+        _row_mask: u64 = build.rows() as u64 - 1,
     }
 }
 
@@ -61,7 +63,8 @@ impl Logic for WordPort {
         let done = step == Step::Wait && self.reply.val().done && !self.clear.val();
         self.store_ready.next = step == Step::OpenToStore;
         self.control_ready.next = step == Step::OpenToControl;
-        self.request.next = self.current.q.val();
+        self.request.next =
+            WordRequest { row: self.current.q.val().row & self._row_mask, ..self.current.q.val() };
         self.store_answer.next =
             WordAnswer { valid: self.answers_store.q.val(), data: self.old_word.q.val() };
         self.control_answer.next =

@@ -16,7 +16,7 @@ and the register's name in lower case. So is each setting of a [cache](cache.md)
 This page is generated from `src/registers/table.rs` by `UPDATE_DOCS=1 cargo test -p rnic-cc register_page`.
 ";
 
-const SECTIONS: [(&str, &[Register]); 11] = [
+const SECTIONS: [(&str, &[Register]); 12] = [
     ("Identity", IDENTITY),
     ("Parameters", PARAMETERS),
     ("Frames and QP set-up", SETUP),
@@ -27,6 +27,7 @@ const SECTIONS: [(&str, &[Register]); 11] = [
     ("With a cache: counters", CACHE_COUNTERS),
     ("With the engine: identity", ENGINE_IDENTITY),
     ("With the engine: settings", ENGINE_SETTINGS),
+    ("With the engine: read-back", ENGINE_READ_BACK),
     ("With the engine: counters", ENGINE_COUNTERS),
 ];
 

@@ -5,7 +5,7 @@ use anyhow::Result;
 use rand::Rng;
 use rnic_cc::isa::{FIRST_ENTRY, INSTRUCTIONS, PRESENT, PROGRAM_ADDRESSES};
 use rnic_cc::ports::{Command, Event, Load, Operation, Sent};
-use rnic_cc::registers::{BUILD_ENGINE, FEEDBACK_IGNORED};
+use rnic_cc::registers::{self, BUILD_ENGINE, FEEDBACK_IGNORED};
 use rnic_cc_cosim::driver::EventDriver;
 use rnic_cc_cosim::driver::pins::{Engined, EventInputs};
 use rnic_cc_lang::{Override, Program};
@@ -35,6 +35,42 @@ fn the_full_core_loads_programs_through_its_registers_and_counts_stray_feedback(
     let ignored = rtl.read(FEEDBACK_IGNORED)?;
     rtl.feedback(&event(Handler::Ack, 8, 0, 0))?;
     assert_eq!([rtl.read(FEEDBACK_IGNORED)?, rtl.read(BUILD_ENGINE)?], [ignored + 1, 2]);
+    Ok(())
+}
+
+#[test]
+fn the_registers_read_back_the_window_the_bytes_in_flight_and_the_state() -> Result<()> {
+    let program = "state level = -2.25; state last = 0\non ack { last = rtt; window = 5000 }\non nack { window = 4000 }";
+    let mut nic = running(full_driver(engine(4, 2), Parameters::at_reset())?, program);
+    nic.choose_program(0)?;
+    nic.start(&connection(1))?;
+    nic.sent(0, 3_000)?;
+    nic.feedback(&event(Handler::Nack, 0, 100, 0))?;
+    nic.feedback(&event(Handler::Ack, 0, 1_000, 7_777))?;
+    nic.fail(0)?;
+    // The first word is the compiler's count of acknowledged bytes.
+    let words = [[1_100, 0], [-3i32 as u32, 3 << 20], [7_777, 0], [0, 0]];
+    for (qp, report, words) in [(0, [3, 5_000, 1_900], words), (1, [0; 3], [[0; 2]; 4])] {
+        nic.write(registers::QP_NUMBER, qp)?;
+        nic.write(registers::QP_COMMAND, Operation::Read as u32)?;
+        let shown = [registers::QP_PROGRAM_STATUS, registers::QP_WINDOW_BYTES, registers::QP_IN_FLIGHT_BYTES];
+        assert_eq!(shown.map(|register| nic.read(register).unwrap()), report);
+        for (number, word) in (0..).zip(words) {
+            nic.write(registers::QP_STATE_NUMBER, number)?;
+            assert_eq!([nic.read(registers::QP_STATE_WHOLE)?, nic.read(registers::QP_STATE_FRACTION)?], word);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_model_too_refuses_a_start_on_a_program_that_is_not_loaded() -> Result<()> {
+    let mut nic = model("swift");
+    for program in [2, 9] {
+        nic.choose_program(program)?;
+        let error = nic.start(&connection(1)).unwrap_err();
+        assert_eq!(error.to_string(), format!("QP 1 cannot start: program {program} is not loaded"));
+    }
     Ok(())
 }
 

@@ -3,8 +3,10 @@
 use super::*;
 use anyhow::Result;
 use rand::Rng;
-use rnic_cc::ports::{Feedback, Operation};
+use rnic_cc::ports::{Feedback, Operation, Sent};
+use rnic_cc_cosim::driver::pins::EventOutputs;
 use rnic_cc_lang::{BUILT_IN, Program};
+use rnic_cc_model::coalescer::TURNAROUND_CLOCKS;
 use rnic_cc_testbench::clocked::Clocked;
 use rnic_cc_testbench::path::Path;
 use rnic_cc_testbench::random;
@@ -112,6 +114,38 @@ fn a_flood_for_one_qp_neither_closes_the_port_nor_delays_another_qp() -> Result<
 }
 
 #[test]
+fn a_flooded_qp_runs_its_batches_as_often_as_the_model_says() -> Result<()> {
+    let program = "state total = 0\non ack { total += bytes; grant = total }";
+    let [_, service_clocks] = image(program).code.service_clocks(Handler::Ack).unwrap();
+    let mut core = clocked(2, 1, program)?;
+    let mut grant_clocks = Vec::new();
+    for _ in 0..1_000 {
+        core.feedback.push_back(event(Handler::Ack, 0, 1, 0));
+        if core.tick().grant.0.valid {
+            grant_clocks.push(core.clocks);
+        }
+    }
+    let periods = Vec::from_iter(grant_clocks.windows(2).map(|pair| pair[1] - pair[0]));
+    assert!(periods.len() > 10);
+    assert_eq!(periods, vec![service_clocks + TURNAROUND_CLOCKS; periods.len()]);
+    Ok(())
+}
+
+#[test]
+fn an_ack_that_waits_for_its_handler_opens_the_window_at_once() -> Result<()> {
+    let mut core = clocked(2, 1, &format!("{}\non start {{ window = 1000 }}", slow_counter()))?;
+    let first_clock_of =
+        |core: &mut Clocked, happens: fn(&EventOutputs) -> bool| (0..1_000).find(|_| happens(core.tick()));
+    core.sent.push_back(Sent { valid: true, qp: 0.into(), bytes: 1_000.into() });
+    assert_eq!(first_clock_of(&mut core, |outputs| outputs.permit.valid), None);
+    core.feedback.extend([event(Handler::Ack, 0, 0, 0), event(Handler::Ack, 0, 1, 0)]);
+    let permit_clock = first_clock_of(&mut core, |outputs| outputs.permit.valid);
+    assert!(permit_clock.is_some_and(|clock| clock <= 36), "{permit_clock:?}");
+    assert!(first_clock_of(&mut core, |outputs| outputs.grant.0.valid).is_some_and(|clock| clock > 200));
+    Ok(())
+}
+
+#[test]
 fn more_busy_qps_than_batches_close_the_port_and_lose_no_byte_or_mark() -> Result<()> {
     const QPS: usize = 128;
     let (mut core, rng) = (clocked(QPS as u32, 2, &slow_counter())?, &mut random::seeded(1));
@@ -147,11 +181,7 @@ fn a_read_ends_while_every_clock_of_both_pipelines_is_taken() -> Result<()> {
     let mut core = clocked(16, 1, &format!("{}\non start {{ window = 12345 }}", slow_counter()))?;
     for index in 0..20_000 {
         core.feedback.push_back(event(Handler::Ack, index % 16, 0, 0));
-        core.sent.push_back(rnic_cc::ports::Sent {
-            valid: true,
-            qp: u64::from(index % 16).into(),
-            bytes: 0.into(),
-        });
+        core.sent.push_back(Sent { valid: true, qp: u64::from(index % 16).into(), bytes: 0.into() });
     }
     assert!(core.command(Operation::Read, 3, 0)?);
     assert_eq!(core.outputs.program_report.0.window_bytes, 12_345);
