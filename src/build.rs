@@ -13,6 +13,34 @@ pub struct Build {
     engine_lanes: usize,
     role: Role,
     addresses: Option<usize>,
+    wide_cfg: bool,
+    reset_words: ResetWords,
+}
+
+/// The first words of the register map, which hold every setting.
+const SETTING_WORDS: usize = 128;
+
+/// Reset values in place of the register table's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct ResetWords {
+    given: u128,
+    values: [u32; SETTING_WORDS],
+}
+
+impl ResetWords {
+    const NONE: Self = Self { given: 0, values: [0; SETTING_WORDS] };
+
+    fn get(&self, word: usize) -> Option<u32> {
+        self.values.get(word).copied().filter(|_| self.given >> word & 1 == 1)
+    }
+}
+
+impl fmt::Debug for ResetWords {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map()
+            .entries((0..SETTING_WORDS).filter_map(|word| Some((4 * word, self.get(word)?))))
+            .finish()
+    }
 }
 
 /// Which ends of DCQCN a core plays. The ports are the same for all, and those of a missing end stay idle.
@@ -145,6 +173,30 @@ impl Build {
         self.role == Role::Sender && self.width >= 256
     }
 
+    /// The same core, whose exported event top has a `cfg_*` pin for every parameter, at its full width.
+    /// Otherwise it has the 25 narrow pins, and the other parameters are fixed at their reset values.
+    pub fn with_wide_cfg(self) -> Self {
+        Self { wide_cfg: true, ..self }
+    }
+
+    /// Whether the exported event top has every parameter at its full width.
+    pub fn wide_cfg(self) -> bool {
+        self.wide_cfg
+    }
+
+    /// `None` if no setting can lie at that offset.
+    pub(crate) fn with_reset_word(mut self, offset: u16, value: u32) -> Option<Self> {
+        let word = usize::from(offset / 4);
+        *self.reset_words.values.get_mut(word)? = value;
+        self.reset_words.given |= 1 << word;
+        Some(self)
+    }
+
+    /// The reset value of the register at `offset`, if the build has its own.
+    pub(crate) fn reset_word(&self, offset: u16) -> Option<u32> {
+        self.reset_words.get(usize::from(offset / 4))
+    }
+
     /// Which ends of DCQCN the core plays.
     pub fn role(self) -> Role {
         self.role
@@ -214,6 +266,8 @@ impl Default for Build {
             engine_lanes: 0,
             role: Role::Both,
             addresses: None,
+            wide_cfg: false,
+            reset_words: ResetWords::NONE,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Published sets of DCQCN parameters.
 
 use crate::ports::Overload;
-use crate::registers::{Parameters, Setup};
+use crate::registers::{CNP_PRIORITY, CNP_PRIORITY_MODE, Parameters, Register, Setup};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -24,6 +24,12 @@ impl Profile {
             Self::Nvidia => "nvidia",
             Self::HpccNs3 => "hpcc-ns3",
         }
+    }
+
+    /// Every register that the profile sets, with its value.
+    pub fn values(self) -> impl Iterator<Item = (Register, u32)> {
+        let priority = |(register, _): &(Register, u32)| [CNP_PRIORITY, CNP_PRIORITY_MODE].contains(register);
+        self.parameters().values().chain(self.setup().values().filter(priority))
     }
 
     /// The profile's settings for the full core's frames. It leaves those of a QP's start at their reset values.
@@ -50,6 +56,7 @@ impl Profile {
                 initial_alpha: 1_023.into(),
                 alpha_sampled: 1.into(),
                 cut_holdoff_ns: 4_000.into(),
+                cut_at_period_end: 1.into(),
                 clamp_target: 0.into(),
                 // `min_time_between_cnps` is for the whole port, so it holds for each QP too. QPs take turns.
                 cnp_interval_ns: 4_000.into(),

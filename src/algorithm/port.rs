@@ -7,7 +7,7 @@ use crate::hdl::*;
 use crate::ports::{Cause, Due, QpState};
 use crate::qp::context::DcqcnContext;
 use crate::qp::port::RowRef;
-use crate::types::{Qpn, Row, Time};
+use crate::types::{NarrowRate, Qpn, Rate, Row, Time};
 
 record! {
     /// The time of a pass.
@@ -31,16 +31,26 @@ record! {
         bytes: U<20>,
     }
 
+    /// Results for the core's outputs that have fewer bits. Each stops at all ones.
+    pub struct NarrowOutputs {
+        rate_kbps: NarrowRate,
+        target_kbps: NarrowRate,
+        timer_stage: U<5>,
+        byte_stage: U<5>,
+    }
+
     pub struct ToAlgorithm {
         /// Clock 2: the row that may get a pass.
         load: Row,
         /// Clock 2: the slot has a request.
         load_valid: bool,
-        /// Clock 4, as is `old`.
+        /// Clock 4, as is `old`, but for its `recovery`, which comes at clock 7.
         now: Instant,
         old: DcqcnContext,
         /// Clock 7.
         update: Update,
+        /// Clock 12: the time of the pass again.
+        late_ns: Time,
         /// Clock 13: the pacer would give a permit.
         debt_paid: bool,
         /// Clock 14: the row whose context is written.
@@ -50,7 +60,7 @@ record! {
 
     pub struct FromAlgorithm {
         /// Clock 4: the rate that the pass finds.
-        old_rate_kbps: U<29>,
+        old_rate_kbps: Rate,
         /// Clock 13, as is `permit`: why the pass sets the rate, if it does.
         coming_cause: Cause,
         /// The QP's debt is paid, and its window is open.
@@ -58,8 +68,11 @@ record! {
         /// Clock 14, as are the fields down to `again`.
         new: DcqcnContext,
         cause: Cause,
-        rate_kbps: U<29>,
-        target_kbps: U<29>,
+        rate_kbps: Rate,
+        target_kbps: Rate,
+        /// The next pass will find another rate than this one did.
+        rate_changed: bool,
+        narrow: NarrowOutputs,
         alpha: U<18>,
         /// When the algorithm needs its next pass.
         due: Due,
@@ -69,8 +82,8 @@ record! {
         wake: RowRef,
         /// At any clock: asks for slots without a request, in which the algorithm's RAMs are free.
         needs_gap: bool,
-        /// How fast `Instant::phase` has to run, with 32 fraction bits.
-        periods_per_ns: U<24>,
+        /// How fast `Instant::phase` has to run, with `PERIOD_FRACTION_BITS`.
+        periods_per_ns: U<28>,
         /// The algorithm is taking in new parameters.
         preparing: bool,
     }

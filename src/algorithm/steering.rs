@@ -8,7 +8,7 @@ use crate::common::{BypassedRam, Delay};
 use crate::hdl::*;
 use crate::ports::{Cause, Due, Event, QpState};
 use crate::qp::port::RowRef;
-use crate::types::{RATE_BITS, Rate, Row, Time};
+use crate::types::{NARROW_RATE_BITS, NarrowRate, RATE_BITS, Rate, Row, Time};
 
 // Where the fields of the words lie, above a time or a count of 32 bits.
 const TIMER_RUNS: usize = 32;
@@ -164,7 +164,7 @@ impl Logic for Steering {
         let progress = self.old_progress.q.val();
         let pending = self.old_pending.q.val();
         if role.has_program {
-            self.pass_out.next.old_rate_kbps = rate_kbps.get_bits::<29>(0);
+            self.pass_out.next.old_rate_kbps = rate_kbps;
         }
         self.loaded.d.next =
             Pass { progress, pending, role, rate_kbps, timer, now_ns: pass_in.now.ns, ..Pass::default() };
@@ -294,8 +294,15 @@ impl Logic for Steering {
         self.pass_out.next.cause = self.cause.q.val();
         if finished.has_program {
             self.pass_out.next.due = finished.timer;
-            self.pass_out.next.rate_kbps = finished.rate_kbps.get_bits::<29>(0);
-            self.pass_out.next.target_kbps = finished.rate_kbps.get_bits::<29>(0);
+            self.pass_out.next.rate_kbps = finished.rate_kbps;
+            self.pass_out.next.target_kbps = finished.rate_kbps;
+            let narrow_kbps = if finished.rate_kbps.get_bits::<2>(NARROW_RATE_BITS).any() {
+                NarrowRate::from(NarrowRate::MAX)
+            } else {
+                finished.rate_kbps.get_bits::<NARROW_RATE_BITS>(0)
+            };
+            self.pass_out.next.narrow.rate_kbps = narrow_kbps;
+            self.pass_out.next.narrow.target_kbps = narrow_kbps;
             self.pass_out.next.alpha = 0.into();
         }
 

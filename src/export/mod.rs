@@ -2,6 +2,7 @@
 
 #[doc(hidden)]
 pub mod bundle;
+mod narrow_cfg;
 
 use crate::{Build, EventCore, FullCore, Role};
 
@@ -24,6 +25,7 @@ pub enum Top {
 }
 
 impl Top {
+    /// With the pins of the Rust simulation, so the event core has all of `cfg`.
     #[doc(hidden)]
     pub fn netlist(self, build: Build) -> netlist::Netlist {
         let netlist = match self {
@@ -62,5 +64,10 @@ impl Top {
 /// If [`check_name`] refuses the name, or a full core is to have a cache without memory.
 pub fn verilog(build: Build, top: Top, name: &str) -> String {
     check_name(name).unwrap_or_else(|error| panic!("{error}"));
-    bundle::Core { build, top, name }.banner("//") + "\n" + &print(&top.netlist(build), name)
+    let netlist = if top == Top::Event && !build.wide_cfg() {
+        narrow_cfg::event_core(build).unwrap_or_else(|error| panic!("{error}"))
+    } else {
+        top.netlist(build)
+    };
+    bundle::Core { build, top, name }.banner("//") + "\n" + &print(&netlist, name)
 }

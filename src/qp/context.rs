@@ -1,10 +1,13 @@
-//! All that is kept for a QP, and the RAM for the part that the update pipeline works on.
+//! All that is kept for a QP.
 
-use super::port::RowRef;
-use crate::Build;
 use crate::hdl::*;
 use crate::ports::Due;
-use crate::types::Row;
+use crate::types::{Rate, Time};
+
+/// A time in 256ths of a nanosecond. It wraps with [`Time`].
+pub type Ticks = U<40>;
+/// The bits of [`Ticks`] below a nanosecond.
+pub const TICK_BITS: usize = 8;
 
 record! {
     /// A QP's state. It is free if it is neither active nor failed.
@@ -14,40 +17,63 @@ record! {
         ecn_enabled: bool,
     }
 
-    pub struct RateContext {
-        rate_kbps: U<29>,
-        target_kbps: U<29>,
-        cut_before: bool,
-    }
-
+    /// DCQCN's estimate of congestion.
     pub struct AlphaContext {
         /// As of `phase`, with 17 fraction bits.
         value: U<18>,
         phase: U<32>,
     }
 
-    pub struct TimerContext {
-        timer_ns: U<32>,
-        /// No cut happens before this, while `gate_closed`.
-        gate_ns: U<32>,
-        byte_count: U<32>,
-        timer_stage: U<5>,
-        byte_stage: U<5>,
+    pub struct DcqcnFlags {
         /// The timer runs and alpha decays. Once it is clear, no time in the context matters.
         running: bool,
+        /// A CNP has come, and its cut waits for the timer.
         cut_pending: bool,
-        gate_closed: bool,
+        /// No cut happens before the gate.
+        in_holdoff: bool,
+        /// The QP has had a cut since it started.
+        cut_before: bool,
+    }
+
+    pub struct TimerContext {
+        /// The pending cut, or else the next timer step.
+        timer_ns: Time,
+        /// The end of the hold-off.
+        gate_ns: Time,
+    }
+
+    pub struct CounterContext {
+        byte_count: U<32>,
+        /// T and BC: the increases that the timer and the byte counter have brought since the last cut.
+        timer_stage: U<6>,
+        byte_stage: U<6>,
+    }
+
+    /// The part of a context that a pass needs only once it knows its events.
+    pub struct RecoveryContext {
+        target_kbps: Rate,
+        timers: TimerContext,
+        counters: CounterContext,
     }
 
     pub struct DcqcnContext {
-        rates: RateContext,
+        rate_kbps: Rate,
         alpha: AlphaContext,
-        timers: TimerContext,
+        flags: DcqcnFlags,
+        recovery: RecoveryContext,
+    }
+
+    /// A rate as the pacer keeps it: (257 + `fraction`) × 2^(1 + `octave`) × 16^`shift` kb/s.
+    pub struct Pace {
+        fraction: U<8>,
+        octave: U<2>,
+        shift: U<3>,
     }
 
     pub struct PacerContext {
-        /// When the debt is paid, in 256ths of a nanosecond.
-        release: U<40>,
+        /// When the debt is paid at `pace`.
+        release: Ticks,
+        pace: Pace,
         /// The QP has sent, and has had no permit since.
         waiting: bool,
     }
@@ -79,48 +105,6 @@ record! {
 }
 
 logic_block! {
-    /// A context for each row. A read takes 2 clocks, and must not meet a write of its row.
-    ///
-    /// It needs no clearing, since every pass over a free row writes the initial context.
-    pub struct ContextRam(build: Build) {
-        pub clock: Signal<In, Clock>,
-        pub load: Signal<In, Row>,
-        /// With `load`: the read gives `entering` instead, and the row's word goes to `left`.
-        pub swap: Signal<In, bool>,
-        /// A clock after `load`.
-        pub entering: Signal<In, Context>,
-        pub loaded: Signal<Out, Context>,
-        /// It holds until the next swap.
-        pub left: Signal<Out, Context>,
-        pub store: Signal<In, RowRef>,
-        pub stored: Signal<In, Context>,
-        ram: Ram<Context> = Ram::new(build.row_bits()),
-        swapping: DFF<bool>,
-        fetched: DFF<Context>,
-        displaced: DFF<Context>,
-    }
-}
-
-impl Logic for ContextRam {
-    #[hdl_gen]
-    fn update(&mut self) {
-        self.ram.write_enable.next = self.store.val().valid;
-        self.ram.write_address.next = self.store.val().row;
-        self.ram.write_data.next = self.stored.val();
-        self.ram.read_enable.next = true;
-        self.ram.read_address.next = self.load.val();
-        self.swapping.d.next = self.swap.val();
-        self.fetched.d.next = self.ram.read_data.val();
-        if self.swapping.q.val() {
-            self.fetched.d.next = self.entering.val();
-            self.displaced.d.next = self.ram.read_data.val();
-        }
-        self.left.next = self.displaced.q.val();
-        self.loaded.next = self.fetched.q.val();
-    }
-}
-
-logic_block! {
     /// Reads from a context when its QP next needs a pass. It has no register.
     pub struct ContextDeadlines() {
         pub context: Signal<In, Context>,
@@ -128,7 +112,7 @@ logic_block! {
         pub release: Signal<Out, Due>,
         /// The next timer step or deferred cut.
         pub timer: Signal<Out, Due>,
-        /// `timer` is a step of recovery, which a later pass can make up for.
+        /// `timer` is a step of recovery that no debt depends on, so a later pass can make up for it.
         pub timer_can_wait: Signal<Out, bool>,
     }
 }
@@ -137,12 +121,10 @@ impl Logic for ContextDeadlines {
     #[hdl_gen]
     fn update(&mut self) {
         self.release.next.valid = self.context.val().pacer.waiting;
-        self.release.next.ns = self.context.val().pacer.release.get_bits::<32>(8);
-        self.timer.next.valid = self.context.val().dcqcn.timers.running;
-        self.timer.next.ns = self.context.val().dcqcn.timers.timer_ns;
-        self.timer_can_wait.next = !self.context.val().dcqcn.timers.cut_pending;
-        if self.context.val().dcqcn.timers.cut_pending {
-            self.timer.next.ns = self.context.val().dcqcn.timers.gate_ns;
-        }
+        self.release.next.ns = self.context.val().pacer.release.get_bits::<32>(TICK_BITS);
+        self.timer.next.valid = self.context.val().dcqcn.flags.running;
+        self.timer.next.ns = self.context.val().dcqcn.recovery.timers.timer_ns;
+        self.timer_can_wait.next =
+            !self.context.val().dcqcn.flags.cut_pending && !self.context.val().pacer.waiting;
     }
 }

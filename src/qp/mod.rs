@@ -6,6 +6,7 @@
 
 pub mod cache;
 pub mod context;
+pub mod context_ram;
 mod directory;
 mod life_cycle;
 pub mod peer_table;

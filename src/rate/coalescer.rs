@@ -4,7 +4,7 @@ use crate::common::{Delay, ForwardedRam};
 use crate::hdl::*;
 use crate::ports::{Event, QpState};
 use crate::qp::context::QpFlags;
-use crate::qp::port::{Request, RowRef};
+use crate::qp::port::Request;
 
 /// A row takes no more CNPs once this bit of its count is set: 4,096 are pending.
 const CNPS_FULL_BIT: usize = 12;
@@ -13,8 +13,6 @@ record! {
     /// A row's state, and the events that wait for its next pass.
     struct Pending {
         flags: QpFlags,
-        /// The row has had an owner since the core's reset.
-        used: bool,
         /// The QP has started, and has had no pass yet.
         fresh: bool,
         /// A command waits for the pass.
@@ -66,8 +64,6 @@ logic_block! {
         /// Clock 7, as are all outputs below.
         pub update: Signal<Out, Update>,
         pub purpose: Signal<Out, Purpose>,
-        /// A row that has its first owner since the core's reset.
-        pub first_use: Signal<Out, RowRef>,
         pub tally: Signal<Out, EventTally>,
         /// The request had `if_idle`. It made its pass if `update` is valid.
         pub tried_if_idle: Signal<Out, bool>,
@@ -83,7 +79,6 @@ logic_block! {
         stops: DFF<bool>,
         next_update: DFF<Update>,
         next_purpose: DFF<Purpose>,
-        is_first_use: DFF<bool>,
         counted: DFF<EventTally>,
         displaced: DFF<QpFlags>,
         /// The row before and after `merging`.
@@ -132,7 +127,6 @@ impl Logic for Coalescer {
         if self.merging.q.val().start {
             self.new.next.flags.active = true;
             self.new.next.flags.ecn_enabled = self.merging.q.val().ecn_enabled;
-            self.new.next.used = true;
             self.new.next.fresh = true;
         }
         if self.stops.q.val() {
@@ -167,10 +161,8 @@ impl Logic for Coalescer {
             }
             if self.passes.val() {
                 self.new.next.flags = self.entering.val();
-                self.new.next.used = true;
             }
         }
-        self.is_first_use.d.next = self.new.val().used && !self.old.val().used && !self.merging.q.val().clear;
 
         self.next_update.d.next.valid = self.passes.val();
         self.next_update.d.next.row = self.merging.q.val().row;
@@ -209,17 +201,12 @@ impl Logic for Coalescer {
             self.new.next.fresh = false;
             self.new.next.report = false;
         }
-        if self.merging.q.val().clear {
-            self.new.next.used = false;
-        }
         self.pending.changed.next = self.new.val();
 
         self.update.next = self.next_update.q.val();
         self.purpose.next = self.next_purpose.q.val();
         self.purpose.next.work_left =
             self.pending.written.val().sent || self.pending.written.val().cnps.any();
-        self.first_use.next.valid = self.is_first_use.q.val();
-        self.first_use.next.row = self.next_update.q.val().row;
         self.tally.next = self.counted.q.val();
         self.tried_if_idle.next = self.next_purpose.q.val().if_idle;
         self.left.next = self.displaced.q.val();

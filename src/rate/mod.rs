@@ -6,32 +6,32 @@
 //! | clock | work |
 //! |---|---|
 //! | 2 | a request has its slot, and its row is read |
-//! | 4 | the context is there |
-//! | 7 | the coalescer has said what the pass does |
+//! | 4 | the context is there, but for the part that only recovery needs |
+//! | 7 | that part is there, and the coalescer has said what the pass does |
 //! | 14 | the context is written, and the rate, the permit and the trace go out |
 
-mod alarm;
 mod arbiter;
 mod coalescer;
 mod hazards;
 pub mod pacer;
 mod timebase;
+mod timers;
 
 use crate::Build;
-use crate::algorithm::port::{FromAlgorithm, ToAlgorithm, Update};
-use crate::common::{Delay, Linger};
+use crate::algorithm::port::{FromAlgorithm, ToAlgorithm};
+use crate::common::{Delay, Linger, RamDelay};
 use crate::hdl::*;
-use crate::ports::{Cause, Event, Trace};
-use crate::qp::context::ContextRam;
+use crate::ports::{Cause, Event, QpState, Trace};
+use crate::qp::context_ram::ContextRam;
 use crate::qp::port::{PipelineToStore, Request, RowRef, StoreToPipeline};
 use crate::registers::Parameters;
-use crate::types::Time;
-use alarm::Alarm;
+use crate::types::{Qpn, Row, Time};
 use arbiter::Arbiter;
 use coalescer::{Coalescer, EventTally, Purpose};
 use hazards::Hazards;
 use pacer::Pacer;
 use timebase::Timebase;
+use timers::{Deadlines, Timers};
 
 /// From a request's slot to that of its retry.
 const RETRY_CLOCKS: usize = 19;
@@ -39,8 +39,19 @@ const RETRY_CLOCKS: usize = 19;
 record! {
     /// What waits beside the arithmetic for the end of a pass.
     struct Pass {
-        update: Update,
+        valid: bool,
+        row: Row,
+        state: QpState,
+        fresh: bool,
+        cnp: bool,
+        sent: bool,
         purpose: Purpose,
+    }
+
+    /// The part of it that only the trace shows.
+    struct Subject {
+        qp: Qpn,
+        bytes: U<20>,
     }
 
     /// The end of a pass. The flags are pulses, for the QP on `trace`.
@@ -78,9 +89,12 @@ logic_block! {
         contexts: ContextRam = ContextRam::new(build),
         timebase: Timebase = Timebase::new(),
         pacer: Pacer = Pacer::new(),
-        alarm: Alarm = Alarm::new(build),
+        timers: Timers = Timers::new(build),
         passing: Delay<Pass> = Delay::new(6),
-        pass_time: Delay<Time> = Delay::new(10),
+        subject: RamDelay<Subject> = RamDelay::new(7),
+        /// The time of the pass at clock 13, and at 14.
+        late_ns: DFF<Time>,
+        finished_ns: DFF<Time>,
         finished: DFF<Pass>,
         rate_set: DFF<bool>,
         permitted: DFF<bool>,
@@ -98,11 +112,10 @@ impl Logic for UpdatePipeline {
         self.arbiter.sweep.next = self.sweep.val();
         self.arbiter.request.next = self.from_store.val().request;
         self.arbiter.retry.next = self.hazards.retry.val();
-        self.arbiter.timer_wake.next.valid = self.alarm.wake.val().valid;
-        self.arbiter.timer_wake.next.row = self.alarm.wake.val().qp;
+        self.arbiter.timer_wake.next = self.timers.wake.val();
         self.arbiter.needs_gap.next = self.from_algorithm.val().needs_gap;
         self.arbiter.algorithm_wake.next = self.from_algorithm.val().wake;
-        self.alarm.wake_ready.next = self.arbiter.timer_wake_taken.val();
+        self.timers.wake_taken.next = self.arbiter.timer_wake_taken.val();
         self.to_algorithm.next.wake_taken = self.arbiter.algorithm_wake_taken.val();
         self.to_store.next.request_taken = self.arbiter.request_taken.val();
         self.to_store.next.cnp_stall = self.arbiter.cnp_stall.val();
@@ -130,86 +143,99 @@ impl Logic for UpdatePipeline {
         self.timebase.periods_per_ns.next = self.from_algorithm.val().periods_per_ns;
         self.to_algorithm.next.now = self.timebase.now.val();
         self.to_algorithm.next.old = self.contexts.loaded.val().dcqcn;
-        self.pacer.credit_ns.next = self.parameters.val().pacer_credit_ns;
+        self.pacer.clear.next = self.sweep.val().valid;
+        self.pacer.parameters.next = self.parameters.val();
         self.pacer.now_ns.next = self.timebase.now.val().ns;
         self.pacer.rate_kbps.next = self.from_algorithm.val().old_rate_kbps;
         self.pacer.old.next = self.contexts.loaded.val().pacer;
-        self.pass_time.early.next = self.timebase.now.val().ns;
 
         // Clock 7.
         self.to_algorithm.next.update = self.coalescer.update.val();
-        self.pacer.visit.next = self.coalescer.update.val();
+        self.pacer.update.next = self.coalescer.update.val();
         self.tally.next = self.coalescer.tally.val();
         self.to_store.next.left.valid = self.coalescer.tried_if_idle.val();
         self.to_store.next.left.was_idle = self.coalescer.update.val().valid;
         self.to_store.next.left.flags = self.coalescer.left.val();
         self.to_store.next.left.context = self.contexts.left.val();
-        self.alarm.enrol.next.valid = self.coalescer.first_use.val().valid;
-        self.alarm.enrol.next.qp = self.coalescer.first_use.val().row;
-        self.passing.early.next.update = self.coalescer.update.val();
+        let update = self.coalescer.update.val();
+        connect!(update => self.passing.early.next: valid, row, state, fresh, cnp, sent);
         self.passing.early.next.purpose = self.coalescer.purpose.val();
-        if !self.coalescer.update.val().sent {
-            self.passing.early.next.update.bytes = 0.into();
-        }
+        self.subject.clear.next = self.sweep.val().valid;
+        self.subject.early.next =
+            Subject { qp: update.qp, bytes: if update.sent { update.bytes } else { 0.into() } };
+
+        // Clock 12.
+        self.to_algorithm.next.late_ns = self.timebase.late_ns.val();
+        self.late_ns.d.next = self.timebase.late_ns.val();
 
         // Clock 13.
+        self.pacer.late_ns.next = self.late_ns.q.val();
+        self.finished_ns.d.next = self.late_ns.q.val();
         self.to_algorithm.next.debt_paid = self.pacer.coming_permit.val();
-        self.finishes.next = self.passing.late.val().update.valid && !self.sweep.val().valid;
+        self.finishes.next = self.passing.late.val().valid && !self.sweep.val().valid;
         self.finished.d.next = self.passing.late.val();
-        self.finished.d.next.update.valid = self.finishes.val();
-        self.rate_set.d.next = self.finishes.val() && self.from_algorithm.val().coming_cause != Cause::None;
+        self.finished.d.next.valid = self.finishes.val();
+        let sets_rate = self.finishes.val() && self.from_algorithm.val().coming_cause != Cause::None;
+        self.rate_set.d.next = sets_rate;
         self.permitted.d.next = self.finishes.val() && self.from_algorithm.val().permit;
         self.reported.d.next = self.finishes.val() && self.passing.late.val().purpose.report;
 
         // Clock 14.
-        self.stored.next.valid = self.finished.q.val().update.valid;
-        self.stored.next.row = self.finished.q.val().update.row;
+        self.stored.next.valid = self.finished.q.val().valid;
+        self.stored.next.row = self.finished.q.val().row;
         self.to_algorithm.next.store = self.stored.val();
         self.contexts.store.next = self.stored.val();
         self.contexts.stored.next.dcqcn = self.from_algorithm.val().new;
         self.contexts.stored.next.pacer = self.pacer.new.val();
-        self.hazards.again.next = self.stored.val().valid
-            && (self.finished.q.val().purpose.work_left || self.from_algorithm.val().again);
-        self.alarm.clear.next = self.sweep.val().valid;
-        self.alarm.now_ns.next = self.timebase.now.val().ns;
-        self.alarm.set.next.valid = self.stored.val().valid;
-        self.alarm.set.next.qp = self.stored.val().row;
-        self.alarm.deadlines.next.timer = self.from_algorithm.val().due;
-        self.alarm.deadlines.next.release = self.pacer.due.val();
-        self.alarm.express.next = self.pacer.short_wait.val();
+        // A debt follows a new rate in the next pass.
+        let again = self.from_algorithm.val().again
+            || (self.from_algorithm.val().rate_changed && self.pacer.due.val().valid);
+        self.hazards.again.next =
+            self.stored.val().valid && (self.finished.q.val().purpose.work_left || again);
+        self.timers.sweep.next = self.sweep.val();
+        self.timers.now_ns.next = self.timebase.now.val().ns;
+        self.timers.deadlines.next = Deadlines {
+            row: self.stored.val(),
+            timer: self.from_algorithm.val().due,
+            release: self.pacer.due.val(),
+            short_wait: self.pacer.short_wait.val(),
+        };
 
         self.to_store.next.passed.valid = self.stored.val().valid;
         self.to_store.next.passed.row = self.stored.val().row;
         self.to_store.next.passed.if_idle = self.finished.q.val().purpose.if_idle;
         self.to_store.next.passed.swap = self.finished.q.val().purpose.swap;
-        self.to_store.next.passed.now_ns = self.pass_time.late.val();
+        self.to_store.next.passed.now_ns = self.finished_ns.q.val();
         self.to_store.next.passed.timer = self.from_algorithm.val().due;
-        self.to_store.next.passed.again = self.from_algorithm.val().again;
+        self.to_store.next.passed.again = again;
 
         self.outcome.next.permit = self.permitted.q.val();
         self.outcome.next.rate_set = self.rate_set.q.val();
         self.outcome.next.reported = self.reported.q.val();
         self.outcome.next.trace.valid = self.stored.val().valid;
-        self.outcome.next.trace.qp = self.finished.q.val().update.qp;
-        self.outcome.next.trace.now_ns = self.pass_time.late.val();
-        self.outcome.next.trace.state = self.finished.q.val().update.state;
-        self.outcome.next.trace.fresh = self.finished.q.val().update.fresh;
-        self.outcome.next.trace.cnp = self.finished.q.val().update.cnp;
-        self.outcome.next.trace.sent = self.finished.q.val().update.sent;
-        self.outcome.next.trace.bytes = self.finished.q.val().update.bytes;
+        self.outcome.next.trace.qp = self.subject.late.val().qp;
+        self.outcome.next.trace.now_ns = self.finished_ns.q.val();
+        self.outcome.next.trace.state = self.finished.q.val().state;
+        self.outcome.next.trace.fresh = self.finished.q.val().fresh;
+        self.outcome.next.trace.cnp = self.finished.q.val().cnp;
+        self.outcome.next.trace.sent = self.finished.q.val().sent;
+        self.outcome.next.trace.bytes = self.subject.late.val().bytes;
         self.outcome.next.trace.cause = self.from_algorithm.val().cause;
-        self.outcome.next.trace.rate_kbps = self.from_algorithm.val().rate_kbps;
-        self.outcome.next.trace.target_kbps = self.from_algorithm.val().target_kbps;
+        self.outcome.next.trace.wide_rate_kbps = self.from_algorithm.val().rate_kbps;
+        self.outcome.next.trace.wide_target_kbps = self.from_algorithm.val().target_kbps;
+        connect!(self.from_algorithm.val().narrow => self.outcome.next.trace: rate_kbps, target_kbps, timer_stage, byte_stage);
         self.outcome.next.trace.alpha = self.from_algorithm.val().alpha;
-        self.outcome.next.trace.timer_stage = self.from_algorithm.val().new.timers.timer_stage;
-        self.outcome.next.trace.byte_stage = self.from_algorithm.val().new.timers.byte_stage;
-        self.outcome.next.trace.byte_count = self.from_algorithm.val().new.timers.byte_count;
+        self.outcome.next.trace.byte_count = self.from_algorithm.val().new.recovery.counters.byte_count;
         self.outcome.next.trace.timer = self.from_algorithm.val().due;
         self.outcome.next.trace.release = self.pacer.due.val();
 
-        self.working.pulse.next = self.granted.val().valid && !self.granted.val().wake;
+        // A wake-up is work only once it sets a rate. That shows before its trace does, since a retry may follow.
+        let begins_work =
+            (self.granted.val().valid && !self.granted.val().wake) || (self.stored.val().valid && again);
+        self.working.pulse.next = begins_work;
         self.busy.next = self.arbiter.busy.val()
-            || (self.granted.val().valid && !self.granted.val().wake)
+            || begins_work
+            || sets_rate
             || self.working.high.val()
             || self.from_algorithm.val().preparing;
     }

@@ -2,15 +2,19 @@
 
 mod counters;
 mod declare;
+mod narrow;
 mod port;
 mod program_loader;
 mod program_read_back;
 mod read_back;
+mod reset;
 mod table;
 
 use crate::Build;
 use crate::hdl::{U, record};
 pub(crate) use counters::Counters;
+pub use narrow::cfg_pins;
+pub(crate) use narrow::{NarrowParameters, WidenParameters};
 pub(crate) use port::RegisterPort;
 pub(crate) use program_loader::ProgramLoader;
 pub(crate) use program_read_back::ProgramReadBack;
@@ -53,7 +57,7 @@ pub fn all() -> impl Iterator<Item = Register> {
     of(Build::default())
 }
 
-/// The registers of the full core of this build, by rising offset.
+/// The registers of the full core of this build, with its reset values, by rising offset.
 pub fn of(build: Build) -> impl Iterator<Item = Register> {
     let cached = |registers| if build.cache().is_some() { registers } else { &[][..] };
     let engined = |registers| if build.engine_lanes() > 0 { registers } else { &[][..] };
@@ -64,7 +68,7 @@ pub fn of(build: Build) -> impl Iterator<Item = Register> {
     let mut registers =
         Vec::from_iter(identity.into_iter().chain(settings).chain(readouts).flatten().copied());
     registers.sort_by_key(|register| register.offset);
-    registers.into_iter()
+    registers.into_iter().map(move |register| reset::as_built(build, register))
 }
 
 /// The value of a register that never changes.

@@ -23,8 +23,8 @@ impl Logic for ReadBack {
         self.state.next = self.report.val().state.into();
         match self.number.val().index() {
             0 => self.picked.d.next = self.state.val().get_bits::<32>(0).replace_bit(2, self.refused.val()),
-            1 => self.picked.d.next = self.report.val().rate_kbps.get_bits::<32>(0),
-            2 => self.picked.d.next = self.report.val().target_kbps.get_bits::<32>(0),
+            1 => self.picked.d.next = self.report.val().wide_rate_kbps.get_bits::<32>(0),
+            2 => self.picked.d.next = self.report.val().wide_target_kbps.get_bits::<32>(0),
             3 => self.picked.d.next = self.report.val().alpha.get_bits::<32>(0),
             4 => self.picked.d.next = self.report.val().timer.ns,
             5 => self.picked.d.next = self.report.val().byte_count,

@@ -7,7 +7,7 @@ use super::declare::{counters, readouts, settings};
 /// "RNCC".
 pub const ID_VALUE: u32 = 0x524E_4343;
 /// The major version, above the minor one. Additions raise the minor version.
-pub const VERSION_VALUE: u32 = 0x0001_0000;
+pub const VERSION_VALUE: u32 = 0x0001_0001;
 
 readouts! { IDENTITY {
     /// 0x524E4343, "RNCC".
@@ -28,41 +28,51 @@ settings! {
     /// The parameters of the event core. The reset values are the `paper` profile at 10 Gb/s.
     Parameters, ParameterBank, PARAMETERS {
         /// The rate that a QP starts at and recovers to. Set it before starting QPs.
-        0x040 line_rate_kbps: 29 = 10_000_000, 1_000..=400_000_000;
+        0x040 line_rate_kbps: 31 = 10_000_000, 1_000..=1_600_000_000;
         /// No cut goes below this. Keep it at or below the line rate.
-        0x044 min_rate_kbps: 29 = 1_000, 1_000..=400_000_000;
-        /// If not 0, the first cut of a QP sets this rate, raised to the least rate. Keep it at or below the line rate.
-        0x048 first_cut_rate_kbps: 29 = 0, 0..=400_000_000;
+        0x044 min_rate_kbps: 31 = 1_000, 1_000..=1_600_000_000;
+        /// If not 0, the first cut of a QP sets its current and its target rate to this, raised to the least rate. Keep it at or below the line rate.
+        0x048 first_cut_rate_kbps: 31 = 0, 0..=1_600_000_000;
         /// Rai, the additive step of the target rate.
-        0x04C additive_step_kbps: 29 = 40_000, 0..=400_000_000;
+        0x04C additive_step_kbps: 31 = 40_000, 0..=1_600_000_000;
         /// Rhai, the hyper step of the target rate.
-        0x050 hyper_step_kbps: 29 = 400_000, 0..=400_000_000;
+        0x050 hyper_step_kbps: 31 = 400_000, 0..=1_600_000_000;
         /// Period of the increase timer.
-        0x054 increase_period_ns: 26 = 55_000, 1_000..=67_000_000;
+        0x054 increase_period_ns: 27 = 55_000, 1_000..=132_000_000;
         /// Bytes that fill the byte counter. With 0 it is off, and the timer alone picks the phase.
         0x058 increase_bytes: 31 = 10_000_000, 0..=2_000_000_000;
         /// F: fast recovery while both stage counts are below it, hyper increase once both are above.
-        0x05C stage_threshold: 5 = 5, 0..=30;
+        0x05C stage_threshold: 6 = 5, 0..=32;
         /// g, in 65,536ths.
-        0x060 alpha_gain: 16 = 256, 64..=32_768;
+        0x060 alpha_gain: 17 = 256, 64..=65_536;
         /// Alpha decays once in each such period without a CNP.
-        0x064 alpha_period_ns: 20 = 55_000, 257..=1_000_000;
+        0x064 alpha_period_ns: 27 = 55_000, 257..=132_000_000;
         /// Alpha of a new QP, in 1,024ths. It starts to decay at the first CNP.
         0x068 initial_alpha: 11 = 1_024, 0..=1_024;
         /// 0: every CNP raises alpha and restarts its period. 1: periods run on, and alpha rises once in each that has a CNP.
         0x06C alpha_sampled: 1 = 0, 0..=1;
         /// A cut takes alpha times this many 1,024ths off the rate.
-        0x070 cut_gain: 10 = 512, 0..=1_023;
+        0x070 cut_gain: 11 = 512, 0..=1_024;
         /// A cut keeps at least this many 1,024ths of the rate.
-        0x074 cut_floor: 10 = 512, 0..=1_023;
+        0x074 cut_floor: 11 = 512, 0..=1_024;
         /// CNPs within this time of a cut bring one more cut, at its end.
-        0x078 cut_holdoff_ns: 20 = 0, 0..=1_000_000;
+        0x078 cut_holdoff_ns: 27 = 0, 0..=132_000_000;
         /// Every cut waits this long after its CNP, or after the hold-off if that ends later.
         0x07C cut_delay_ns: 20 = 0, 0..=1_000_000;
-        /// 1: every cut sets the target to the current rate. 0: only a cut that follows a timer increase does.
+        /// 1: every cut sets the target to the current rate. 0: only those that `CLAMP_AFTER_TIMER` and `CLAMP_AFTER_BYTES` name.
         0x080 clamp_target: 1 = 1, 0..=1;
-        /// How much lateness or idle time a QP may make up for. Keep it above a clock for each row that has had an owner since the reset, plus 64.
+        /// How much lateness or idle time a QP may make up for. The core itself can be 1,200 clocks late.
         0x084 pacer_credit_ns: 20 = 16_000, 0..=1_000_000;
+        /// If not 0, a QP makes up for at most this many bytes, rounded down to a multiple of 64.
+        0x088 pacer_burst_bytes: 24 = 0, 0..=16_000_000;
+        /// 1: a cut sets the target to the current rate if the timer has brought an increase since the last cut.
+        0x08C clamp_after_timer: 1 = 1, 0..=1;
+        /// 1: so does a cut after an increase by the byte counter.
+        0x090 clamp_after_bytes: 1 = 1, 0..=1;
+        /// 1: a CNP outside a hold-off is cut for after `CUT_HOLDOFF_NS`, in place of `CUT_DELAY_NS`, unless it is the QP's first.
+        0x094 cut_at_period_end: 1 = 0, 0..=1;
+        /// If not 0, a cut leaves at most this rate, and an increase that reaches it goes to the line rate. Keep it at or above the least rate.
+        0x098 max_rate_kbps: 31 = 0, 0..=1_600_000_000;
         /// Least time from one CNP of a QP leaving to the next being issued.
         0x0C0 cnp_window_ns: 24 = 50_000, 0..=16_000_000;
         /// Time per CNP, over all QPs. The window divided by n gives an n-flow NIC; 0 is as fast as the port. Any other value gives at most one CNP in 10 clocks.
@@ -156,7 +166,7 @@ settings! {
         0x1C0 cache_eviction: 2 = 0, 0..=2;
         /// A QP is pinned if its DSCP was at least this when it started. 64 is none.
         0x1C4 cache_pin_dscp: 7 = 64, 0..=64;
-        /// How far an evicted QP's timer may fall behind before the QP is fetched to catch up.
+        /// How far an evicted QP's timer may fall behind before the QP is fetched to catch up. One that waits for a permit gets no slack.
         0x1C8 cache_slack_ns: 24 = 1_000_000, 0..=16_000_000;
         /// Bits 31:0 of the address of the core's memory, a multiple of 256 times the QPs. Set it before the first QP starts.
         0x1CC cache_base_low: 32 = 0, 0..=0xFFFF_FFFF;

@@ -13,7 +13,7 @@ use crate::qp::cache::types::{FromFrames, ToFrames};
 use crate::qp::port::{Arrival, StoreInputs};
 use crate::qp::{Cache, LifeCycle, RamStore, StateTable, swept_rows};
 use crate::rate::{Outcome, UpdatePipeline};
-use crate::registers::{CacheSettings, Parameters};
+use crate::registers::{CacheSettings, NarrowParameters, Parameters, WidenParameters};
 use crate::types::Time;
 
 fn cached(build: Build) -> bool {
@@ -32,7 +32,7 @@ logic_block! {
     ///
     /// This block only chooses and wires: a store (RAM or cache), an algorithm (DCQCN, or DCQCN and the program
     /// engine), and the sender's and the receiver's sides as the build's role needs them.
-    pub struct EventCore(build: Build, framed: bool) as with_frames {
+    pub struct EventCore(build: Build, framed: bool, narrow: bool) as with_ports {
         /// The only clock.
         pub clk: Signal<In, Clock>,
         /// Synchronous, active high. One clock is enough.
@@ -43,6 +43,9 @@ logic_block! {
         pub init_done: Signal<Out, bool>,
         /// The parameters.
         pub cfg: Signal<In, Parameters>,
+        // Stands in for `cfg` in the export that has only narrow pins.
+        /// The parameters.
+        pub(crate) narrow_cfg: Optional<Signal<In, NarrowParameters>> = optional(narrow),
         /// Starts, fails, resets or reads a QP.
         pub command: Signal<In, Command>,
         /// No command is under way.
@@ -107,6 +110,7 @@ logic_block! {
         pub program_state: Optional<Signal<Out, StateWord>> = optional(programmable(build)),
         pub(crate) from_frames: Optional<Signal<In, FromFrames>> = optional(cached(build) && framed),
         pub(crate) to_frames: Optional<Signal<Out, ToFrames>> = optional(cached(build) && framed),
+        widen: Optional<WidenParameters> = Optional::when(narrow, || WidenParameters::new(build)),
         sweep: Sweep = Sweep::new(swept_rows(build)),
         life_cycle: LifeCycle = LifeCycle::new(),
         ram_store: Optional<RamStore> = Optional::when(!cached(build), || RamStore::new(build)),
@@ -133,13 +137,23 @@ logic_block! {
 impl EventCore {
     /// Builds the core.
     pub fn new(build: Build) -> Self {
-        Self::with_frames(build, false)
+        Self::with_ports(build, false, false)
+    }
+
+    pub(crate) fn with_frames(build: Build, framed: bool) -> Self {
+        Self::with_ports(build, framed, false)
+    }
+
+    pub(crate) fn with_narrow_cfg(build: Build) -> Self {
+        Self::with_ports(build, false, true)
     }
 }
 
 impl Logic for EventCore {
     #[hdl_gen]
     fn update(&mut self) {
+        self.widen.narrow.next = self.narrow_cfg.val();
+        let parameters = if self.widen.is_present() { self.widen.parameters.val() } else { self.cfg.val() };
         let sweep = self.sweep.row.val();
         let closed = !self.ready.q.val();
         let store = if self.cache_store.is_present() {
@@ -166,7 +180,7 @@ impl Logic for EventCore {
         connect!(self => self.life_cycle: command);
         connect!(self.life_cycle => self: command_ready, response, report);
         self.rates_conflict.d.next =
-            self.pipeline.is_present() && self.cfg.val().min_rate_kbps > self.cfg.val().line_rate_kbps;
+            self.pipeline.is_present() && parameters.min_rate_kbps > parameters.line_rate_kbps;
         self.life_cycle.closed.next = closed;
         self.life_cycle.order_taken.next = store.order_taken;
         self.life_cycle.always_active.next = store.always_active;
@@ -216,7 +230,7 @@ impl Logic for EventCore {
         self.cache_store.closed.next = closed;
         self.cache_store.inputs.next = self.store_inputs.val();
         self.cache_store.settings.next = self.cfg_in.val();
-        self.cache_store.overload.next = self.cfg.val().cnp_overload;
+        self.cache_store.overload.next = parameters.cnp_overload;
         self.cache_store.response.next = self.m_axi_in.val();
         self.m_axi_out.next = self.cache_store.request.val();
         self.cache.next = self.cache_store.status.val();
@@ -225,7 +239,7 @@ impl Logic for EventCore {
         // The receiver's side.
         connect!(self => self.cnp_engine: now_ns, notify_limit, notify_done);
         self.cnp_engine.clear.next = sweep.valid;
-        self.cnp_engine.parameters.next = self.cfg.val();
+        self.cnp_engine.parameters.next = parameters;
         self.cnp_engine.from_store.next = store.cnp_engine;
         self.notify.next = Event { valid: decision.served, qp: decision.qp };
         self.marks_waiting.next = self.cnp_engine.marks_waiting.val();
@@ -234,19 +248,23 @@ impl Logic for EventCore {
         self.states.sweep.next = sweep;
         self.states.from_store.next = store.pipeline;
         self.pipeline.sweep.next = sweep;
-        self.pipeline.parameters.next = self.cfg.val();
+        self.pipeline.parameters.next = parameters;
         self.pipeline.now_ns.next = self.now_ns.val();
         self.pipeline.from_store.next = store.pipeline;
         self.pipeline.from_algorithm.next = algorithm;
         self.late_outcome.d.next = self.pipeline.outcome.val();
         self.trace.next = outcome.trace;
         self.permit.next = Event { valid: outcome.permit, qp: outcome.trace.qp };
-        self.rate.next =
-            RateUpdate { valid: outcome.rate_set, qp: outcome.trace.qp, kbps: outcome.trace.rate_kbps };
+        self.rate.next = RateUpdate {
+            valid: outcome.rate_set,
+            qp: outcome.trace.qp,
+            kbps: outcome.trace.rate_kbps,
+            wide_kbps: outcome.trace.wide_rate_kbps,
+        };
 
         // The algorithm.
         self.dcqcn.clear.next = sweep.valid;
-        self.dcqcn.parameters.next = self.cfg.val();
+        self.dcqcn.parameters.next = parameters;
         self.dcqcn.pass_in.next = self.pipeline.to_algorithm.val();
         connect!(self => self.programmable: now_ns, load);
         connect!(self.programmable => self: grant, feedback_ignored);
@@ -254,7 +272,7 @@ impl Logic for EventCore {
         self.program_state.next = self.programmable.state.val();
         self.programmable.sweep.next = sweep;
         self.programmable.closed.next = closed;
-        self.programmable.parameters.next = self.cfg.val();
+        self.programmable.parameters.next = parameters;
         self.programmable.pass_in.next = self.pipeline.to_algorithm.val();
         self.programmable.from_store.next = store.algorithm;
         self.programmable.program.next = self.program.q.val();

@@ -14,5 +14,10 @@ pub type Time = U<32>;
 /// A rate in kb/s. It holds 1.6 Tb/s.
 pub type Rate = U<RATE_BITS>;
 
+/// A rate in kb/s on a 29-bit output. Rates above its 536 Gb/s show as all ones.
+pub type NarrowRate = U<NARROW_RATE_BITS>;
+
 /// The width of a [`Rate`].
 pub const RATE_BITS: usize = 31;
+/// The width of a [`NarrowRate`].
+pub const NARROW_RATE_BITS: usize = 29;

@@ -2,6 +2,7 @@
 //!
 //! The export names each pin after its port and field: `sent_valid`, `sent_qp`, `sent_bytes`.
 
+use super::{NarrowRate, Rate};
 use crate::hdl::{U, codes, record};
 
 codes! {
@@ -100,7 +101,9 @@ record! {
     pub struct RateUpdate {
         valid: bool,
         qp: U<24>,
-        kbps: U<29>,
+        /// `wide_kbps`, or all ones if that does not fit.
+        kbps: NarrowRate,
+        wide_kbps: Rate,
     }
 
     /// A time at which the core has work to do.
@@ -131,10 +134,12 @@ record! {
         sent: bool,
         bytes: U<20>,
         cause: Cause,
-        rate_kbps: U<29>,
-        target_kbps: U<29>,
+        /// These two stop at all ones. The `wide_` ones do not.
+        rate_kbps: NarrowRate,
+        target_kbps: NarrowRate,
         /// Decayed to `now_ns`, with 17 fraction bits.
         alpha: U<18>,
+        /// These two stop at 31.
         timer_stage: U<5>,
         byte_stage: U<5>,
         byte_count: U<32>,
@@ -142,6 +147,8 @@ record! {
         timer: Due,
         /// When the QP's debt is paid, if it waits for a permit.
         release: Due,
+        wide_rate_kbps: Rate,
+        wide_target_kbps: Rate,
     }
 
     /// The end of a command. The context is on the `report` port from this clock until the next command.

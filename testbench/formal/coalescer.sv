@@ -54,11 +54,11 @@ module coalescer (
 
     // The rest makes the claims inductive.
     `PROBE(owners, 48, directory.tags[1],directory.tags[0])
-    `PROBE(words, 80, dut.u_pending.rows.word_1,dut.u_pending.rows.word_0)
-    wire active, failed, ecn_enabled, used, fresh, report, sent;
+    `PROBE(words, 78, dut.u_pending.rows.word_1,dut.u_pending.rows.word_0)
+    wire active, failed, ecn_enabled, fresh, report, sent;
     wire [19:0] bytes;
     wire [12:0] cnps;
-    assign {active, failed, ecn_enabled, used, fresh, report, sent, bytes, cnps} = words[40*watched[0] +: 40];
+    assign {active, failed, ecn_enabled, fresh, report, sent, bytes, cnps} = words[39*watched[0] +: 39];
     `CLAIM(ages, age <= STARTED)
     `CLAIM(owns_its_row, age == CLEARS || owners[24*watched[0] +: 23] == watched[23:1])
     `CLAIM(has_nothing_pending, age != STARTED || (active && !sent && cnps == 0 && !(fresh && (running || ours))))
@@ -67,11 +67,11 @@ endmodule
 module rnic_cc_events_pipeline_coalescer_pending (
     input clock, access_valid,
     input [23:0] access_qp,
-    input changed_flags_active, changed_flags_failed, changed_flags_ecn_enabled, changed_used,
+    input changed_flags_active, changed_flags_failed, changed_flags_ecn_enabled,
     input changed_fresh, changed_report, changed_sent,
     input [19:0] changed_bytes,
     input [12:0] changed_cnps,
-    output current_flags_active, current_flags_failed, current_flags_ecn_enabled, current_used,
+    output current_flags_active, current_flags_failed, current_flags_ecn_enabled,
     output current_fresh, current_report, current_sent,
     output [19:0] current_bytes,
     output [12:0] current_cnps,
@@ -79,11 +79,11 @@ module rnic_cc_events_pipeline_coalescer_pending (
     output [12:0] written_cnps
 );
     // Left free: `written` only asks for another pass.
-    row_model #(.WIDTH(40)) rows (
+    row_model #(.WIDTH(39)) rows (
         .clock, .valid(access_valid), .row(access_qp[0]),
-        .changed({changed_flags_active, changed_flags_failed, changed_flags_ecn_enabled, changed_used,
+        .changed({changed_flags_active, changed_flags_failed, changed_flags_ecn_enabled,
                   changed_fresh, changed_report, changed_sent, changed_bytes, changed_cnps}),
-        .current({current_flags_active, current_flags_failed, current_flags_ecn_enabled, current_used,
+        .current({current_flags_active, current_flags_failed, current_flags_ecn_enabled,
                   current_fresh, current_report, current_sent, current_bytes, current_cnps})
     );
 endmodule

@@ -131,7 +131,13 @@ JOBS = (
     forwarding("forward_rows", "events_cnp_engine_rows_states", "ecn_enabled"),
     forwarding("forward_events", "events_pipeline_coalescer_pending", "flags_ecn_enabled"),
     Job("retries", "retries", loaded("events_pipeline_arbiter", "almost_full", "1'b0")),
-    Job("alarm", "alarm", loaded("events_pipeline_alarm", "paused", "1'b0")),
+    Job(
+        "scanner",
+        "scanner",
+        loaded("events_pipeline_timers_scanner", "group_in_use", "1'b0"),
+        core="--qps 4",
+        before_flattening=("memory_map",),
+    ),
     Job(
         "queues",
         "engine",
@@ -153,10 +159,16 @@ JOBS = (
     Job(
         "rates",
         "rates",
-        loaded("events_dcqcn_rates", "to_least_rate", "1'b0"),
+        loaded("events_dcqcn_rates", "averaged_to_min_rate", "1'b0"),
         Method.INDUCTION_ON_WORDS,
         depth=11,
-        before_flattening=("cutpoint t:rnic_cc_events_dcqcn_alpha", "techmap -map products.v t:$mul"),
+        before_flattening=(
+            *(f"cutpoint t:rnic_cc_events_dcqcn_{block}" for block in ("alpha", "timers")),
+            "techmap -map products.v t:$mul",
+            "memory_map",
+        ),
+        # Whether an increase releases the QP has no bearing on the range.
+        after_flattening=free("u_rates.cut_releasing_target_kbps"),
     ),
     Job(
         "window",
@@ -195,7 +207,7 @@ JOBS = (
         "contexts",
         "contexts",
         loaded("events_pipeline_hazards", "same_row", "12'd1"),
-        before_flattening=cut("arbiter", "coalescer_pending", "pacer", "alarm"),
+        before_flattening=cut("arbiter", "coalescer_pending", "pacer", "timers"),
     ),
     Job(
         "swap",

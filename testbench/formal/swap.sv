@@ -5,21 +5,21 @@ module swap (input clock, issues, departure_taken);
     (* anyconst *) wire [2:0] row;
     wire swap_valid, left_valid, left_was_idle, passed_valid, departure_qp_valid;
     wire [23:0] swap_row, passed_row;
-    (* anyseq *) wire [28:0] new_rate;
-    wire [28:0] left_rate, departing_rate;
+    (* anyseq *) wire [30:0] new_rate;
+    wire [30:0] left_rate, departing_rate;
 
     rnic_cc_pipeline dut (
-        .clock, .sweep_valid(sweeping), .from_algorithm_new_rates_rate_kbps(new_rate),
+        .clock, .sweep_valid(sweeping), .from_algorithm_new_rate_kbps(new_rate),
         .from_store_locked_valid(1'b0),
         .to_store_passed_valid(passed_valid), .to_store_passed_row(passed_row),
         .to_store_left_valid(left_valid), .to_store_left_was_idle(left_was_idle),
-        .to_store_left_context_dcqcn_rates_rate_kbps(left_rate)
+        .to_store_left_context_dcqcn_rate_kbps(left_rate)
     );
     rnic_cc_cache_store_swapper swapper (
         .clock, .clear(sweeping), .request_valid(swap_valid), .request_row(swap_row),
         .request_taken(issues), .left_valid, .left_was_idle,
-        .left_context_dcqcn_rates_rate_kbps(left_rate), .departure_qp_valid, .departure_taken,
-        .departure_context_dcqcn_rates_rate_kbps(departing_rate)
+        .left_context_dcqcn_rate_kbps(left_rate), .departure_qp_valid, .departure_taken,
+        .departure_context_dcqcn_rate_kbps(departing_rate)
     );
     `PROBE(request, 27, dut.arbiter_granted_if_idle,dut.arbiter_granted_swap,dut.arbiter_granted_valid,dut.arbiter_granted_row)
     `PROBE(has_victim, 1, swapper.current_victim_valid)

@@ -56,7 +56,8 @@ struct Row {
     state: QpState,
     context: Context<Fixed>,
     pacer: Pacer,
-    byte_counter_full: bool,
+    /// Its byte counter is full, or its debt has yet to follow a new rate.
+    needs_pass: bool,
     overdue_clocks: u64,
     /// The QP is out of the cache, and has to be back by then.
     evicted: Option<Due>,
@@ -68,8 +69,12 @@ impl Row {
             return due.valid && reached(now_ns, due.ns.get() as u32);
         }
         let mut deadlines = [self.context.due_ns(), self.pacer.due_ns()].into_iter().flatten();
-        self.byte_counter_full || deadlines.any(|due_ns| reached(now_ns, due_ns))
+        self.needs_pass || deadlines.any(|due_ns| reached(now_ns, due_ns))
     }
+}
+
+fn saturated<const N: usize>(value: u64) -> U<N> {
+    value.min(U::<N>::MAX).into()
 }
 
 pub struct Checker {
@@ -106,7 +111,7 @@ impl Checker {
             state: QpState::Free,
             context: self.dcqcn.initial(),
             pacer: Pacer::default(),
-            byte_counter_full: false,
+            needs_pass: false,
             overdue_clocks: 0,
             evicted: None,
         })
@@ -196,7 +201,8 @@ impl Checker {
             "{permit:?} with {trace:?}"
         );
         let set = trace.valid && trace.cause != Cause::None;
-        let same_rate = (rate.qp, rate.kbps) == (trace.qp, trace.rate_kbps);
+        let same_rate =
+            (rate.qp, rate.kbps, rate.wide_kbps) == (trace.qp, trace.rate_kbps, trace.wide_rate_kbps);
         ensure!(rate.valid == set && (!set || same_rate), "{rate:?} with {trace:?}");
         if status.cache.evicted.valid {
             self.evicted(status.cache.evicted.qp.index(), status.cache.due)?;
@@ -216,7 +222,10 @@ impl Checker {
 
     fn evicted(&mut self, index: usize, due: Due) -> Result<()> {
         let row = self.row(index);
-        let deadlines = [row.context.fetch_ns(self.slack_ns), row.pacer.due_ns()].into_iter().flatten();
+        let deadlines =
+            [row.context.fetch_ns(self.slack_ns, row.pacer.due_ns().is_some()), row.pacer.due_ns()]
+                .into_iter()
+                .flatten();
         let expected = deadlines.reduce(|a, b| if reached(a, b) { b } else { a });
         let shown = due.valid.then_some(due.ns.get() as u32);
         ensure!(
@@ -233,7 +242,7 @@ impl Checker {
         let mut row = self.row(index);
         self.dcqcn.set_time(now_ns);
         let (mut cause, mut permit) = (Cause::None, false);
-        row.byte_counter_full = false;
+        row.needs_pass = false;
         if trace.fresh {
             permit = trace.state == QpState::Active;
             ensure!(!permit || row.state == QpState::Free, "a start took the row of QP {:?}", row.qp);
@@ -246,13 +255,11 @@ impl Checker {
             let ledger = self.ledger(trace.qp.get() as u32);
             ledger.cnps.pay(trace.cnp.into())?;
             ledger.bytes.pay(bytes)?;
-            if trace.sent {
-                let credit_ns = self.parameters.pacer_credit_ns.get() as u32;
-                row.pacer.charge(now_ns, bytes as u32, row.context.rate.to_raw(0) as u32, credit_ns);
-            }
-            permit = row.pacer.permit(now_ns);
+            let (sent, rate) = (trace.sent.then_some(bytes as u32), row.context.rate);
+            permit = row.pacer.pass(now_ns, sent, rate.to_raw(0) as u32, self.parameters.into());
             let step = self.dcqcn.step(&mut row.context, trace.cnp, bytes as u32);
-            (cause, row.byte_counter_full) = (step.cause, step.again);
+            let owes_at_old_rate = row.pacer.due_ns().is_some() && row.context.rate != rate;
+            (cause, row.needs_pass) = (step.cause, step.again || owes_at_old_rate);
         } else {
             ensure!(!self.ledger(row.qp.get() as u32).live, "QP {:?} stopped unasked", row.qp);
             self.dcqcn.freeze(&mut row.context);
@@ -274,11 +281,13 @@ impl Checker {
         };
         Trace {
             cause,
-            rate_kbps: context.rate.to_raw(0).into(),
-            target_kbps: context.target.to_raw(0).into(),
+            rate_kbps: saturated(context.rate.to_raw(0)),
+            target_kbps: saturated(context.target.to_raw(0)),
+            wide_rate_kbps: context.rate.to_raw(0).into(),
+            wide_target_kbps: context.target.to_raw(0).into(),
             alpha: self.dcqcn.alpha(context).to_raw(ALPHA_BITS).into(),
-            timer_stage: u64::from(context.timer_stage).into(),
-            byte_stage: u64::from(context.byte_stage).into(),
+            timer_stage: saturated(context.timer_stage.into()),
+            byte_stage: saturated(context.byte_stage.into()),
             byte_count: u64::from(context.byte_count).into(),
             timer: due(context.due_ns(), trace.timer),
             release: due(row.pacer.due_ns(), trace.release),

@@ -29,28 +29,34 @@ fn zero_or(rng: &mut impl Rng, least: u64, most: u64) -> u64 {
 
 /// Parameters whose times are short enough for a few hundred microseconds to show every phase.
 pub fn parameters(rng: &mut impl Rng) -> Parameters {
-    let any_rate = spread(rng, 1_000, 400_000_000);
-    let line_rate = pick(rng, &[10_000_000, 100_000_000, 400_000_000, any_rate]);
+    let any_rate = spread(rng, 1_000, 1_600_000_000);
+    let line_rate = pick(rng, &[10_000_000, 100_000_000, 1_600_000_000, any_rate]);
+    let min_rate = spread(rng, 1_000, line_rate);
     let mut parameters = Parameters::at_reset();
     for (register, value) in [
         (LINE_RATE_KBPS, line_rate),
-        (MIN_RATE_KBPS, spread(rng, 1_000, line_rate)),
+        (MIN_RATE_KBPS, min_rate),
+        (MAX_RATE_KBPS, zero_or(rng, min_rate.max(line_rate / 4), line_rate)),
         (FIRST_CUT_RATE_KBPS, zero_or(rng, 100, line_rate)),
         (ADDITIVE_STEP_KBPS, spread(rng, line_rate / 1_000, line_rate)),
         (HYPER_STEP_KBPS, spread(rng, line_rate / 100, line_rate)),
         (INCREASE_PERIOD_NS, spread(rng, 2_000, 60_000)),
         (INCREASE_BYTES, zero_or(rng, 3_000, 100_000)),
         (STAGE_THRESHOLD, rng.random_range(0..=5)),
-        (ALPHA_GAIN, spread(rng, 64, 32_768)),
+        (ALPHA_GAIN, spread(rng, 64, 65_536)),
         (ALPHA_PERIOD_NS, spread(rng, 257, 60_000)),
         (INITIAL_ALPHA, rng.random_range(0..=1_024)),
         (ALPHA_SAMPLED, rng.random_range(0..=1)),
-        (CUT_GAIN, rng.random_range(0..=1_023)),
-        (CUT_FLOOR, rng.random_range(0..=900)),
+        (CUT_GAIN, rng.random_range(0..=1_100).min(1_024)),
+        (CUT_FLOOR, rng.random_range(0..=1_100).min(1_024)),
         (CUT_HOLDOFF_NS, zero_or(rng, 100, 20_000)),
         (CUT_DELAY_NS, zero_or(rng, 100, 20_000)),
         (CLAMP_TARGET, rng.random_range(0..=1)),
+        (CLAMP_AFTER_TIMER, rng.random_range(0..=1)),
+        (CLAMP_AFTER_BYTES, rng.random_range(0..=1)),
+        (CUT_AT_PERIOD_END, rng.random_range(0..=1)),
         (PACER_CREDIT_NS, zero_or(rng, 100, 50_000)),
+        (PACER_BURST_BYTES, zero_or(rng, 50, 100_000)),
         (CNP_WINDOW_NS, spread(rng, 500, 50_000)),
         (CNP_INTERVAL_NS, spread(rng, 100, 10_000)),
         (CNP_OVERLOAD, rng.random_range(0..=4)),

@@ -22,7 +22,7 @@ impl Unit {
     fn suffixes(self) -> &'static [(&'static str, u64)] {
         match self {
             Self::Count | Self::Parts(_) => &[("", 1)],
-            Self::Kbps => &[("Gbps", MILLION), ("Mbps", 1_000), ("kbps", 1)],
+            Self::Kbps => &[("Tbps", 1_000 * MILLION), ("Gbps", MILLION), ("Mbps", 1_000), ("kbps", 1)],
             Self::Nanoseconds => &[("s", BILLION), ("ms", MILLION), ("us", 1_000), ("ns", 1)],
             Self::Bytes => &[
                 ("TB", MILLION * MILLION),
@@ -140,6 +140,7 @@ mod tests {
     fn usual_spellings_are_read() {
         for (unit, text, value) in [
             (Kbps, "40Gbps", 40_000_000),
+            (Kbps, "1.6Tbps", 1_600_000_000),
             (Kbps, " 2.5 Gb/s ", 2_500_000),
             (Kbps, "100mbps", 100_000),
             (Nanoseconds, "55µs", 55_000),

@@ -3,7 +3,10 @@
 use super::number::Number;
 use super::reached;
 use num_traits::{clamp_max, clamp_min};
-use rnic_cc::constants::{DECAY_PERIODS, HOUSEKEEPING_NS, PHASE_PERIOD, STAGE_LIMIT, STALE_PERIODS};
+use rnic_cc::constants::{
+    DECAY_PERIODS, FUTURE_PHASE, HOUSEKEEPING_NS, PERIOD_FRACTION_BITS, PHASE_PERIOD, STAGE_LIMIT,
+    STALE_PERIODS,
+};
 use rnic_cc::ports::Cause;
 use rnic_cc::registers::Parameters;
 
@@ -23,6 +26,7 @@ pub struct Context<N> {
     /// As of `alpha_phase`.
     alpha: N,
     alpha_phase: u32,
+    /// The time of the pending cut, or else of the next timer step.
     pub timer_ns: u32,
     pub byte_count: u32,
     pub timer_stage: u8,
@@ -31,19 +35,20 @@ pub struct Context<N> {
     running: bool,
     cut_before: bool,
     cut_pending: bool,
-    /// No cut happens before this time.
+    /// The end of the hold-off.
     gate_ns: Option<u32>,
 }
 
 impl<N> Context<N> {
     /// The time of the next timer step or deferred cut.
     pub fn due_ns(&self) -> Option<u32> {
-        if self.cut_pending { self.gate_ns } else { self.running.then_some(self.timer_ns) }
+        self.running.then_some(self.timer_ns)
     }
 
-    /// When an evicted QP has to be back: a timer step may wait, but not a cut.
-    pub fn fetch_ns(&self, slack_ns: u32) -> Option<u32> {
-        self.due_ns().map(|due_ns| due_ns.wrapping_add(if self.cut_pending { 0 } else { slack_ns }))
+    /// When an evicted QP has to be back. A timer step may wait, unless the QP is paying a debt; a cut may not.
+    pub fn fetch_ns(&self, slack_ns: u32, in_debt: bool) -> Option<u32> {
+        self.due_ns()
+            .map(|due_ns| due_ns.wrapping_add(if self.cut_pending || in_debt { 0 } else { slack_ns }))
     }
 }
 
@@ -60,7 +65,7 @@ pub struct Step {
 pub struct Dcqcn<N> {
     parameters: Parameters,
     now_ns: u32,
-    /// Time in alpha periods, with 32 fraction bits.
+    /// Time in alpha periods, with `PERIOD_FRACTION_BITS`.
     periods: u64,
     periods_per_ns: u64,
     fine_decay: Vec<N>,
@@ -69,6 +74,12 @@ pub struct Dcqcn<N> {
 
 fn whole<N: Number>(value: u64) -> N {
     N::from_raw(value, 0)
+}
+
+/// One less `share`, and at least 0. The hardware inverts the bits, which takes a last bit more.
+fn complement<N: Number>(share: N, fraction_bits: u32) -> N {
+    let all_ones = N::one() - N::last_bit(fraction_bits);
+    all_ones - clamp_max(share, all_ones)
 }
 
 /// The first powers of `base`, and one more.
@@ -85,7 +96,7 @@ impl<N: Number> Dcqcn<N> {
             parameters,
             now_ns: 0,
             periods: 0,
-            periods_per_ns: (1u64 << 32).div_ceil(parameters.alpha_period_ns.get()),
+            periods_per_ns: (1u64 << PERIOD_FRACTION_BITS).div_ceil(parameters.alpha_period_ns.get()),
             coarse_decay: powers(fine_decay[TABLE_ENTRIES]),
             fine_decay,
         }
@@ -163,14 +174,14 @@ impl<N: Number> Dcqcn<N> {
     }
 
     fn phase(&self) -> u32 {
-        (self.periods >> 20) as u32
+        (self.periods / ((1 << PERIOD_FRACTION_BITS) / PHASE_PERIOD)) as u32
     }
 
     /// Alpha's age in 4,096ths of a period. `None` while it does not decay: before the first
     /// CNP, and for the rest of a sampled period that already had one.
     fn age(&self, context: &Context<N>) -> Option<u64> {
-        let age = self.phase().wrapping_sub(context.alpha_phase) as i32;
-        u64::try_from(age).ok().filter(|_| context.running)
+        let age = u64::from(self.phase().wrapping_sub(context.alpha_phase));
+        (context.running && age < FUTURE_PHASE).then_some(age)
     }
 
     /// (1 − g) to the power of alpha's age in whole periods.
@@ -190,43 +201,88 @@ impl<N: Number> Dcqcn<N> {
     /// A CNP has arrived, or a cut is pending.
     #[inline(never)]
     fn congested(&self, context: &mut Context<N>, cnp: bool) -> Cause {
-        let delay_ns = self.parameters.cut_delay_ns.get() as u32;
-        let cuts = context.gate_ns.is_none() && (context.cut_pending || delay_ns == 0);
+        let cuts = if context.cut_pending {
+            reached(self.now_ns, context.timer_ns)
+        } else if let Some(cut_ns) = self.deferred_cut_ns(context) {
+            context.timer_ns = cut_ns;
+            false
+        } else {
+            true
+        };
+        context.cut_pending = !cuts;
         if cuts {
             self.cut(context);
-        } else if !context.cut_pending {
-            context.gate_ns = Some(context.gate_ns.unwrap_or(self.now_ns).wrapping_add(delay_ns));
         }
-        context.cut_pending = !cuts;
         if cnp {
             self.raise_alpha(context);
             context.running = true;
+        } else if cuts {
+            self.store_stale_alpha(context);
         }
         if cuts { Cause::Cut } else { Cause::None }
     }
 
+    /// When a CNP that arrives now is cut for, unless that is at once.
+    fn deferred_cut_ns(&self, context: &Context<N>) -> Option<u32> {
+        let Parameters { cut_delay_ns, cut_holdoff_ns, cut_at_period_end, .. } = self.parameters;
+        let opens_period = cut_at_period_end.any() && cut_holdoff_ns.any() && context.cut_before;
+        let (from_ns, wait_ns) = match context.gate_ns {
+            Some(gate_ns) => (gate_ns, cut_delay_ns.get()),
+            None if opens_period => (self.now_ns, cut_holdoff_ns.get()),
+            None if cut_delay_ns.any() => (self.now_ns, cut_delay_ns.get()),
+            None => return None,
+        };
+        Some(from_ns.wrapping_add(wait_ns as u32))
+    }
+
+    /// The share of the rate that a cut keeps.
+    fn kept(&self, context: &Context<N>) -> N {
+        let share = (context.alpha * N::from_raw(self.parameters.cut_gain.get(), 10)).floor_to(ALPHA_BITS);
+        let share = (share * self.decay(context)).floor_to(CUT_BITS);
+        clamp_min(complement(share, CUT_BITS), N::from_raw(self.parameters.cut_floor.get(), 10))
+    }
+
     fn cut(&self, context: &mut Context<N>) {
         let parameters = &self.parameters;
-        let share = (context.alpha * N::from_raw(parameters.cut_gain.get(), 10)).floor_to(CUT_BITS);
-        let share = (share * self.decay(context)).floor_to(CUT_BITS);
-        // The hardware subtracts from one by inverting the bits.
-        let kept = N::one() - N::last_bit(CUT_BITS) - share;
-        let kept = clamp_min(kept, N::from_raw(parameters.cut_floor.get(), 10));
-        if parameters.clamp_target.any() || context.timer_stage != 0 {
+        if parameters.clamp_target.any()
+            || (parameters.clamp_after_timer.any() && context.timer_stage != 0)
+            || (parameters.clamp_after_bytes.any() && context.byte_stage != 0)
+        {
             context.target = context.rate;
         }
-        let rate = if !context.cut_before && parameters.first_cut_rate_kbps.any() {
+        let is_first = !context.cut_before && parameters.first_cut_rate_kbps.any();
+        let rate = if is_first {
             whole(parameters.first_cut_rate_kbps.get())
         } else {
-            (context.rate * kept).round_to(0)
+            (context.rate * self.kept(context)).round_to(0)
         };
-        context.rate = clamp_min(rate, whole(parameters.min_rate_kbps.get()));
+        let min_rate = whole(parameters.min_rate_kbps.get());
+        context.rate = match self.max_rate() {
+            _ if rate < min_rate => min_rate,
+            Some(max_rate) => clamp_max(rate, max_rate),
+            None => rate,
+        };
+        if is_first {
+            context.target = context.rate;
+        }
         context.timer_ns = self.now_ns.wrapping_add(parameters.increase_period_ns.get() as u32);
         context.gate_ns = Some(self.now_ns.wrapping_add(parameters.cut_holdoff_ns.get() as u32));
         context.byte_count = 0;
         context.timer_stage = 0;
         context.byte_stage = 0;
         context.cut_before = true;
+    }
+
+    fn max_rate(&self) -> Option<N> {
+        self.parameters.max_rate_kbps.any().then(|| whole(self.parameters.max_rate_kbps.get()))
+    }
+
+    /// Storing alpha from time to time keeps its age from wrapping.
+    fn store_stale_alpha(&self, context: &mut Context<N>) {
+        if let Some(age) = self.age(context).filter(|age| age / PHASE_PERIOD >= STALE_PERIODS) {
+            context.alpha = self.alpha(context);
+            context.alpha_phase = self.phase().wrapping_sub((age % PHASE_PERIOD) as u32);
+        }
     }
 
     fn raise_alpha(&self, context: &mut Context<N>) {
@@ -236,8 +292,8 @@ impl<N: Number> Dcqcn<N> {
             return;
         }
         let alpha = self.decayed(context);
-        let rise =
-            N::from_raw(self.parameters.alpha_gain.get(), 16) * (N::one() - alpha.floor_to(ALPHA_BITS));
+        let gain = N::from_raw(self.parameters.alpha_gain.get(), 16);
+        let rise = gain * complement(alpha.floor_to(ALPHA_BITS), ALPHA_BITS);
         context.alpha = (alpha + rise.floor_to(SUM_BITS)).round_to(ALPHA_BITS);
         // A sampled period has now been accounted for, up to its end.
         let rest_of_period = if sampled { PHASE_PERIOD - age.unwrap_or(0) % PHASE_PERIOD } else { 0 };
@@ -247,11 +303,7 @@ impl<N: Number> Dcqcn<N> {
     #[inline(never)]
     fn timer_expired(&self, context: &mut Context<N>, recovering: bool) -> Cause {
         let at_rest = !recovering && context.alpha.is_zero();
-        // Storing alpha from time to time keeps its age from wrapping.
-        if let Some(age) = self.age(context).filter(|age| age / PHASE_PERIOD >= STALE_PERIODS) {
-            context.alpha = self.alpha(context);
-            context.alpha_phase = self.phase().wrapping_sub((age % PHASE_PERIOD) as u32);
-        }
+        self.store_stale_alpha(context);
         let period_ns = if recovering { self.parameters.increase_period_ns.get() } else { HOUSEKEEPING_NS };
         context.timer_ns = context.timer_ns.wrapping_add(period_ns as u32);
         if at_rest {
@@ -277,8 +329,12 @@ impl<N: Number> Dcqcn<N> {
         } else {
             (Cause::Additive, parameters.additive_step_kbps.get())
         };
-        context.target = clamp_max(context.target + whole(step_kbps), whole(parameters.line_rate_kbps.get()));
+        let line_rate = whole(parameters.line_rate_kbps.get());
+        context.target = clamp_max(context.target + whole(step_kbps), line_rate);
         context.rate = ((context.target + context.rate) * N::from_raw(1, 1)).round_to(0);
+        if self.max_rate().is_some_and(|max_rate| context.rate >= max_rate) {
+            (context.rate, context.target) = (line_rate, line_rate);
+        }
         cause
     }
 }

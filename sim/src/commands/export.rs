@@ -1,12 +1,15 @@
 //! `rnic-cc export`: writes the integration bundle.
 
 use super::blocks::{BlockName, BlockSizes};
+use super::source;
 use crate::console;
 use crate::out_dir::OutDir;
+use crate::scenario::with_reset_values;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rnic_cc::export::{self, Top, bundle};
-use rnic_cc::{Build, Role};
+use rnic_cc::registers::{self, Setting};
+use rnic_cc::{Build, Profile, Role};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -15,6 +18,7 @@ Examples:
   rnic-cc export --qps 4096 --width 512 --out ip/cc   for a 100G shell
   rnic-cc export --addresses 16                       less block RAM, with 16 local addresses
   rnic-cc export --role sender --qps 16 --width 512   for a design that only transmits
+  rnic-cc export --profile nvidia --set link.rate=100Gbps   ready without a register write
   rnic-cc export --qps 1048576 --cache 1024           a million QPs, in external memory
   rnic-cc export --qps 512 --engine                   with programmable algorithms
   rnic-cc export --block meter,tracker --window 128   with blocks that stand beside the core
@@ -66,6 +70,15 @@ pub struct CoreArgs {
     /// The event core has no parser, CNP builder or registers
     #[arg(long, default_value = "full", value_parser = top_parser())]
     pub top: Top,
+    /// Give the event core a cfg pin for every parameter, at its full width. Rates above 536Gbps need it
+    #[arg(long)]
+    wide_cfg: bool,
+    /// The parameters after a reset
+    #[arg(long, value_name = "NAME", default_value = Profile::default().name(), value_parser = profile_parser())]
+    profile: Profile,
+    /// Change a reset value, by its key in a scenario; link.rate is the line rate. May be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
 }
 
 impl CoreArgs {
@@ -84,8 +97,32 @@ impl CoreArgs {
         if self.addresses.is_some() && (self.top == Top::Event || build.addresses().is_none()) {
             console::warn("--addresses has no effect: this core keeps no local address on the chip");
         }
-        Ok(self.engine.map_or(Ok(build), |lanes| build.with_engine(lanes))?)
+        let build = self.engine.map_or(Ok(build), |lanes| build.with_engine(lanes))?;
+        self.configured(build)
     }
+
+    /// With the reset values, and the pins for them.
+    fn configured(&self, build: Build) -> Result<Build> {
+        let build = with_reset_values(build, self.profile, &source::entries(&self.set)?)?;
+        if self.wide_cfg {
+            ensure!(
+                self.top == Top::Event,
+                "--wide-cfg needs --top event: the full core has registers instead"
+            );
+            return Ok(build.with_wide_cfg());
+        }
+        for pin in registers::cfg_pins(build).filter(|_| self.top == Top::Event) {
+            let Setting { reset, most, .. } = pin.setting.expect("a pin is a setting");
+            let name = pin.name.to_lowercase();
+            ensure!(reset <= most, "the pin cfg_{name} takes up to {most}, not {reset}: add --wide-cfg");
+        }
+        Ok(build)
+    }
+}
+
+fn profile_parser() -> impl TypedValueParser<Value = Profile> {
+    PossibleValuesParser::new(Profile::ALL.iter().map(|profile| profile.name()))
+        .map(|name| Profile::ALL.iter().copied().find(|profile| profile.name() == name).unwrap_or_default())
 }
 
 fn role_parser() -> impl TypedValueParser<Value = Role> {

@@ -43,7 +43,7 @@ pub const KEYS: &[Key] = &[
     number("topology.k", Count, 2, 40, "4"),
     file("topology.file", "none", ("topology.kind", "file")),
     choice("link.kind", &["ethernet", "infiniband"]),
-    number("link.rate", Kbps, 1_000, 400 * MILLION, "10Gbps"),
+    number("link.rate", Kbps, 1_000, 1_600 * MILLION, "10Gbps"),
     number("link.uplink_rate", Kbps, 1_000, MOST_LINK_KBPS, "link").zero_is("link"),
     number("link.delay", Nanoseconds, 0, MOST_DELAY_NS, "1us"),
     number("link.loss", Parts(MILLION), 0, MILLION, "0"),
@@ -126,8 +126,13 @@ pub const KEYS: &[Key] = &[
     setting("dcqcn.cut_holdoff", Nanoseconds, reg::CUT_HOLDOFF_NS),
     setting("dcqcn.cut_delay", Nanoseconds, reg::CUT_DELAY_NS),
     choice("dcqcn.clamp_target", SWITCH).sets(reg::CLAMP_TARGET),
+    choice("dcqcn.clamp_after_timer", SWITCH).sets(reg::CLAMP_AFTER_TIMER),
+    choice("dcqcn.clamp_after_bytes", SWITCH).sets(reg::CLAMP_AFTER_BYTES),
+    choice("dcqcn.cut_at_period_end", SWITCH).sets(reg::CUT_AT_PERIOD_END),
+    setting("dcqcn.max_rate", Kbps, reg::MAX_RATE_KBPS).zero_is("off"),
     // The simulated core takes no time, so there is no lateness to make up for.
     setting("pacer.credit", Nanoseconds, reg::PACER_CREDIT_NS).preset("0"),
+    setting("pacer.burst", Bytes, reg::PACER_BURST_BYTES).zero_is("any").preset("any"),
     setting("cnp.window", Nanoseconds, reg::CNP_WINDOW_NS),
     number("cnp.capacity", Count, 1, MILLION, "unlimited").zero_is("unlimited"),
     setting("cnp.interval", Nanoseconds, reg::CNP_INTERVAL_NS),
@@ -158,7 +163,8 @@ mod tests {
 
     #[test]
     fn every_parameter_register_has_one_key() {
-        let registers: Vec<_> = KEYS.iter().filter_map(|key| key.register).collect();
+        let mut registers: Vec<_> = KEYS.iter().filter_map(|key| key.register).collect();
+        registers.sort_by_key(|register| register.offset);
         assert_eq!(registers, reg::PARAMETERS);
     }
 

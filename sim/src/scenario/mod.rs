@@ -11,6 +11,7 @@ mod lanes;
 mod paths;
 mod presets;
 mod programs;
+mod reset_values;
 mod settings;
 mod sizes;
 mod switches;
@@ -26,6 +27,7 @@ use keys::KEYS;
 pub use lanes::{CREDIT_BYTES, Lanes, credit_blocks};
 pub use paths::{FIRST_UDP_PORT, Policy, ROCE_PORT, Routing, Spreading, UDP_PORTS};
 use programs::Programs;
+pub use reset_values::with_reset_values;
 use rnic_cc::registers::{CNP_INTERVAL_NS, LINE_RATE_KBPS, Parameters};
 pub use settings::{Entry, Settings};
 use std::collections::BTreeSet;
@@ -218,6 +220,9 @@ fn parameters(settings: &Settings, network: &Network) -> Result<Parameters> {
     };
     for key in ["dcqcn.min_rate", "dcqcn.first_cut_rate"] {
         ensure!(settings.get(key) <= line_kbps, "{} is above {line_rate}", settings.cite(key));
+    }
+    if settings.given("dcqcn.max_rate").is_some() {
+        settings.ensure_order("dcqcn.min_rate", "dcqcn.max_rate")?;
     }
     let turn_ns = settings.get("cnp.window").checked_div(settings.get("cnp.capacity"));
     ensure!(

@@ -49,6 +49,34 @@ fn blocks_add_their_files_and_change_only_the_fusesoc_description() {
 }
 
 #[test]
+fn a_profile_and_keys_give_the_reset_values_in_every_file() {
+    let directory = TempDir::new().unwrap();
+    let flags = "export --qps 2 --profile nvidia --set link.rate=400Gbps --set pacer.burst=32KiB";
+    for more in ["", "--top event --name narrow", "--top event --wide-cfg --name wide"] {
+        let line = format!("{flags} {more}");
+        assert!(rnic_cc(directory.path(), &Vec::from_iter(line.split_whitespace())).status.success());
+    }
+    let read = |name: &str| fs::read_to_string(directory.path().join("out/export").join(name)).unwrap();
+    for (file, expected) in [
+        ("rnic_cc.h", "#define RNIC_CC_LINE_RATE_KBPS_RESET 400000000u"),
+        ("rnic_cc.h", "#define RNIC_CC_INCREASE_PERIOD_NS_RESET 300000u"),
+        ("rnic_cc.h", "#define RNIC_CC_PACER_CREDIT_NS_RESET 16000u"),
+        ("rnic_cc.rdl", "value[23:0] = 32768;\n    } PACER_BURST_BYTES"),
+        ("rnic_cc_registers.md", "| `LINE_RATE_KBPS` | 31 | 400000000 |"),
+        ("narrow.v", "input  wire [28:0] cfg_line_rate_kbps,"),
+        ("narrow_profiles.vh", "`define NARROW_RESET_LINE_RATE_KBPS 29'd400000000"),
+        ("wide.v", "input  wire [30:0] cfg_line_rate_kbps,"),
+        ("wide.v", "input  wire [23:0] cfg_pacer_burst_bytes,"),
+        ("wide_profiles.vh", ".cfg_pacer_burst_bytes(`WIDE_RESET_PACER_BURST_BYTES)"),
+    ] {
+        assert!(read(file).contains(expected), "{file} lacks {expected}");
+    }
+    assert!(
+        !read("narrow.v").contains("cfg_pacer_burst") && !read("narrow.h").contains("PACER_BURST_BYTES 0x")
+    );
+}
+
+#[test]
 fn a_refused_command_says_why_and_writes_nothing() {
     for (arguments, message) in [
         (&["export", "--qps", "1000"][..], "power of two"),
@@ -68,6 +96,16 @@ fn a_refused_command_says_why_and_writes_nothing() {
         (&["export", "--block", "tracker", "--slots", "0"], "from 1 to 65536"),
         (&["export", "--block", "tracker", "--qps", "8192", "--window", "4096"], "their product"),
         (&["synth", "--block", "meter", "--top", "event"], "cannot be used with"),
+        (&["export", "--profile", "cisco"], "possible values: paper, nvidia"),
+        (&["export", "--set", "link.rate"], "expected KEY=VALUE"),
+        (&["export", "--set", "link.rte=100Gbps"], "the nearest is link.rate"),
+        (&["export", "--set", "link.rate=2Tbps"], "link.rate takes 1Mbps to 1.6Tbps"),
+        (&["export", "--set", "link.delay=1us"], "link.delay is no register of the core"),
+        (&["export", "--set", "cache.slack=1us"], "this core has no CACHE_SLACK_NS"),
+        (&["export", "--set", "dcqcn.min_rate=20Gbps"], "is 20Gbps, which is above the line rate, 10Gbps"),
+        (&["export", "--top", "event", "--set", "link.rate=800Gbps"], "add --wide-cfg"),
+        (&["export", "--wide-cfg"], "needs --top event"),
+        (&["synth", "--set", "pacer.brust=1KB"], "the nearest is pacer.burst"),
         (&["synth", "--seeds", "0"], "--seeds"),
         (&["synth"], "tools/install-eda"),
     ] {

@@ -7,6 +7,7 @@ mod export;
 mod hpcc_files;
 mod ns3;
 mod programs;
+mod rates;
 mod released;
 mod replay;
 mod run;

@@ -174,7 +174,7 @@ fn bad_flags_are_refused_and_earlier_results_stay() {
         ("--set senders=8", "the nearest is traffic.senders"),
         ("--set duration", "expected KEY=VALUE"),
         ("--set link.rate=40GB/s", "expected a rate"),
-        ("--set link.rate=401Gbps", "link.rate takes 1Mbps to 400Gbps"),
+        ("--set link.rate=1601Gbps", "link.rate takes 1Mbps to 1.6Tbps"),
         ("--set traffic.senders=16384", "takes 1 to 16383"),
         ("--set traffic.flows=2000001", "takes 1 to 2000000"),
         ("--set traffic.pattern=all-to-all --set traffic.senders=9000", "more than 2000000 flows"),

@@ -1,135 +1,226 @@
-use super::Plan;
-use crate::common::Delay;
+use super::planner::Plan;
+use crate::common::{Delay, RamDelay};
 use crate::hdl::*;
 use crate::ports::Cause;
-use crate::qp::context::RateContext;
 use crate::registers::Parameters;
+use crate::types::{NARROW_RATE_BITS, NarrowRate, RATE_BITS, Rate};
+
+/// The bits of the rate that the low multiplier takes, and the fraction bits of `kept`.
+const LIMB: usize = 18;
+/// The bit of `cut_floor` that stands for the whole rate.
+const WHOLE_BIT: usize = 10;
 
 record! {
-    struct Work {
-        context: RateContext,
+    struct Raised {
         plan: Plan,
-        step_kbps: U<29>,
-        raised_kbps: U<30>,
-        to_line_rate: bool,
-        first_cut: bool,
-        /// The rate's top 11 and low 18 bits, each times the share that a cut keeps.
-        high_product: U<29>,
+        /// The target with its step, if the pass is an increase.
+        target_kbps: U<32>,
+    }
+
+    struct Multiplied {
+        plan: Plan,
+        rate_kbps: Rate,
+        target_kbps: Rate,
+        above_line_rate: bool,
+        /// The rate's two limbs, each times the share that a cut keeps.
+        high_product: Rate,
         low_product: U<36>,
-        cut_kbps: U<29>,
-        to_least_rate: bool,
-        mean_kbps: U<29>,
+    }
+
+    struct Cut {
+        plan: Plan,
+        /// After the cut, if there is one, but not yet limited.
+        rate_kbps: Rate,
+        target_kbps: Rate,
+        /// The least target whose mean with the rate reaches the maximum rate. It may be negative.
+        releasing_target_kbps: U<33>,
+        was_min_rate: bool,
+    }
+
+    struct Averaged {
+        cause: Cause,
+        changes: bool,
+        rate_kbps: Rate,
+        target_kbps: Rate,
+        /// The rate gives way to one of these parameters.
+        to_min_rate: bool,
+        to_max_rate: bool,
+        to_line_rate: bool,
+        /// The target becomes the new rate.
+        sets_both: bool,
+    }
+
+    struct Finished {
+        cause: Cause,
+        changes: bool,
+        rate_kbps: Rate,
+        target_kbps: Rate,
+        narrow_rate_kbps: NarrowRate,
+        narrow_target_kbps: NarrowRate,
     }
 }
 
 logic_block! {
-    /// Cuts or raises the current and the target rate. Both round to the nearest kb/s.
+    /// Cuts or raises the current rate Rc and the target Rt. Both round to the nearest kb/s.
+    ///
+    /// A cut multiplies Rc by `kept`, within the minimum and the maximum rate. An increase adds its step to Rt,
+    /// up to the line rate, and takes Rc half way there. If that reaches the maximum rate, the QP is released:
+    /// both go to the line rate, as they do when it starts.
     pub struct Rates() {
         pub clock: Signal<In, Clock>,
+        pub clear: Signal<In, bool>,
         pub parameters: Signal<In, Parameters>,
         /// Clock 4.
-        pub old: Signal<In, RateContext>,
-        /// Clock 8.
+        pub old_rate_kbps: Signal<In, Rate>,
+        /// Clock 7.
+        pub old_target_kbps: Signal<In, Rate>,
+        /// Clock 8: the kind of the pass's increase, or `None`.
+        pub increase: Signal<In, Cause>,
+        /// Clock 9, as is `kept`, which has 18 fraction bits.
         pub plan: Signal<In, Plan>,
-        /// Clock 9.
         pub kept: Signal<In, U<18>>,
         /// Clock 13.
         pub coming_cause: Signal<Out, Cause>,
-        /// Clock 14, as is `cause`.
-        pub new: Signal<Out, RateContext>,
+        /// Clock 14, as are the outputs below.
         pub cause: Signal<Out, Cause>,
-        waiting: Delay<RateContext> = Delay::new(4),
-        stepped: DFF<Work>,
-        raised: DFF<Work>,
-        multiplied: DFF<Work>,
-        summed: DFF<Work>,
-        averaged: DFF<Work>,
-        finished: DFF<Work>,
-        first_cut_set: DFF<bool>,
-        /// `kept`, once for each multiplier, since those may lie far apart.
+        pub rate_kbps: Signal<Out, Rate>,
+        pub target_kbps: Signal<Out, Rate>,
+        pub narrow_rate_kbps: Signal<Out, NarrowRate>,
+        pub narrow_target_kbps: Signal<Out, NarrowRate>,
+        /// The pass was an increase, or a cut from above the minimum rate.
+        pub changed: Signal<Out, bool>,
+        has_max_rate: DFF<bool>,
+        /// Clock 9.
+        old_target: Delay<Rate> = Delay::new(2),
+        step_kbps: DFF<Rate>,
+        /// Clock 10. Each multiplier has a copy of `kept`, since they may lie far apart.
+        old_rate: RamDelay<Rate> = RamDelay::new(6),
         kept_for_low: DFF<U<18>>,
         kept_for_high: DFF<U<18>>,
+        raised: DFF<Raised>,
+        /// Clocks 11 to 14.
+        multiplied: DFF<Multiplied>,
+        cut: DFF<Cut>,
+        averaged: DFF<Averaged>,
+        finished: DFF<Finished>,
     }
 }
 
 impl Logic for Rates {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, stepped, first_cut_set, kept_for_low, kept_for_high);
-        clock!(self, clock, waiting, raised, multiplied, summed, averaged, finished);
-        self.first_cut_set.d.next = self.parameters.val().first_cut_rate_kbps.any();
-        self.waiting.early.next = self.old.val();
+        let parameters = self.parameters.val();
+        self.has_max_rate.d.next = parameters.max_rate_kbps.any();
+        self.old_rate.clear.next = self.clear.val();
+        self.old_rate.early.next = self.old_rate_kbps.val();
+        self.old_target.early.next = self.old_target_kbps.val();
+        self.step_kbps.d.next = match self.increase.val() {
+            Cause::Additive => parameters.additive_step_kbps,
+            Cause::Hyper => parameters.hyper_step_kbps,
+            _ => 0.into(),
+        };
 
-        self.stepped.d.next.context = self.waiting.late.val();
-        self.stepped.d.next.plan = self.plan.val();
-        self.stepped.d.next.first_cut = self.first_cut_set.q.val() && !self.waiting.late.val().cut_before;
-        self.stepped.d.next.context.cut_before =
-            !self.plan.val().fresh && (self.waiting.late.val().cut_before || self.plan.val().cut);
-        if self.plan.val().clamp {
-            self.stepped.d.next.context.target_kbps = self.waiting.late.val().rate_kbps;
-        }
-        match self.plan.val().cause {
-            Cause::Additive => self.stepped.d.next.step_kbps = self.parameters.val().additive_step_kbps,
-            Cause::Hyper => self.stepped.d.next.step_kbps = self.parameters.val().hyper_step_kbps,
-            _ => self.stepped.d.next.step_kbps = 0.into(),
-        }
-
-        self.raised.d.next = self.stepped.q.val();
-        self.raised.d.next.raised_kbps = self.stepped.q.val().context.target_kbps.get_bits::<30>(0)
-            + self.stepped.q.val().step_kbps.get_bits::<30>(0);
-
+        self.raised.d.next = Raised {
+            plan: self.plan.val(),
+            target_kbps: self.old_target.late.val().get_bits::<32>(0)
+                + self.step_kbps.q.val().get_bits::<32>(0),
+        };
         self.kept_for_low.d.next = self.kept.val();
         // The enable only keeps synthesis from merging the two copies.
-        if self.stepped.q.val().plan.cut {
+        if self.plan.val().cut {
             self.kept_for_high.d.next = self.kept.val();
         }
 
-        self.multiplied.d.next = self.raised.q.val();
-        self.multiplied.d.next.to_line_rate = self.raised.q.val().plan.fresh
-            || (self.raised.q.val().plan.increase
-                && self.raised.q.val().raised_kbps > self.parameters.val().line_rate_kbps.get_bits::<30>(0));
-        self.multiplied.d.next.high_product = self.raised.q.val().context.rate_kbps.get_bits::<29>(18)
-            * self.kept_for_high.q.val().get_bits::<29>(0);
-        self.multiplied.d.next.low_product =
-            self.raised.q.val().context.rate_kbps.get_bits::<18>(0).get_bits::<36>(0)
-                * self.kept_for_low.q.val().get_bits::<36>(0);
+        let raised = self.raised.q.val();
+        let old_rate_kbps = self.old_rate.late.val();
+        self.multiplied.d.next = Multiplied {
+            plan: raised.plan,
+            rate_kbps: old_rate_kbps,
+            target_kbps: raised.target_kbps.get_bits::<RATE_BITS>(0),
+            above_line_rate: raised.target_kbps > parameters.line_rate_kbps.get_bits::<32>(0),
+            high_product: old_rate_kbps.get_bits::<RATE_BITS>(LIMB)
+                * self.kept_for_high.q.val().get_bits::<RATE_BITS>(0),
+            low_product: old_rate_kbps.get_bits::<LIMB>(0).get_bits::<36>(0)
+                * self.kept_for_low.q.val().get_bits::<36>(0),
+        };
 
-        self.summed.d.next = self.multiplied.q.val();
-        self.summed.d.next.context.target_kbps = self.multiplied.q.val().raised_kbps.get_bits::<29>(0);
-        if self.multiplied.q.val().to_line_rate {
-            self.summed.d.next.context.target_kbps = self.parameters.val().line_rate_kbps;
-        }
+        let multiplied = self.multiplied.q.val();
         // A one below the high product turns the low product's half bit into a carry.
-        self.summed.d.next.cut_kbps = (((self.multiplied.q.val().high_product.get_bits::<30>(0) << 1) | 1)
-            + self.multiplied.q.val().low_product.get_bits::<30>(17))
-        .get_bits::<29>(1);
-        if self.multiplied.q.val().first_cut {
-            self.summed.d.next.cut_kbps = self.parameters.val().first_cut_rate_kbps;
-        }
+        let twice_product_kbps = ((multiplied.high_product.get_bits::<32>(0) << 1) | 1)
+            + multiplied.low_product.get_bits::<32>(LIMB - 1);
+        self.cut.d.next = Cut {
+            plan: multiplied.plan,
+            rate_kbps: if multiplied.plan.first_cut {
+                parameters.first_cut_rate_kbps
+            } else if multiplied.plan.cut && !parameters.cut_floor.get_bit(WHOLE_BIT) {
+                twice_product_kbps.get_bits::<RATE_BITS>(1)
+            } else {
+                multiplied.rate_kbps
+            },
+            target_kbps: if multiplied.plan.increase && multiplied.above_line_rate {
+                parameters.line_rate_kbps
+            } else if multiplied.plan.clamp {
+                multiplied.rate_kbps
+            } else {
+                multiplied.target_kbps
+            },
+            releasing_target_kbps: (parameters.max_rate_kbps.get_bits::<33>(0) << 1)
+                + !multiplied.rate_kbps.get_bits::<33>(0),
+            was_min_rate: multiplied.rate_kbps == parameters.min_rate_kbps,
+        };
 
-        self.averaged.d.next = self.summed.q.val();
-        self.averaged.d.next.to_least_rate =
-            self.summed.q.val().cut_kbps < self.parameters.val().min_rate_kbps;
+        let cut = self.cut.q.val();
         // A one below each operand adds the half that rounds the mean.
-        self.averaged.d.next.mean_kbps = (((self.summed.q.val().context.target_kbps.get_bits::<31>(0) << 1)
-            | 1)
-            + ((self.summed.q.val().context.rate_kbps.get_bits::<31>(0) << 1) | 1))
-            .get_bits::<29>(2);
-        if self.summed.q.val().plan.fresh {
-            self.averaged.d.next.context.rate_kbps = self.summed.q.val().context.target_kbps;
-        }
+        let sum_kbps =
+            ((cut.target_kbps.get_bits::<33>(0) << 1) | 1) + ((cut.rate_kbps.get_bits::<33>(0) << 1) | 1);
+        let reaches_max_rate = cut.releasing_target_kbps.get_bit(32)
+            || cut.target_kbps.get_bits::<32>(0) >= cut.releasing_target_kbps.get_bits::<32>(0);
+        let to_line_rate =
+            cut.plan.fresh || (cut.plan.increase && self.has_max_rate.q.val() && reaches_max_rate);
+        self.averaged.d.next = Averaged {
+            cause: cut.plan.cause,
+            changes: cut.plan.increase || (cut.plan.cut && !cut.was_min_rate),
+            rate_kbps: if cut.plan.increase { sum_kbps.get_bits::<RATE_BITS>(2) } else { cut.rate_kbps },
+            target_kbps: cut.target_kbps,
+            to_min_rate: cut.plan.cut && cut.rate_kbps < parameters.min_rate_kbps,
+            to_max_rate: cut.plan.cut
+                && self.has_max_rate.q.val()
+                && cut.rate_kbps > parameters.max_rate_kbps,
+            to_line_rate,
+            sets_both: to_line_rate || cut.plan.first_cut,
+        };
 
-        self.coming_cause.next = self.averaged.q.val().plan.cause;
-        self.finished.d.next = self.averaged.q.val();
-        if self.averaged.q.val().plan.cut {
-            self.finished.d.next.context.rate_kbps = self.averaged.q.val().cut_kbps;
-            if self.averaged.q.val().to_least_rate {
-                self.finished.d.next.context.rate_kbps = self.parameters.val().min_rate_kbps;
-            }
-        } else if self.averaged.q.val().plan.increase {
-            self.finished.d.next.context.rate_kbps = self.averaged.q.val().mean_kbps;
-        }
-        self.new.next = self.finished.q.val().context;
-        self.cause.next = self.finished.q.val().plan.cause;
+        let averaged = self.averaged.q.val();
+        let rate_kbps = if averaged.to_line_rate {
+            parameters.line_rate_kbps
+        } else if averaged.to_min_rate {
+            parameters.min_rate_kbps
+        } else if averaged.to_max_rate {
+            parameters.max_rate_kbps
+        } else {
+            averaged.rate_kbps
+        };
+        let target_kbps = if averaged.sets_both { rate_kbps } else { averaged.target_kbps };
+        self.coming_cause.next = averaged.cause;
+        self.finished.d.next = Finished {
+            cause: averaged.cause,
+            changes: averaged.changes,
+            rate_kbps,
+            target_kbps,
+            narrow_rate_kbps: if rate_kbps.get_bits::<2>(NARROW_RATE_BITS).any() {
+                NarrowRate::MAX.into()
+            } else {
+                rate_kbps.get_bits::<NARROW_RATE_BITS>(0)
+            },
+            narrow_target_kbps: if target_kbps.get_bits::<2>(NARROW_RATE_BITS).any() {
+                NarrowRate::MAX.into()
+            } else {
+                target_kbps.get_bits::<NARROW_RATE_BITS>(0)
+            },
+        };
+
+        let finished = self.finished.q.val();
+        connect!(finished => self: cause, rate_kbps, target_kbps, narrow_rate_kbps, narrow_target_kbps);
+        self.changed.next = finished.changes;
     }
 }

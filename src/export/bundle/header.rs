@@ -4,7 +4,6 @@ use super::Core;
 use crate::Profile;
 use crate::export::Top;
 use crate::ports::{Eviction, Operation, Overload, QpState};
-use crate::registers::{CNP_PRIORITY, CNP_PRIORITY_MODE};
 use std::fmt::Debug;
 
 pub fn header(core: Core) -> String {
@@ -37,14 +36,10 @@ pub fn header(core: Core) -> String {
     }
 
     for profile in Profile::ALL {
-        let priority = profile.setup().values().filter(|(register, _)| {
-            core.top == Top::Full && [CNP_PRIORITY, CNP_PRIORITY_MODE].contains(register)
-        });
         let pairs = profile
-            .parameters()
             .values()
-            .chain(priority)
             .filter(|(register, _)| *register != crate::registers::LINE_RATE_KBPS)
+            .filter(|(register, _)| core.registers().iter().any(|own| own.offset == register.offset))
             .map(|(register, value)| format!("    {{{prefix}_{}, {value}u}}, \\\n", register.name));
         text += &format!(
             "\n// The `{}` profile but for the line rate, to initialise an array of {{offset, value}}.\n",

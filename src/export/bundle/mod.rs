@@ -2,14 +2,14 @@
 
 mod header;
 mod include;
-#[cfg(test)]
 mod page;
+mod profiles;
 mod rdl;
 
 use super::{Top, verilog};
+use crate::Build;
 use crate::multipath::Standalone;
 use crate::registers::{self, Register};
-use crate::{Build, Profile};
 
 /// The clock that the ECP5 flow aims for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +76,7 @@ pub fn files_with(build: Build, top: Top, name: &str, blocks: &[Standalone]) -> 
         file(".v", "the core, in Verilog-2005", verilog(build, top, name)),
         file(".h", "registers and profiles for C", header::header(core)),
         file(".rdl", "registers in SystemRDL", rdl::rdl(core)),
+        file("_registers.md", "registers for people", page::page(core)),
         file(".core", "FuseSoC description", fusesoc(core, blocks)),
     ];
     for block in blocks {
@@ -84,7 +85,7 @@ pub fn files_with(build: Build, top: Top, name: &str, blocks: &[Standalone]) -> 
         files.push(file(&format!("_{}.v", block.name()), "a block beside the core, in Verilog-2005", text));
     }
     files.push(match top {
-        Top::Event => file("_profiles.vh", "values for the cfg ports", profiles(core)),
+        Top::Event => file("_profiles.vh", "values for the cfg ports", profiles::profiles(core)),
         Top::Full => file("_registers.vh", "registers for Verilog", include::registers(core)),
     });
     files.push(file(".lpf", "timing constraints", ClockTarget::of(build, top).lpf().into()));
@@ -107,10 +108,7 @@ impl Core<'_> {
     fn registers(self) -> Vec<Register> {
         match self.top {
             Top::Full => registers::of(self.build).collect(),
-            Top::Event => {
-                let settings = [registers::PARAMETERS, registers::CACHE_SETTINGS];
-                settings[..1 + self.build.caches()].concat()
-            }
+            Top::Event => registers::cfg_pins(self.build).collect(),
         }
     }
 
@@ -125,32 +123,6 @@ fn banner(comment: &str, summary: &str) -> String {
         "{comment} SPDX-License-Identifier: {}\n{comment} {summary}.\n{comment} Written by `rnic-cc export`.\n",
         env!("CARGO_PKG_LICENSE")
     )
-}
-
-fn profiles(core: Core) -> String {
-    let mut text = core.banner("//");
-    for profile in Profile::ALL {
-        let prefix = format!("{}_{}", core.name, profile.name()).to_uppercase().replace('-', "_");
-        text += &format!("\n// The `{}` profile. Set the line rate to that of the port.\n", profile.name());
-        let mut ports = vec![];
-        let cache = (0..core.build.caches()).flat_map(|_| registers::CacheSettings::at_reset().values());
-        let mut own = vec![];
-        for (register, value) in profile.parameters().values().chain(cache) {
-            let bits = register.setting.map_or(32, |setting| setting.bits);
-            text += &format!("`define {prefix}_{} {bits}'d{value}\n", register.name);
-            let port = format!("cfg_{}", register.name.to_lowercase());
-            if [registers::LINE_RATE_KBPS, registers::CACHE_BASE_LOW, registers::CACHE_BASE_HIGH]
-                .contains(&register)
-            {
-                own.push(port);
-            } else {
-                ports.push(format!("    .{port}(`{prefix}_{})", register.name));
-            }
-        }
-        text += &format!("// Connects every cfg port but {}.\n", own.join(", "));
-        text += &format!("`define {prefix}_PORTS \\\n{}\n", ports.join(", \\\n"));
-    }
-    text
 }
 
 fn fusesoc(core: Core, blocks: &[Standalone]) -> String {

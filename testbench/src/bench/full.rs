@@ -131,14 +131,14 @@ impl FullBench {
     }
 
     pub fn with_device(device: FullDevice, build: Build, parameters: Parameters) -> Result<Self> {
-        let mut bench = Self::around(device, build, Parameters::at_reset())?;
+        let mut bench = Self::around(device, build, build.reset_parameters())?;
         bench.configure(parameters)?;
         Ok(bench)
     }
 
     /// Pulses `rst`, whatever is under way.
     pub fn reset_core(&mut self) -> Result<()> {
-        self.restart(Parameters::at_reset())
+        self.restart(self.world.build.reset_parameters())
     }
 
     /// Queues a frame.

@@ -232,7 +232,7 @@ impl<P: Ports> Bench<P> {
         self.world.checker.at_rest()
     }
 
-    /// Settles, and also outwaits the alarm's repeated wake-ups. They change nothing and so do not
+    /// Settles, and also outwaits the timer scanner's repeated wake-ups. They change nothing and so do not
     /// count as busy, but their passes would show the old parameters.
     fn empty_pipeline(&mut self) -> Result<()> {
         const SILENT_CLOCKS: u64 = 64;

@@ -51,7 +51,7 @@ impl Published {
 
     fn cut(&mut self) {
         let p = self.parameters;
-        if p.clamp_target.any() || self.t > 0 {
+        if p.clamp_target.any() || self.t > 0 || self.bc > 0 {
             self.rt = self.rc;
         }
         self.rc = (self.rc * (1.0 - self.alpha / 2.0)).max(p.min_rate_kbps.get() as f64);
@@ -75,7 +75,8 @@ impl Published {
 impl Sender for Published {
     fn advance(&mut self, now_ns: u64) {
         loop {
-            let timers = [self.alpha_timer, self.cut_waits.then_some(self.next_cut_ns), self.increase_timer];
+            let increase_timer = self.increase_timer.filter(|_| !self.cut_waits);
+            let timers = [self.alpha_timer, self.cut_waits.then_some(self.next_cut_ns), increase_timer];
             let Some(next_ns) = timers.into_iter().flatten().min().filter(|&ns| ns <= now_ns) else { break };
             self.now_ns = next_ns;
             if timers[0] == Some(next_ns) {
@@ -95,10 +96,12 @@ impl Sender for Published {
     }
 
     fn cnp(&mut self) {
-        if self.now_ns >= self.next_cut_ns {
-            self.cut()
-        } else {
+        if self.now_ns < self.next_cut_ns {
             self.cut_waits = true
+        } else if self.parameters.cut_at_period_end.any() && self.increase_timer.is_some() {
+            (self.cut_waits, self.next_cut_ns) = (true, self.now_ns + self.parameters.cut_holdoff_ns.get());
+        } else {
+            self.cut()
         }
         if !self.period_had_cnp {
             self.alpha = (1.0 - self.g()) * self.alpha + self.g();
@@ -205,7 +208,7 @@ fn compare(parameters: Parameters, ideal: &mut dyn Sender) {
 }
 
 fn parameter_sets() -> [Parameters; 3] {
-    [Profile::Paper.parameters(), Profile::Nvidia.parameters(), paper(&[(LINE_RATE_KBPS, 400_000_000)])]
+    [Profile::Paper.parameters(), Profile::Nvidia.parameters(), paper(&[(LINE_RATE_KBPS, 1_600_000_000)])]
 }
 
 #[test]

@@ -30,15 +30,17 @@ fn cut_and_three_phases_of_recovery_give_the_papers_rates() -> Result<()> {
 }
 
 #[test]
-fn rates_stay_between_1_mbps_and_400_gbps() -> Result<()> {
-    let top = 400_000_000;
+fn rates_stay_between_1_mbps_and_1600_gbps() -> Result<()> {
+    let top = 1_600_000_000;
     let mut bench = event_bench(&[(LINE_RATE_KBPS, top), (ADDITIVE_STEP_KBPS, top)], [1])?;
     (0..24).for_each(|_| bench.cnp(1));
     bench.settle()?;
     assert_eq!(bench.order(Operation::Read, 1)?.rate_kbps, 1_000);
     bench.skip(40 * 55_000)?;
-    assert_eq!(bench.order(Operation::Read, 1)?.rate_kbps, top);
-    assert!(bench.passes.iter().all(|pass| (1_000..=top).contains(&pass.what.rate_kbps.get())));
+    let report = bench.order(Operation::Read, 1)?;
+    assert_eq!([report.wide_rate_kbps.get(), report.wide_target_kbps.get()], [top; 2]);
+    assert_eq!([report.rate_kbps.get(), report.target_kbps.get()], [(1 << 29) - 1; 2]);
+    assert!(bench.passes.iter().all(|pass| (1_000..=top).contains(&pass.what.wide_rate_kbps.get())));
     Ok(())
 }
 

@@ -19,7 +19,7 @@ fn identity_and_reset_values_match_the_table() -> Result<()> {
     for width in WIDTHS {
         let mut bench = full_bench(width, &[], &[])?;
         let identity = counts(&mut bench, [ID, VERSION, BUILD_QPS, BUILD_WIDTH]);
-        assert_eq!(identity, [u32::from_be_bytes(*b"RNCC"), 0x0001_0000, QPS, width as u32]);
+        assert_eq!(identity, [u32::from_be_bytes(*b"RNCC"), 0x0001_0001, QPS, width as u32]);
         for (register, setting) in settings() {
             assert_eq!(bench.read(register)?, setting.reset, "{}", register.name);
         }

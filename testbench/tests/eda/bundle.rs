@@ -9,7 +9,14 @@ use rnic_cc::{Build, Profile};
 fn exported(top: Top) -> Result<(Workshop, Vec<Register>)> {
     let workshop = Workshop::new()?;
     workshop.export(Build::default(), top, "rnic_cc")?;
-    Ok((workshop, if top == Top::Full { registers::all().collect() } else { registers::PARAMETERS.into() }))
+    Ok((
+        workshop,
+        if top == Top::Full {
+            registers::all().collect()
+        } else {
+            registers::cfg_pins(Build::default()).collect()
+        },
+    ))
 }
 
 #[test]
@@ -40,7 +47,8 @@ fn header_compiles_and_gives_the_offsets_and_profiles() -> Result<()> {
         let values = Profile::Nvidia.parameters().values();
         let values = values.filter(|(register, _)| *register != registers::LINE_RATE_KBPS);
         let priority = [(registers::CNP_PRIORITY, 6), (registers::CNP_PRIORITY_MODE, 1)];
-        let values = values.chain(priority.into_iter().filter(|(register, _)| registers.contains(register)));
+        let values = values.chain(priority);
+        let values = values.filter(|(register, _)| registers.iter().any(|own| own.offset == register.offset));
         let expected: String = (registers.iter().map(|register| format!("{}\n", register.offset)))
             .chain(values.map(|(register, value)| format!("{}={value}\n", register.offset)))
             .collect();

@@ -4,8 +4,13 @@ use crate::icarus;
 use anyhow::Result;
 use rnic_cc::Build;
 use rnic_cc::export::{DEFAULT_NAME, Top, block_verilog, verilog};
+use rnic_cc::ports::Cause;
+use rnic_cc::registers::*;
+use rnic_cc_testbench::bench::EventBench;
+use rnic_cc_testbench::devices;
 use rnic_cc_testbench::export::Vectors;
 use rnic_cc_testbench::export::specimen::Specimen;
+use rnic_cc_testbench::recording::Recording;
 
 fn replay_traffic(top: Top, build: Build, clocks: u64) -> Result<()> {
     let vectors = Vectors::of_traffic(top, build, (build.qps() + build.width()) as u64, clocks)?;
@@ -14,12 +19,47 @@ fn replay_traffic(top: Top, build: Build, clocks: u64) -> Result<()> {
     let spared = ["cache_lost_valid", "report_timer_valid"];
     idle.retain(|pin| build.cache().is_none() || !spared.contains(pin));
     assert!(!idle.iter().any(|pin| pin.ends_with("valid")), "the traffic never moves {idle:?}");
-    icarus::replay(&verilog(build, top, DEFAULT_NAME), &vectors)
+    icarus::replay(&verilog(build.with_wide_cfg(), top, DEFAULT_NAME), &vectors)
 }
 
 #[test]
 fn event_core_equals_rust_in_icarus() -> Result<()> {
     replay_traffic(Top::Event, Build::new(1024, 64)?, 30_000)
+}
+
+#[test]
+fn event_core_with_narrow_pins_has_the_builds_other_parameters_in_icarus() -> Result<()> {
+    let fixed = [(PACER_BURST_BYTES, 2_000), (CUT_AT_PERIOD_END, 1), (MAX_RATE_KBPS, 9_000_000)];
+    let with_value = |build: Build, (register, value)| build.with_reset_value(register, value);
+    let build = fixed.into_iter().try_fold(Build::new(16, 64)?, with_value)?;
+    let mut parameters = build.reset_parameters();
+    parameters.set(CUT_HOLDOFF_NS, 2_000)?;
+    parameters.set(INCREASE_PERIOD_NS, 3_000)?;
+    parameters.set(CLAMP_TARGET, 0)?;
+    let (device, recording) = Recording::wrap(devices::event(build)?);
+    let mut bench = EventBench::with_device(device, build, parameters)?;
+    bench.start([3])?;
+    for round in 0..6 {
+        bench.cnp(3);
+        bench.run(300 * round)?;
+        bench.sent(3, 9_000);
+        bench.run(500)?;
+    }
+    assert!(bench.changes(3, Cause::Cut).len() == 6 && bench.changes(3, Cause::FastRecovery).len() > 3);
+
+    // The recording has all of `cfg`. Each pin is one word.
+    let mut vectors = Vectors::flatten(build, &recording.take());
+    for index in (0..vectors.inputs.len()).rev() {
+        let Some(name) = vectors.inputs[index].name.strip_prefix("cfg_") else { continue };
+        match cfg_pins(build).find(|pin| pin.name.eq_ignore_ascii_case(name)).and_then(|pin| pin.setting) {
+            Some(setting) => vectors.inputs[index].bits = setting.bits,
+            None => {
+                vectors.inputs.remove(index);
+                vectors.clocks.iter_mut().for_each(|(inputs, _)| _ = inputs.remove(index));
+            }
+        }
+    }
+    icarus::replay(&verilog(build, Top::Event, DEFAULT_NAME), &vectors)
 }
 
 #[test]

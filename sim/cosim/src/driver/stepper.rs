@@ -119,8 +119,8 @@ impl<P: Ports> Stepper<P> {
         if rate.valid {
             let change = RateChange {
                 cause: trace.cause,
-                rate_kbps: rate.kbps.get() as u32,
-                target_kbps: trace.target_kbps.get() as u32,
+                rate_kbps: rate.wide_kbps.get() as u32,
+                target_kbps: trace.wide_target_kbps.get() as u32,
                 alpha: trace.alpha.get() as u32,
             };
             self.effects.push(Output { at_ns, qp: rate.qp.get() as u32, effect: Effect::Rate(change) });

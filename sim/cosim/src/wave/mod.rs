@@ -260,8 +260,8 @@ impl Recorder {
         let Some((first, held)) = core.qps.get_mut(&qp).filter(|_| trace.valid) else { return Ok(()) };
         core.cut_qps.extend((trace.cause == Cause::Cut).then_some(qp));
         let values = [
-            Some(Value::Real(trace.rate_kbps.get() as f64 / 1e6)),
-            Some(Value::Real(trace.target_kbps.get() as f64 / 1e6)),
+            Some(Value::Real(trace.wide_rate_kbps.get() as f64 / 1e6)),
+            Some(Value::Real(trace.wide_target_kbps.get() as f64 / 1e6)),
             // Six places tell any two values apart.
             Some(Value::Real((trace.alpha.get() as f64 / ALPHA_ONE as f64 * 1e6).round() / 1e6)),
             (trace.cause != Cause::None).then(|| Value::Text(format!("{:?}", trace.cause).into())),

@@ -74,7 +74,8 @@ impl ModelNic {
         self.wakes.set(index, None);
         let Row { context, pacer, .. } = &self.rows[index];
         let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
-        let timer_ns = context.fetch_ns(cached.cache.settings.cache_slack_ns.get() as u32);
+        let timer_ns =
+            context.fetch_ns(cached.cache.settings.cache_slack_ns.get() as u32, pacer.due_ns().is_some());
         cached.sleepers.set(index, earlier(timer_ns.map(unwrapped), pacer.due_ns().map(unwrapped)));
     }
 

@@ -6,7 +6,7 @@ mod steered;
 use super::dcqcn::{ALPHA_BITS, Context, Dcqcn};
 use super::notifier::Notifier;
 use super::number::{Fixed, Number};
-use super::pacer::Pacer;
+use super::pacer::{Credit, Pacer};
 use super::{earlier, unwrap_deadline};
 use crate::image::Image;
 use crate::nic::{CacheCounts, Connection, Effect, MarkCounts, Nic, Output, Outputs, RateChange};
@@ -34,7 +34,7 @@ struct Row {
 
 pub struct ModelNic {
     now_ns: u64,
-    credit_ns: u32,
+    credit: Credit,
     dcqcn: Dcqcn<Fixed>,
     notifier: Notifier,
     notifier_due_ns: Option<u64>,
@@ -50,7 +50,7 @@ impl ModelNic {
         let rows = if build.cache().is_some() { 0 } else { build.qps() };
         let mut nic = Self {
             now_ns: 0,
-            credit_ns: parameters.pacer_credit_ns.get() as u32,
+            credit: parameters.into(),
             dcqcn: Dcqcn::new(parameters),
             notifier: Notifier::new(build, parameters, rows),
             notifier_due_ns: None,
@@ -78,7 +78,7 @@ impl ModelNic {
 
     /// Changes the parameters from now on.
     pub fn configure(&mut self, parameters: Parameters) {
-        self.credit_ns = parameters.pacer_credit_ns.get() as u32;
+        self.credit = parameters.into();
         self.dcqcn.configure(parameters);
         self.notifier.configure(parameters);
         self.run_notifier();
@@ -118,23 +118,23 @@ impl ModelNic {
     #[inline]
     fn visit(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
         let now_ns = self.now_ns as u32;
-        let row = &mut self.rows[index];
-        if row.program != 0 {
+        if self.rows[index].program != 0 {
             return self.steer(index, cnp, sent);
         }
-        if let Some(bytes) = sent {
-            row.pacer.charge(now_ns, bytes, row.context.rate.to_raw(0) as u32, self.credit_ns);
-        }
-        if row.pacer.permit(now_ns) {
-            self.emit(index, Effect::Permit);
-        }
-        let mut work = Some((cnp, sent.unwrap_or(0)));
-        while let Some((cnp, bytes)) = work {
-            let step = self.dcqcn.step(&mut self.rows[index].context, cnp, bytes);
+        let mut work = Some((cnp, sent));
+        while let Some((cnp, sent)) = work {
+            let Row { context, pacer, .. } = &mut self.rows[index];
+            let permit = pacer.pass(now_ns, sent, context.rate.to_raw(0) as u32, self.credit);
+            let step = self.dcqcn.step(context, cnp, sent.unwrap_or(0));
+            // A debt follows a new rate in the next pass.
+            let again = step.again || (step.cause != Cause::None && pacer.due_ns().is_some());
+            if permit {
+                self.emit(index, Effect::Permit);
+            }
             if step.cause != Cause::None {
                 self.emit_rate(index, step.cause);
             }
-            work = step.again.then_some((false, 0));
+            work = again.then_some((false, None));
         }
         self.schedule(index);
     }
@@ -220,7 +220,9 @@ impl Nic for ModelNic {
         let Connection { qp, traffic_class, .. } = *connection;
         let forgets = self.cached.as_ref().is_some_and(|cached| cached.forgets());
         let index = self.index(qp).filter(|&index| forgets || self.rows[index].state == QpState::Free);
-        let index = index.ok_or_else(|| anyhow!("the row of QP {qp} is taken"))?;
+        let index = index.ok_or_else(|| {
+            anyhow!("the row of QP {qp} is taken, or its program or its rates are not valid")
+        })?;
         ensure!(self.engine.is_ready(), "QP {qp} cannot start: program {} is not loaded", self.engine.chosen);
         self.order(qp);
         self.pin(qp, Some(traffic_class));

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use rnic_cc::hdl::U;
 use rnic_cc::isa::{self, Handler, PROGRAMS, WORD_BITS};
 use rnic_cc::ports::{Cause, Feedback, QpState};
+use rnic_cc::types::Rate;
 
 #[derive(Clone, Copy, Default)]
 struct Steered {
@@ -78,10 +79,9 @@ impl ModelNic {
         let (now_ns, pacer) = (self.now_ns as u32, &mut self.rows[index].pacer);
         let row = &mut self.engine.rows[index];
         if let Some(bytes) = sent {
-            pacer.charge(now_ns, bytes, row.rate_kbps, self.credit_ns);
             (row.sent_bytes, row.owed) = (row.sent_bytes.wrapping_add(bytes), false);
         }
-        row.owed |= pacer.permit(now_ns);
+        row.owed |= pacer.pass(now_ns, sent, row.rate_kbps, self.credit);
         let fired = row.timer_ns.take_if(|&mut timer_ns| reached(now_ns, timer_ns)).map(|_| Handler::Timer);
         let bytes = U::wrapping(row.sent_bytes.into());
         self.offer_permit(index);
@@ -103,7 +103,7 @@ impl ModelNic {
             *acked_bytes = acked_bytes.wrapping_add(event.bytes.get() as u32);
         }
         processor.run(handler, at_ns as u32, event, state, |output, value| match output {
-            isa::Output::RateKbps => *rate_kbps = value & U::<29>::MAX as u32,
+            isa::Output::RateKbps => *rate_kbps = value & Rate::MAX as u32,
             isa::Output::Grant => self.outputs.push(Output { at_ns, qp, effect: Effect::Grant(value) }),
             isa::Output::Limit => *window_bytes = Some(value.wrapping_sub(*acked_bytes)),
             isa::Output::NoLimit => *window_bytes = None,
@@ -118,6 +118,8 @@ impl ModelNic {
         let Steered { rate_kbps, reported_kbps, timer_ns, .. } = self.engine.rows[index];
         if rate_kbps != reported_kbps {
             self.report_rate(index, if rate_kbps < reported_kbps { Cause::Cut } else { Cause::Additive });
+            self.engine.rows[index].owed |=
+                self.rows[index].pacer.pass(self.now_ns as u32, None, rate_kbps, self.credit);
         }
         self.offer_permit(index);
         let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);

@@ -70,7 +70,7 @@ fn bad_options_are_explained() {
         (&["--qp", "17@host=1"], "not an IP address"),
         (&["--qp", "17=1", "--qp", "0x11=2"], "two peers"),
         (&["--width", "96"], "64, 128, 256, 512 or 1024"),
-        (&["--line-rate", "800Gbps"], "1Mbps to 400Gbps"),
+        (&["--line-rate", "3200Gbps"], "1Mbps to 1.6Tbps"),
     ] {
         assert_refused(&Replay::attempt_bytes(&Pcap::default().file(&[marked()]), args), &[cause]);
     }

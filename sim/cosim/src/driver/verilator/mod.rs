@@ -25,7 +25,12 @@ pub struct Model<I, O> {
 
 impl<I: Pins, O: Pins> Model<I, O> {
     pub fn new(compiler: &Compiler, top: Top, build: Build) -> Result<Self> {
-        Self::compile(compiler, &top.describe(build), &verilog(build, top, DEFAULT_NAME), build)
+        Self::compile(
+            compiler,
+            &top.describe(build),
+            &verilog(build.with_wide_cfg(), top, DEFAULT_NAME),
+            build,
+        )
     }
 
     /// A block's pins are the same at every build.

@@ -1,0 +1,63 @@
+//! The keys of a scenario as the reset values of an exported core.
+
+use super::key::Key;
+use super::keys::KEYS;
+use super::settings::Entry;
+use crate::units::Unit;
+use anyhow::{Context, Result, bail, ensure};
+use rnic_cc::registers::{self as reg, Register};
+use rnic_cc::{Build, Profile};
+
+/// Keys that stand for a register, though a scenario does not hand them to the core as they are.
+const OTHER_KEYS: [(&str, Register); 4] = [
+    ("link.rate", reg::LINE_RATE_KBPS),
+    ("cache.eviction", reg::CACHE_EVICTION),
+    ("cache.pin_dscp", reg::CACHE_PIN_DSCP),
+    ("cache.slack", reg::CACHE_SLACK_NS),
+];
+
+fn register_of(key: &Key) -> Option<Register> {
+    key.register.or(OTHER_KEYS.iter().find(|(name, _)| *name == key.name).map(|&(_, register)| register))
+}
+
+/// `build` with the profile's values after a reset, and those of `entries` in their place. A register that neither
+/// names keeps the hardware's reset value, even where a scenario has another default.
+pub fn with_reset_values(mut build: Build, profile: Profile, entries: &[Entry]) -> Result<Build> {
+    for (register, value) in profile.values() {
+        build = build.with_reset_value(register, value.into())?;
+    }
+    // As in a scenario, the core's own line rate counts before the link's.
+    let (links, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.key == "link.rate");
+    for entry in links.into_iter().chain(others) {
+        build = with_entry(build, entry).with_context(|| entry.origin.clone())?;
+    }
+
+    let reset = build.reset_parameters();
+    let line_rate = ("the line rate", reset.line_rate_kbps.get());
+    let min_rate = ("dcqcn.min_rate", reset.min_rate_kbps.get());
+    let first_cut_rate = ("dcqcn.first_cut_rate", reset.first_cut_rate_kbps.get());
+    let max_rate =
+        reset.max_rate_kbps.any().then_some((min_rate, ("dcqcn.max_rate", reset.max_rate_kbps.get())));
+    for ((low, low_kbps), (high, high_kbps)) in
+        [(min_rate, line_rate), (first_cut_rate, line_rate)].into_iter().chain(max_rate)
+    {
+        let [low_text, high_text] = [low_kbps, high_kbps].map(|kbps| Unit::Kbps.show(kbps));
+        ensure!(low_kbps <= high_kbps, "{low} is {low_text}, which is above {high}, {high_text}");
+    }
+    Ok(build)
+}
+
+fn with_entry(build: Build, entry: &Entry) -> Result<Build> {
+    let key = Key::find(&entry.key)?;
+    let Some(register) = register_of(key) else {
+        let names: Vec<_> =
+            KEYS.iter().filter(|key| register_of(key).is_some()).map(|key| key.name).collect();
+        bail!("{} is no register of the core; these are: {}", key.name, names.join(", "));
+    };
+    ensure!(reg::of(build).any(|own| own.offset == register.offset), "this core has no {}", register.name);
+    match key.parse(&entry.text)? {
+        // The word `link`.
+        0 if register == reg::LINE_RATE_KBPS => Ok(build),
+        value => Ok(build.with_reset_value(register, value)?),
+    }
+}

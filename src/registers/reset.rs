@@ -1,0 +1,41 @@
+//! Reset values that a build has in place of the table's.
+
+use super::{PARAMETERS, Parameters, Refusal, Register, Setting};
+use crate::Build;
+
+impl Build {
+    /// The same core with another reset value of one setting.
+    ///
+    /// ```
+    /// use rnic_cc::{Build, registers::LINE_RATE_KBPS};
+    ///
+    /// let build = Build::default().with_reset_value(LINE_RATE_KBPS, 100_000_000)?;
+    /// assert_eq!(build.reset_parameters().line_rate_kbps.get(), 100_000_000);
+    /// assert!(build.with_reset_value(LINE_RATE_KBPS, 0).is_err());
+    /// # Ok::<(), rnic_cc::registers::Refusal>(())
+    /// ```
+    pub fn with_reset_value(self, register: Register, value: u64) -> Result<Self, Refusal> {
+        register.check(value)?;
+        self.with_reset_word(register.offset, value as u32).ok_or(Refusal { register, value })
+    }
+
+    /// The parameters after a reset.
+    pub fn reset_parameters(self) -> Parameters {
+        let mut parameters = Parameters::at_reset();
+        for &register in PARAMETERS {
+            if let Some(value) = self.reset_word(register.offset) {
+                parameters.set(register, value.into()).expect("the value was checked");
+            }
+        }
+        parameters
+    }
+}
+
+/// The register with the build's reset value.
+pub(super) fn as_built(build: Build, register: Register) -> Register {
+    let as_built = |setting: Setting| Setting {
+        reset: build.reset_word(register.offset).unwrap_or(setting.reset),
+        ..setting
+    };
+    Register { setting: register.setting.map(as_built), ..register }
+}
