@@ -133,12 +133,12 @@ impl Build {
         Ok(Self { forgets: true, ..Self::cached(qps, 64, entries)? })
     }
 
-    /// The same core with the programmable engine, of 1, 2, 4 or 8 lanes. It cannot have a cache.
+    /// The same core with the programmable engine, of 1, 2, 4 or 8 lanes. A cache beside it needs its memory.
     pub fn with_engine(self, lanes: usize) -> Result<Self, BuildError> {
         if !lanes.is_power_of_two() || lanes > Self::MOST_LANES {
             return Err(BuildError::Lanes(lanes));
         }
-        if self.cache.is_some() {
+        if self.forgets {
             return Err(BuildError::EngineWithCache);
         }
         Self { engine_lanes: lanes, ..self }.with_role(self.role)
@@ -287,7 +287,10 @@ impl fmt::Display for BuildError {
             }
             Self::Lanes(lanes) => write!(f, "cannot build an engine of {lanes} lanes: it has 1, 2, 4 or 8"),
             Self::EngineWithCache => {
-                write!(f, "cannot build the engine with a cache: its contexts stay on the chip")
+                write!(
+                    f,
+                    "cannot build the engine with a cache that has no memory: programs need their state"
+                )
             }
             Self::Addresses(count) => write!(
                 f,

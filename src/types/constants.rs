@@ -48,5 +48,5 @@ crate::hdl::constants! {
     /// The bound on a burst is rounded down to a multiple of this.
     BURST_UNIT_BYTES = 64;
     /// The 64-bit words that the program engine keeps for each row. At most 32.
-    ENGINE_ROW_WORDS = 24;
+    ENGINE_ROW_WORDS = 23;
 }

@@ -4,17 +4,17 @@ module contexts (input clock, sweep_valid);
     localparam LOAD_TO_STORE = 10, RECOVERY_TO_STORE = 7;
 
     (* anyconst *) wire row;
-    wire stores;
-    wire [23:0] stored_row;
     wire [30:0] loading, loading_target;
     (* anyseq *) wire [30:0] new_rate;
 
     rnic_cc_events_pipeline dut (
-        .clock, .sweep_valid, .to_algorithm_store_valid(stores), .to_algorithm_store_row(stored_row),
+        .clock, .sweep_valid,
         .to_algorithm_old_rate_kbps(loading), .from_algorithm_new_rate_kbps(new_rate),
         .to_algorithm_old_recovery_target_kbps(loading_target), .from_algorithm_new_recovery_target_kbps(new_rate)
     );
 
+    `PROBE(stores, 1, dut.finished_update_valid)
+    `PROBE(stored_row, 24, dut.finished_update_row)
     `PROBE(granted, 25, dut.arbiter_granted_swap,dut.arbiter_granted_row)
     `GIVEN(!granted[24:1])
 

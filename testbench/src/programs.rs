@@ -8,7 +8,7 @@ use rnic_cc::Build;
 use rnic_cc::hdl::U;
 use rnic_cc::isa::{Handler, PROGRAMS};
 use rnic_cc::ports::Feedback;
-use rnic_cc::registers::Parameters;
+use rnic_cc::registers::{CACHE_SLACK_NS, CacheSettings, Parameters};
 use rnic_cc_cosim::driver::EventDriver;
 use rnic_cc_lang::{BUILT_IN, Environment, Image, Program};
 use rnic_cc_model::ModelNic;
@@ -104,8 +104,11 @@ pub fn random_program(rng: &mut impl Rng) -> Image {
     )
 }
 
+/// All but a cache's misses.
 fn outputs(nic: &mut dyn Nic) -> Vec<Output> {
-    std::iter::from_fn(|| nic.next_output()).collect()
+    std::iter::from_fn(|| nic.next_output())
+        .filter(|output| !matches!(output.effect, Effect::Miss { .. }))
+        .collect()
 }
 
 /// Gives both cores the same call, and compares all that comes of it. Gives the number of outputs.
@@ -249,7 +252,14 @@ fn burst_that_merges(
 /// number of outputs compared.
 pub fn exercise(rtl: &mut EventDriver, build: Build, seed: u64, clocks: u64) -> Result<usize> {
     let (rng, qps) = (&mut random::seeded(seed), (build.qps() as u32).min(48));
-    let mut model = ModelNic::new(build, Parameters::at_reset());
+    // The model has a row for every QP. With no slack, a cache changes neither an output nor its time.
+    let table = Build::new(build.qps(), 64)?.with_engine(build.engine_lanes())?;
+    let mut model = ModelNic::new(table, Parameters::at_reset());
+    if build.cache().is_some() {
+        let mut settings = CacheSettings::at_reset();
+        settings.set(CACHE_SLACK_NS, 0)?;
+        rtl.configure_cache(settings)?;
+    }
     let (mut now_ns, mut compared) = ((1 << 32) - spread(rng, 1_000, 200_000), 0);
     both(rtl, &mut model, |nic| nic.advance(now_ns))?;
     set_up(rtl, &mut model, qps, rng)?;

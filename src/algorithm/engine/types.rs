@@ -49,6 +49,8 @@ pub const SENT_WORD: u64 = OWNER_WORD + 5;
 pub const PENDING_WORD: u64 = OWNER_WORD + 6;
 /// How many words the engine keeps for each row.
 pub const ROW_WORDS: u64 = PENDING_WORD + 1;
+// A cache sizes its lines by this.
+const _: () = assert!(ROW_WORDS == crate::constants::ENGINE_ROW_WORDS);
 
 // Where the fields of `OWNER_WORD` lie, above the QPN, and those of `RATE_WORD` and `WINDOW_WORD`.
 pub const OWNER_PROGRAM: usize = 24;

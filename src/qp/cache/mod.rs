@@ -149,6 +149,7 @@ impl Logic for Cache {
         self.usage.arriving_pinned.next = self.installer.arriving.val().header.pinned;
         connect!(self.usage => self.victim, self.router: set);
         self.victim.clear.next = clear;
+        self.victim.flooded.next = self.miss_queue.flooded.val();
         self.victim.eviction.next = self.settings.val().cache_eviction;
         self.router.check_peer.next = self.from_frames.val().check_peer;
         self.router.arriving.next = self.installer.arriving.val();

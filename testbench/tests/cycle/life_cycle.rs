@@ -201,3 +201,15 @@ fn only_sent_bytes_show_in_the_byte_counter_and_the_trace() -> Result<()> {
     assert_eq!(bench.passes.iter().map(|pass| pass.what.bytes.get()).sum::<u64>(), 1_000);
     Ok(())
 }
+
+#[test]
+fn a_start_is_refused_while_the_minimum_rate_is_above_the_line_rate() -> Result<()> {
+    use rnic_cc::registers::MIN_RATE_KBPS;
+    for (min_kbps, accepted) in [(LINE_KBPS + 1, false), (LINE_KBPS, true)] {
+        let mut bench = event_bench(&[(MIN_RATE_KBPS, min_kbps)], [])?;
+        assert_eq!(bench.command(Operation::Start, 3, 2)?.is_some(), accepted);
+        bench.settle()?;
+        assert_eq!(bench.permits.len(), usize::from(accepted));
+    }
+    Ok(())
+}

@@ -70,12 +70,13 @@ impl ModelNic {
     }
 
     fn put_to_sleep(&mut self, index: usize) {
+        let program_timer_ns = self.program_timer_ns(index);
         let Some(cached) = &mut self.cached else { return };
         self.wakes.set(index, None);
         let Row { context, pacer, .. } = &self.rows[index];
         let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
         let timer_ns =
-            context.fetch_ns(cached.cache.settings.cache_slack_ns.get() as u32, pacer.due_ns().is_some());
+            context.fetch_ns(cached.cache.settings.cache_slack_ns.get() as u32, pacer.due_ns().is_some()).or(program_timer_ns);
         cached.sleepers.set(index, earlier(timer_ns.map(unwrapped), pacer.due_ns().map(unwrapped)));
     }
 
@@ -101,9 +102,9 @@ impl ModelNic {
         }
     }
 
-    /// After its probe, a command that is carried out looks its QP up for each pipeline.
+    /// After its probe, a command that is carried out looks its QP up for each pipeline, and for the engine.
     pub(super) fn order(&mut self, qp: u32) {
-        for _ in 0..2 * usize::from(self.cached.is_some()) {
+        for _ in 0..self.cached.as_ref().map_or(0, |cached| 2 + cached.build.engine_lanes().min(1)) {
             self.fetch(qp, false);
         }
     }

@@ -148,7 +148,10 @@ impl ModelNic {
     fn due_ns(&self, index: usize) -> Option<u64> {
         let row = &self.rows[index];
         let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
-        earlier(row.context.due_ns().map(unwrapped), row.pacer.due_ns().map(unwrapped))
+        earlier(
+            row.context.due_ns().or_else(|| self.program_timer_ns(index)).map(unwrapped),
+            row.pacer.due_ns().map(unwrapped),
+        )
     }
 
     fn run_notifier(&mut self) {

@@ -63,6 +63,13 @@ impl ModelNic {
         }))
     }
 
+    /// When the timer of the QP's program runs out.
+    #[inline]
+    pub(super) fn program_timer_ns(&self, index: usize) -> Option<u32> {
+        let row = &self.rows[index];
+        if row.program != 0 && row.state == QpState::Active { self.engine.rows[index].timer_ns } else { None }
+    }
+
     pub(super) fn start_program(&mut self, index: usize) {
         if self.engine.rows.len() <= index {
             self.engine.rows.resize(index + 1, Steered::default());

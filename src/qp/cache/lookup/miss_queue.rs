@@ -52,6 +52,8 @@ logic_block! {
         pub almost_full: Signal<Out, bool>,
         /// Accesses other than reports of sent bytes have their share of the queue.
         pub throttle: Signal<Out, bool>,
+        /// They have half of that share.
+        pub flooded: Signal<Out, bool>,
         pub busy: Signal<Out, bool>,
         ring: LutRam<Entry> = LutRam::new(MISS_QUEUE_ENTRIES.ilog2() as usize),
         step: DFF<Step>,
@@ -63,6 +65,7 @@ logic_block! {
         others: Level = Level::new(5),
         is_almost_full: DFF<bool>,
         throttles: DFF<bool>,
+        is_flooded: DFF<bool>,
         /// The QP that is being replayed.
         replaying: DFF<Qpn>,
         offer: DFF<Op>,
@@ -89,6 +92,8 @@ impl Logic for MissQueue {
         self.is_almost_full.d.next = self.level.q.val() >= ALMOST_FULL;
         self.throttles.d.next = self.others.level.val() >= THROTTLE;
         self.almost_full.next = self.is_almost_full.q.val();
+        self.is_flooded.d.next = self.others.level.val() >= THROTTLE / 2;
+        self.flooded.next = self.is_flooded.q.val();
         self.throttle.next = self.throttles.q.val();
         self.busy.next = self.level.q.val().any();
         self.replay.next = self.offer.q.val();

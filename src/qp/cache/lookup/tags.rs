@@ -7,6 +7,8 @@ use crate::qp::cache::types::{Op, Opcode};
 
 logic_block! {
     /// The owner of each way. An op sees every `Retag` before it.
+    ///
+    /// One op a clock; it never stalls. Ports name their clock in the look-up pipeline. A `Clear` op empties its set.
     pub struct Tags(build: Build) {
         pub clock: Signal<In, Clock>,
         /// Clock 0.

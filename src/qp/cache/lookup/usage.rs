@@ -15,10 +15,13 @@ record! {
         pinned: U<4>,
         /// The way's QP has queued accesses.
         held: U<4>,
+        /// It has reported sent bytes since it came in.
+        sending: U<4>,
     }
 
     struct Change {
         counts: bool,
+        sends: bool,
         sets_pin: bool,
         pin: bool,
         clears: bool,
@@ -27,10 +30,13 @@ record! {
 
 logic_block! {
     /// Keeps what the eviction policies go by. Every access but a wake-up counts as a use.
+    ///
+    /// One op a clock; it never stalls. Ports name their clock in the look-up pipeline. A `Clear` op empties its set.
     pub struct Usage(build: Build) {
         pub clock: Signal<In, Clock>,
         /// A QP that starts with at least this DSCP is pinned.
         pub pin_dscp: Signal<In, U<7>>,
+        /// The op at clocks 2 and 4.
         pub second: Signal<In, Op>,
         pub fourth: Signal<In, Op>,
         /// Whether the QP of a `Retag` is pinned.
@@ -58,6 +64,7 @@ impl Logic for Usage {
         self.sets.access.next.qp = self.second.val().access.qp;
         self.change.d.next.counts =
             self.fourth.val().access.opcode != Opcode::Wake && !self.fourth.val().outside;
+        self.change.d.next.sends = self.fourth.val().access.opcode == Opcode::Sent;
         self.change.d.next.sets_pin = self.fourth.val().access.opcode == Opcode::CnpOrder
             && (self.fourth.val().access.start || self.fourth.val().access.reset);
         self.change.d.next.pin = self.fourth.val().access.start
@@ -113,6 +120,11 @@ impl Logic for Usage {
             }
         }
         if self.found.val().retags {
+            self.new.next.sending = self.old.val().sending & !self.way.val();
+        } else if self.counts.val() && self.change.q.val().sends {
+            self.new.next.sending = self.old.val().sending | self.way.val();
+        }
+        if self.found.val().retags {
             self.new.next.used = self.old.val().used | self.way.val();
             self.new.next.held = self.old.val().held | self.way.val();
         } else if self.found.val().frees {
@@ -123,6 +135,7 @@ impl Logic for Usage {
             self.new.next.used = 0.into();
             self.new.next.pinned = 0.into();
             self.new.next.held = 0.into();
+            self.new.next.sending = 0.into();
         }
         self.sets.changed.next = self.new.val();
         self.seen.d.next = self.old.val();

@@ -4,6 +4,9 @@ use crate::ports::Eviction;
 use crate::qp::cache::geometry::WAYS;
 use crate::qp::cache::types::{Found, Opcode};
 
+/// Of a maximal 16-bit linear-feedback shift register.
+const LFSR_TAPS: u64 = 0xB400;
+
 record! {
     pub struct Choice {
         valid: bool,
@@ -21,10 +24,14 @@ fn round_from(first: usize) -> Constant<U<16>> {
 logic_block! {
     /// Picks the way to give up: an empty one, or else the policy's first among those that are not
     /// pinned. Pins count for nothing in a set that has four.
+    ///
+    /// While the cache is `flooded`, ways that are sending are spared as well, unless no other can go. The answer to
+    /// a `Choose` comes at clock 8 of the look-up pipeline. `clear` restarts the random numbers.
     pub struct Victim() {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub eviction: Signal<In, U<2>>,
+        pub flooded: Signal<In, bool>,
         /// Clock 5.
         pub found: Signal<In, Found>,
         /// Clock 6.
@@ -77,7 +84,11 @@ impl Logic for Victim {
                 self.order.next = self.rounds[i].val();
             }
         }
+        let spared = self.set.val().pinned | self.set.val().sending;
         self.candidates.d.next = !self.set.val().held & !self.set.val().pinned;
+        if self.flooded.val() && !spared.all() {
+            self.candidates.d.next = !self.set.val().held & !spared;
+        }
         if !self.set.val().used.all() {
             self.candidates.d.next = !self.set.val().used;
             self.order.next = self.rounds[0].val();
@@ -99,7 +110,7 @@ impl Logic for Victim {
 
         self.stepped.next = self.random.q.val();
         for _step in 0..2 {
-            self.stepped.next = (self.stepped.val() << 1) | !(self.stepped.val() & 0xB400).xor();
+            self.stepped.next = (self.stepped.val() << 1) | !(self.stepped.val() & LFSR_TAPS).xor();
         }
         if self.clear.val() {
             self.random.d.next = 0.into();

@@ -22,6 +22,9 @@ use writer::Writer;
 
 logic_block! {
     /// Gives each miss the line that its QP last left with, or says that there is none.
+    ///
+    /// Fills come in the order of the misses. Each `*_taken` input pops the output of that name. It also wakes
+    /// evicted QPs whose deadlines have come. The sweep forgets every line, and `rst` abandons the bursts.
     pub struct Memory(build: Build) {
         pub clock: Signal<In, Clock>,
         pub rst: Signal<In, bool>,

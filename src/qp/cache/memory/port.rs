@@ -7,6 +7,12 @@ use crate::qp::cache::types::{Burst, ReadBeat, WriteBeat, Written};
 
 /// The readers, by their IDs and in their order of priority: lines, CNPs, deadlines.
 const READERS: usize = 3;
+/// AXI4's codes for `AxSIZE`, `AxBURST` and `AxCACHE`.
+const EIGHT_BYTES: u64 = 3;
+const INCREMENTING: u64 = 1;
+const NORMAL_NON_BUFFERABLE: u64 = 0b0010;
+/// `SLVERR` and `DECERR` both have this bit of a response.
+const ERROR_BIT: usize = 1;
 
 record! {
     struct Address {
@@ -22,6 +28,9 @@ record! {
 
 logic_block! {
     /// The AXI4 master. It takes every response at once, as each client asks only for what it has room for.
+    ///
+    /// It takes a read every other clock and a write beat on every clock, and passes a response on after 1 clock.
+    /// `rst` and `clear` drop what is queued.
     pub struct Port(build: Build) {
         pub clock: Signal<In, Clock>,
         pub rst: Signal<In, bool>,
@@ -71,7 +80,7 @@ impl Logic for Port {
         self.free.next = !self.reading.q.val().burst.valid;
         self.beat.next.data = self.heard.q.val().rdata;
         self.beat.next.last = self.heard.q.val().rlast;
-        self.beat.next.error = self.heard.q.val().rresp.get_bit(1);
+        self.beat.next.error = self.heard.q.val().rresp.get_bit(ERROR_BIT);
         self.flags.next = self.had_error.q.val();
         self.read_failed.d.next = false;
         for i in 0..self.reads.len() {
@@ -115,12 +124,12 @@ impl Logic for Port {
         self.unsent.down.next = self.sent.q.val();
         self.room.next = !self.unsent.level.val().get_bit(5);
         self.line_written.next.valid = self.heard.q.val().bvalid && !self.heard.q.val().bid.any();
-        self.line_written.next.error = self.heard.q.val().bresp.get_bit(1);
+        self.line_written.next.error = self.heard.q.val().bresp.get_bit(ERROR_BIT);
         self.frame_written.next.valid = self.heard.q.val().bvalid && self.heard.q.val().bid.any();
-        self.frame_written.next.error = self.heard.q.val().bresp.get_bit(1);
+        self.frame_written.next.error = self.heard.q.val().bresp.get_bit(ERROR_BIT);
 
         // A failed write that coincides with a failed read is counted later.
-        self.write_failed.d.next = self.heard.q.val().bvalid && self.heard.q.val().bresp.get_bit(1);
+        self.write_failed.d.next = self.heard.q.val().bvalid && self.heard.q.val().bresp.get_bit(ERROR_BIT);
         self.errors.clear.next = self.clear.val();
         self.errors.up.next = self.write_failed.q.val();
         self.errors.down.next = self.errors.level.val().any() && !self.read_failed.q.val();
@@ -139,14 +148,13 @@ impl Logic for Port {
         self.request.next.wvalid = self.words.filled.val();
         self.request.next.wdata = self.words.head.val().data;
         self.request.next.wlast = self.words.head.val().last;
-        // Whole words of 8 bytes, incrementing bursts, and normal memory that is not bufferable.
         self.request.next.wstrb = 0xFF.into();
-        self.request.next.arsize = 3.into();
-        self.request.next.awsize = 3.into();
-        self.request.next.arburst = 1.into();
-        self.request.next.awburst = 1.into();
-        self.request.next.arcache = 2.into();
-        self.request.next.awcache = 2.into();
+        self.request.next.arsize = EIGHT_BYTES.into();
+        self.request.next.awsize = EIGHT_BYTES.into();
+        self.request.next.arburst = INCREMENTING.into();
+        self.request.next.awburst = INCREMENTING.into();
+        self.request.next.arcache = NORMAL_NON_BUFFERABLE.into();
+        self.request.next.awcache = NORMAL_NON_BUFFERABLE.into();
         self.request.next.rready = true;
         self.request.next.bready = true;
         if self.rst.val() || self.clear.val() {

@@ -26,6 +26,9 @@ record! {
 
 logic_block! {
     /// Fetches the line of each miss, in order, with as many reads outstanding as there are misses.
+    ///
+    /// A miss first waits for the write-backs that began before it, and asks the bitmap whether there is a line.
+    /// It takes 13 clocks, and its queues hold a full miss queue. `clear` empties them.
     pub struct Reader(build: Build) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,

@@ -21,6 +21,7 @@ logic_block! {
     /// Reads a block of deadlines, wakes the QPs that are due, and gives the earliest of the rest.
     ///
     /// A deadline stays in memory until its QP is evicted again. Waking a QP for nothing does no harm.
+    /// A scan takes a clock for each QP of the block, and the memory's latency. `clear` abandons it.
     pub struct Scanner(build: Build) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,

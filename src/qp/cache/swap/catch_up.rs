@@ -3,6 +3,9 @@ use crate::hdl::*;
 use crate::qp::port::{Passed, RowRef};
 use crate::types::Row;
 
+/// A little more than a request takes to come back as a pass.
+const POLL_CLOCKS: usize = 24;
+
 record! {
     struct Progress {
         row: Row,
@@ -14,53 +17,56 @@ record! {
 logic_block! {
     /// Lets a QP that has come in make the recovery that it missed, a step in each pass, before its
     /// queued accesses are replayed. Several QPs catch up side by side.
+    ///
+    /// It watches the end of every pass, and asks for another if the QP is still behind. `caught_up` comes at
+    /// least 4 clocks after a swap's pass. At most 16 QPs may be on their way in. `clear` forgets them.
     pub struct TimerCatchUp() {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub passed: Signal<In, Passed>,
-        /// Asks for a pass of this row.
+        /// Asks for a pass of this row, until `request_taken`.
         pub request: Signal<Out, RowRef>,
         pub request_taken: Signal<In, bool>,
-        /// The oldest QP that came in is up to date.
+        /// The oldest QP that came in is up to date. It stays high until `released`.
         pub caught_up: Signal<Out, bool>,
         pub released: Signal<In, bool>,
         seen: DFF<Passed>,
+        /// With `progress`: there was a pass; and it was a swap.
         passes: DFF<bool>,
         swaps: DFF<bool>,
         progress: DFF<Progress>,
         arrivals: SmallFifo<Progress> = SmallFifo::new(),
-        /// If it overflows, the polling makes up for it.
-        laggards: SmallFifo<Row> = SmallFifo::new(),
-        polled: Linger = Linger::new(24),
+        /// Rows that need another pass. If it overflows, the polling makes up for it.
+        behind: SmallFifo<Row> = SmallFifo::new(),
+        polled: Linger = Linger::new(POLL_CLOCKS),
         oldest: DFF<RowRef>,
         ready: DFF<bool>,
-        polls: Signal<Local, bool>,
     }
 }
 
 impl Logic for TimerCatchUp {
     #[hdl_gen]
     fn update(&mut self) {
+        let seen = self.seen.q.val();
         self.seen.d.next = self.passed.val();
-        self.passes.d.next = self.seen.q.val().valid;
-        self.swaps.d.next = self.seen.q.val().valid && self.seen.q.val().swap;
-        self.progress.d.next.row = self.seen.q.val().row;
-        self.progress.d.next.behind = self.seen.q.val().again
-            || (self.seen.q.val().timer.valid
-                && !(self.seen.q.val().now_ns - self.seen.q.val().timer.ns).get_bit(31));
+        self.passes.d.next = seen.valid;
+        self.swaps.d.next = seen.valid && seen.swap;
+        self.progress.d.next = Progress {
+            row: seen.row,
+            behind: seen.again || (seen.timer.valid && !(seen.now_ns - seen.timer.ns).get_bit(31)),
+        };
 
-        self.arrivals.clear.next = self.clear.val();
+        let progress = self.progress.q.val();
+        let oldest = self.oldest.q.val();
+        connect!(self => self.arrivals, self.behind: clear);
         self.arrivals.push.next = self.swaps.q.val();
-        self.arrivals.tail.next = self.progress.q.val();
-        self.arrivals.pop.next = !self.oldest.q.val().valid;
-        if !self.oldest.q.val().valid {
-            self.oldest.d.next.valid = self.arrivals.filled.val();
-            self.oldest.d.next.row = self.arrivals.head.val().row;
+        self.arrivals.tail.next = progress;
+        self.arrivals.pop.next = !oldest.valid;
+        if !oldest.valid {
+            self.oldest.d.next =
+                RowRef { valid: self.arrivals.filled.val(), row: self.arrivals.head.val().row };
             self.ready.d.next = self.arrivals.filled.val() && !self.arrivals.head.val().behind;
-        } else if self.passes.q.val()
-            && !self.progress.q.val().behind
-            && self.progress.q.val().row == self.oldest.q.val().row
-        {
+        } else if self.passes.q.val() && !progress.behind && progress.row == oldest.row {
             self.ready.d.next = true;
         }
         if self.released.val() || self.clear.val() {
@@ -70,16 +76,14 @@ impl Logic for TimerCatchUp {
         self.caught_up.next = self.ready.q.val();
 
         // A QP may have caught up before it was the oldest, and only another pass tells.
-        self.polls.next = self.oldest.q.val().valid && !self.ready.q.val() && !self.polled.high.val();
-        self.polled.pulse.next = self.polls.val() && self.request_taken.val();
-        self.laggards.clear.next = self.clear.val();
-        self.laggards.push.next = self.passes.q.val() && self.progress.q.val().behind;
-        self.laggards.tail.next = self.progress.q.val().row;
-        self.laggards.pop.next = self.request_taken.val() && !self.polls.val();
-        self.request.next.valid = self.polls.val() || self.laggards.filled.val();
-        self.request.next.row = self.laggards.head.val();
-        if self.polls.val() {
-            self.request.next.row = self.oldest.q.val().row;
-        }
+        let polls = oldest.valid && !self.ready.q.val() && !self.polled.high.val();
+        self.polled.pulse.next = polls && self.request_taken.val();
+        self.behind.push.next = self.passes.q.val() && progress.behind;
+        self.behind.tail.next = progress.row;
+        self.behind.pop.next = self.request_taken.val() && !polls;
+        self.request.next = RowRef {
+            valid: polls || self.behind.filled.val(),
+            row: if polls { oldest.row } else { self.behind.head.val() },
+        };
     }
 }

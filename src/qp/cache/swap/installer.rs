@@ -15,13 +15,18 @@ codes! {
 
 logic_block! {
     /// Finds a way for each line that has come. The way's owner can use it until then.
+    ///
+    /// It sends a `Choose` through the look-up pipeline, again if no way is free to go, and then a `Retag`.
+    /// That takes 14 clocks a line, in the order of the misses. `clear` abandons the line.
     pub struct Installer(build: Build) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
+        /// The oldest miss, and its line's header if memory had one.
         pub fill: Signal<In, Fill>,
         pub fill_taken: Signal<Out, bool>,
         pub header: Signal<In, Header>,
         pub header_taken: Signal<Out, bool>,
+        /// Offered until `op_taken`.
         pub op: Signal<Out, Op>,
         pub op_taken: Signal<In, bool>,
         pub choice: Signal<In, Choice>,
@@ -34,10 +39,12 @@ logic_block! {
         step: DFF<Step>,
         offer: DFF<Op>,
         retags: DFF<bool>,
+        /// The header, or zero for a QP that comes in free.
         word: DFF<U<64>>,
         stored: DFF<bool>,
         intact: DFF<bool>,
         unread: DFF<bool>,
+        /// Lines that have a way, and whose replay has not begun.
         under_way: Level = Level::new(4),
         forgets: Constant<bool> = Constant::new(build.forgets()),
     }

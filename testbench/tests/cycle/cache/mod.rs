@@ -2,6 +2,7 @@
 
 mod equivalence;
 mod faults;
+mod programs;
 mod speed;
 
 use crate::support::paper;
