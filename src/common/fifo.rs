@@ -44,7 +44,8 @@ impl<T: Synth> Logic for Fifo<T> {
 
         if self.shows.val() {
             self.shown.d.next = self.fetched.q.val();
-            self.oldest.d.next = self.ram.read_data.val();
+            // A word that was never written must not get out.
+            self.oldest.d.next = if self.fetched.q.val() { self.ram.read_data.val() } else { T::default() };
             self.fetched.d.next = false;
         }
         if self.fetches.val() {

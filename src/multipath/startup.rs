@@ -25,8 +25,6 @@ logic_block! {
 impl Logic for Startup {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, draining, finished);
-        clock!(self, clock, sweep, drain);
         self.sweep.rst.next = self.rst.val();
         self.row.next = self.sweep.row.val();
         self.drain.pulse.next = self.sweep.row.val().valid;

@@ -154,7 +154,7 @@ impl Logic for LifeCycle {
         if self.closed.val() {
             self.step.d.next = Step::Idle;
             self.ready.d.next = false;
-            self.current.d.next.valid = false;
+            self.current.d.next = Order::default();
             self.answer.d.next.valid = false;
         }
     }

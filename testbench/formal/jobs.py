@@ -106,11 +106,11 @@ CACHED = "--top event --qps 16 --cache 8"
 # The wire of the harness that shows each of the tracker's RAMs, and the RAM's rows.
 TRACKER_RAMS = {
     "heads": (2, "u_heads.u_ram.ram"),
-    "lows": (2, "u_judge.u_lows.ram"),
-    "words": (4, "u_marks.u_words.ram"),
-    "evens": (2, "u_marks.u_even.ram"),
-    "odds": (2, "u_marks.u_odd.ram"),
-    "slots": (32, "u_table.banks_0"),
+    "lows": (2, "u_classifier.u_lows.ram"),
+    "words": (4, "u_bitmap.u_words.ram"),
+    "evens": (2, "u_bitmap.u_even.ram"),
+    "odds": (2, "u_bitmap.u_odd.ram"),
+    "slots": (32, "u_slots.banks_0"),
     "backlogs": (2, "u_poller.u_backlogs.ram"),
     "queue": (2, "u_poller.u_queue.ram"),
 }
@@ -257,7 +257,7 @@ JOBS = (
     Job(
         "tracker",
         "tracker",
-        loaded("tracker_marks_words", "bypassed", "1'b0"),
+        loaded("tracker_bitmap_words", "bypassed", "1'b0"),
         Method.INDUCTION_BY_CLAIM,
         depth=23,
         core="--qps 2 --block tracker --window 16 --slots 4",

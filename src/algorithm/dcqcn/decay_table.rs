@@ -29,7 +29,7 @@ logic_block! {
     /// the period.
     ///
     /// The fine table has the powers 0 to 127, and the coarse one every 128th. Filling them takes about 770
-    /// clocks, and starts again when `clear` rises or either input changes. A read takes 1 clock.
+    /// clocks, and starts again when `clear` falls or either input changes. A read takes 1 clock.
     pub struct DecayTable() {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
@@ -45,7 +45,6 @@ logic_block! {
         coarse: Ram<U<18>> = Ram::new(TABLE_BITS),
         known_gain: DFF<U<17>>,
         known_period_ns: DFF<U<27>>,
-        clearing: DFF<bool>,
         restart: DFF<bool>,
         step: DFF<Step>,
         /// The fine entries, then the coarse ones.
@@ -132,8 +131,7 @@ impl Logic for DecayTable {
 
         self.known_gain.d.next = self.gain.val();
         self.known_period_ns.d.next = self.period_ns.val();
-        self.clearing.d.next = self.clear.val();
-        self.restart.d.next = (self.clear.val() && !self.clearing.q.val())
+        self.restart.d.next = self.clear.val()
             || self.gain.val() != self.known_gain.q.val()
             || self.period_ns.val() != self.known_period_ns.q.val();
         if self.restart.q.val() {

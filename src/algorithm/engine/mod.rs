@@ -43,7 +43,7 @@ use drain::Drain;
 use lane::Lane;
 use program_table::ProgramTable;
 use serialiser::Serialiser;
-use types::{Acked, Notice, Setting};
+use types::{Acked, Notice, Setting, ThreadId};
 use word_port::WordPort;
 
 /// The longest that work is between two blocks that report it: from the collector round to the serialiser.
@@ -156,6 +156,7 @@ impl Logic for ProgramEngine {
             self.dispatcher.busy.val() || self.serialiser.busy.val() || self.collector.busy.val();
         for i in 0..self.lanes.len() {
             self.lanes[i].clear.next = clear;
+            self.lanes[i].swept_thread.next = self.sweep.val().qp.get_bits::<{ ThreadId::BITS }>(0);
             self.lanes[i].load.next = self.loading.q.val();
             self.lanes[i].claim.next = self.serialiser.claims[i].val();
             self.lanes[i].delivery.next = self.serialiser.delivery.val();

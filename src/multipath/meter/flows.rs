@@ -7,11 +7,11 @@ use crate::ports::Event;
 logic_block! {
     /// Counts the QPs that are in the middle of a message, with that of the packet.
     ///
-    /// Latency 5 clocks, one packet a clock.
+    /// Latency 5 clocks, one packet a clock, never stalls.
     pub struct Flows(qps: usize) {
         pub clock: Signal<In, Clock>,
         /// Clears a row, and the count.
-        pub forget: Signal<In, Event>,
+        pub sweep: Signal<In, Event>,
         pub packet: Signal<In, Received>,
         pub flows: Signal<Out, U<15>>,
         active: ForwardedRam<bool> = ForwardedRam::new(rows(qps)),
@@ -28,13 +28,11 @@ logic_block! {
 impl Logic for Flows {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, joins, starts, stops, count, with_packet);
-        clock!(self, clock, active, fetching);
         self.active.access.next.valid = self.packet.val().valid;
         self.active.access.next.qp = self.packet.val().qp;
         self.fetching.early.next = self.packet.val();
-        if self.forget.val().valid {
-            self.active.access.next = self.forget.val();
+        if self.sweep.val().valid {
+            self.active.access.next = self.sweep.val();
             self.fetching.early.next.valid = false;
         }
 
@@ -46,7 +44,7 @@ impl Logic for Flows {
             self.fetching.late.val().valid && self.fetching.late.val().ends && self.active.current.val();
 
         self.with_packet.d.next = (self.count.q.val() + self.joins.q.val()) & self.mask.val();
-        if self.forget.val().valid {
+        if self.sweep.val().valid {
             self.count.d.next = 0.into();
         } else if self.starts.q.val() {
             self.count.d.next = (self.count.q.val() + 1) & self.mask.val();

@@ -12,6 +12,10 @@ use flows::Flows;
 use periods::Periods;
 use throughput::Throughput;
 
+/// The shortest period is 2^10 ns, and the longest 2^16.
+const MIN_PERIOD_SHIFT: u64 = 10;
+const MAX_PERIOD_SHIFT: u64 = 16;
+
 logic_block! {
     /// Gives for each packet the receiver's throughput, and how many flows are arriving at once.
     ///
@@ -41,18 +45,16 @@ logic_block! {
 impl Logic for Meter {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, arrived, arrived_ns, doublings);
-        clock!(self, clk, startup, periods, throughput, flows, counted, measuring);
         self.startup.rst.next = self.rst.val();
         self.init_done.next = self.startup.done.val();
         self.arrived.d.next = self.packet.val();
         self.arrived.d.next.valid = self.packet.val().valid && self.startup.done.val();
         self.arrived_ns.d.next = self.now_ns.val();
-        self.doublings.d.next = self.period_shift.val().get_bits::<3>(0) - 2;
-        if self.period_shift.val() < 10 {
+        self.doublings.d.next = self.period_shift.val().get_bits::<3>(0) - MIN_PERIOD_SHIFT % 8;
+        if self.period_shift.val() < MIN_PERIOD_SHIFT {
             self.doublings.d.next = 0.into();
-        } else if self.period_shift.val() > 16 {
-            self.doublings.d.next = 6.into();
+        } else if self.period_shift.val() > MAX_PERIOD_SHIFT {
+            self.doublings.d.next = (MAX_PERIOD_SHIFT - MIN_PERIOD_SHIFT).into();
         }
 
         self.periods.clear.next = self.startup.row.val().valid;
@@ -60,9 +62,8 @@ impl Logic for Meter {
         self.periods.packet.next = self.arrived.q.val();
         self.periods.now_ns.next = self.arrived_ns.q.val();
         self.throughput.doublings.next = self.doublings.q.val();
-        self.throughput.bytes.next = self.periods.bytes.val();
-        self.throughput.earlier_bytes.next = self.periods.earlier_bytes.val();
-        self.flows.forget.next = self.startup.row.val();
+        connect!(self.periods => self.throughput: bytes, earlier_bytes);
+        self.flows.sweep.next = self.startup.row.val();
         self.flows.packet.next = self.arrived.q.val();
 
         self.counted.early.next = self.flows.flows.val();

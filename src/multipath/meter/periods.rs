@@ -5,7 +5,7 @@ use crate::multipath::ports::Received;
 logic_block! {
     /// Sums the bytes of the current period, and keeps the sum of the period before.
     ///
-    /// Latency 4 clocks, one packet a clock. A sum stops at 2^24 - 1.
+    /// Latency 4 clocks, one packet a clock. A sum stops at 2^24 - 1. `clear` zeroes both.
     pub struct Periods() {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
@@ -35,9 +35,6 @@ logic_block! {
 impl Logic for Periods {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, back, seen, start, start_before, last_start, same, adjacent);
-        dff_setup!(self, clock, added, current, earlier);
-        clock!(self, clock, dated);
         self.back.d.next = self.ones.val() << self.doublings.val();
         self.seen.d.next = self.now_ns.val().get_bits::<22>(10);
         self.start.d.next = self.seen.q.val() & self.back.q.val();
@@ -60,7 +57,7 @@ impl Logic for Periods {
                     self.earlier.d.next = self.current.q.val();
                 }
             } else if self.sum.val().get_bit(24) {
-                self.current.d.next = 0xFF_FFFF.into();
+                self.current.d.next = U::<24>::MAX.into();
             } else {
                 self.current.d.next = self.sum.val().get_bits::<24>(0);
             }

@@ -26,9 +26,6 @@ logic_block! {
 impl Logic for Throughput {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(
-            self, clock, current, earlier, rises, larger, times_3, times_128, times_125, scaled, clamped
-        );
         self.current.d.next = self.bytes.val();
         self.earlier.d.next = self.earlier_bytes.val();
         self.rises.d.next = self.bytes.val() > self.earlier_bytes.val();
@@ -42,7 +39,7 @@ impl Logic for Throughput {
         self.scaled.d.next = self.times_125.q.val().get_bits::<27>(4) >> self.doublings.val();
         self.clamped.d.next = self.scaled.q.val().get_bits::<24>(0);
         if self.scaled.q.val().get_bits::<3>(24).any() {
-            self.clamped.d.next = 0xFF_FFFF.into();
+            self.clamped.d.next = U::<24>::MAX.into();
         }
         self.mbps.next = self.clamped.q.val();
     }

@@ -9,7 +9,7 @@ logic_block! {
     /// `updated` has the request's news in it 3 clocks after the inputs have settled.
     pub struct History(destinations: usize) {
         pub clock: Signal<In, Clock>,
-        pub forget: Signal<In, Event>,
+        pub sweep: Signal<In, Event>,
         pub destination: Signal<In, U<11>>,
         pub request: Signal<In, Request>,
         pub penalty: Signal<In, U<4>>,
@@ -32,8 +32,6 @@ logic_block! {
 impl Logic for History {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, fetched, changed, heard);
-        clock!(self, clock, ram);
         self.ram.read_enable.next = true;
         self.ram.read_address.next = self.destination.val().get_bits::<24>(0);
         self.fetched.d.next = self.ram.read_data.val();
@@ -61,9 +59,9 @@ impl Logic for History {
         self.ram.write_enable.next = self.keep.val();
         self.ram.write_address.next = self.destination.val().get_bits::<24>(0);
         self.ram.write_data.next = self.changed.q.val();
-        if self.forget.val().valid {
+        if self.sweep.val().valid {
             self.ram.write_enable.next = true;
-            self.ram.write_address.next = self.forget.val().qp;
+            self.ram.write_address.next = self.sweep.val().qp;
             self.ram.write_data.next = 0.into();
         }
     }

@@ -1,4 +1,4 @@
-use super::cheapest::{Bid, Cheapest};
+use super::cheapest::{Candidate, Cheapest};
 use crate::hdl::*;
 use crate::multipath::ports::{News, Request, Rules};
 
@@ -11,7 +11,7 @@ logic_block! {
         pub rules: Signal<In, Rules>,
         pub request: Signal<In, Request>,
         pub in_use: Signal<In, U<8>>,
-        pub hot: Signal<In, bool>,
+        pub receiver_congested: Signal<In, bool>,
         pub detours: Signal<In, U<8>>,
         pub history: Signal<In, U<32>>,
         pub paths: Signal<Out, U<8>>,
@@ -22,7 +22,7 @@ logic_block! {
         detoured: DFF<U<8>>,
         used: DFF<U<8>>,
         used_count: DFF<U<4>>,
-        bids: [DFF<Bid>; 8],
+        ranked: [DFF<Candidate>; 8],
         cheapest: Cheapest = Cheapest::new(),
         heard_cost: DFF<U<5>>,
         /// A path is chosen only if it costs less.
@@ -36,7 +36,7 @@ logic_block! {
         cost: Signal<Local, U<5>>,
         barred: Signal<Local, bool>,
         turn: Signal<Local, U<3>>,
-        bid: Signal<Local, Bid>,
+        candidate: Signal<Local, Candidate>,
         count: Signal<Local, U<4>>,
         one: Constant<U<8>> = constant(1),
         ones: Constant<U<3>> = constant(7),
@@ -46,9 +46,6 @@ logic_block! {
 impl Logic for Policy {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, path_mask, candidates, detoured, used, used_count, heard_cost, bound, leaves);
-        dff_setup!(self, clock, kept, new_paths, new_path);
-        clock!(self, clock, cheapest);
         self.path_mask.d.next = !(self.ones.val() << self.rules.val().lmc);
         self.detoured.d.next = self.detours.val();
         self.used.d.next = self.in_use.val();
@@ -59,7 +56,7 @@ impl Logic for Policy {
         } else if self.request.val().news == News::Receiver {
             self.candidates.d.next = self.used.q.val();
         } else if self.request.val().news == News::Path
-            && !self.hot.val()
+            && !self.receiver_congested.val()
             && self.used.q.val().get_bit(self.request.val().path.index())
         {
             self.candidates.d.next = !self.used.q.val();
@@ -75,16 +72,16 @@ impl Logic for Policy {
             self.barred.next =
                 !self.candidates.q.val().get_bit(i) || (self.number.val() & !self.path_mask.q.val()).any();
             self.turn.next = (self.number.val() - self.request.val().salt) & self.path_mask.q.val();
-            self.bid.next.path = self.number.val();
-            self.bid.next.rank = (self.cost.val().get_bits::<9>(0) << 3).replace_bit(8, self.barred.val())
+            self.candidate.next.path = self.number.val();
+            self.candidate.next.rank = (self.cost.val().get_bits::<9>(0) << 3)
+                .replace_bit(8, self.barred.val())
                 | self.turn.val().get_bits::<9>(0);
-            self.bids[i].clock.next = self.clock.val();
-            self.bids[i].d.next = self.bid.val();
+            self.ranked[i].d.next = self.candidate.val();
 
-            self.bid.next = self.bids[i].q.val();
-            self.cheapest.bids[i].next = self.bid.val();
+            self.candidate.next = self.ranked[i].q.val();
+            self.cheapest.ranked[i].next = self.candidate.val();
             if self.request.val().path == self.number.val() {
-                self.heard_cost.d.next = self.bid.val().rank.get_bits::<5>(3);
+                self.heard_cost.d.next = self.candidate.val().rank.get_bits::<5>(3);
             }
             self.count.next = self.count.val() + self.used.q.val().get_bit(i);
             self.number.next = self.number.val() + 1;

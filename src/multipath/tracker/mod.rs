@@ -7,16 +7,16 @@
 //! |---|---|
 //! | `entering`, `fetching` | read the head, which then misses the 6 ops ahead and so is *stale* |
 //! | `locating`, `measuring`, `looking` | how far ahead is the packet, and which of the next 8 PSNs are there? |
-//! | `judging` | the one loop of a single clock, on the head's exact low 3 bits |
-//! | `settling`, `filing` | make the whole head again; write it, and write and read the table of slots |
+//! | `classifying` | the one loop of a single clock, on the head's exact low 3 bits |
+//! | `updating`, `writing` | make the whole head again; write it, and write and read the table of slots |
 
+mod bitmap;
+mod classifier;
+mod free_list;
 mod heads;
-mod judge;
-mod marks;
 mod opener;
 mod poller;
-mod pool;
-mod table;
+mod slot_table;
 mod types;
 
 use super::TrackerSizes;
@@ -24,14 +24,14 @@ use super::ports::{Exit, Numbered, Placement, Release, Slot};
 use super::startup::Startup;
 use crate::common::{Delay, Linger};
 use crate::hdl::*;
+use bitmap::Bitmap;
+use classifier::Classifier;
+use free_list::FreeList;
 use heads::Heads;
-use judge::Judge;
-use marks::Marks;
 use opener::Opener;
 use poller::Poller;
-use pool::Pool;
-use table::Table;
-use types::{Op, Work};
+use slot_table::SlotTable;
+use types::{Op, Opcode};
 
 logic_block! {
     /// Gives packets that come early a slot of the NIC's buffer, and releases each QP's packets in order.
@@ -61,13 +61,13 @@ logic_block! {
         locating: DFF<Op>,
         measuring: DFF<Op>,
         looking: DFF<Op>,
-        judging: DFF<Op>,
-        settling: DFF<Op>,
+        classifying: DFF<Op>,
+        updating: DFF<Op>,
         heads: Heads = Heads::new(sizes),
-        marks: Marks = Marks::new(sizes),
-        judge: Judge = Judge::new(sizes),
-        pool: Pool = Pool::new(sizes),
-        table: Table = Table::new(sizes),
+        bitmap: Bitmap = Bitmap::new(sizes),
+        classifier: Classifier = Classifier::new(sizes),
+        free_list: FreeList = FreeList::new(sizes),
+        slots: SlotTable = SlotTable::new(sizes),
         placed: Delay<Placement> = Delay::new(4),
         released: Delay<Release> = Delay::new(4),
         /// Until an op's outputs have shown, and a poll that it asks for has entered.
@@ -79,40 +79,35 @@ logic_block! {
 impl Logic for Tracker {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, arrived, entering, fetching, locating, measuring, looking, judging, settling);
-        clock!(
-            self, clk, startup, opener, poller, heads, marks, judge, pool, table, placed, released, working
-        );
         self.startup.rst.next = self.rst.val();
         self.init_done.next = self.startup.done.val();
 
         self.opener.clear.next = !self.startup.done.val();
         self.opener.request.next = self.open.val();
-        self.opener.turn.next = self.arrived.q.val().work == Work::None;
-        self.opener.emptied.next = self.poller.emptied.val();
+        self.opener.turn.next = self.arrived.q.val().opcode == Opcode::None;
         self.open_ready.next = self.startup.done.val() && !self.opener.busy.val().valid;
 
         self.arrived.d.next.qp = self.packet.val().qp & self.row_mask.val();
         self.arrived.d.next.psn = self.packet.val().psn;
         if !self.packet.val().valid || !self.startup.done.val() {
-            self.arrived.d.next.work = Work::None;
+            self.arrived.d.next.opcode = Opcode::None;
         } else if self.opener.busy.val().valid
             && self.opener.busy.val().qp == (self.packet.val().qp & self.row_mask.val())
         {
-            self.arrived.d.next.work = Work::Refuse;
+            self.arrived.d.next.opcode = Opcode::Refuse;
         } else {
-            self.arrived.d.next.work = Work::Packet;
+            self.arrived.d.next.opcode = Opcode::Packet;
         }
 
         self.entering.d.next = self.arrived.q.val();
         if self.startup.row.val().valid {
-            self.entering.d.next.work = Work::Forget;
+            self.entering.d.next.opcode = Opcode::Close;
             self.entering.d.next.qp = self.startup.row.val().qp & self.row_mask.val();
-        } else if self.arrived.q.val().work == Work::None {
+        } else if self.arrived.q.val().opcode == Opcode::None {
             if self.opener.busy.val().valid {
                 self.entering.d.next = self.opener.step.val();
             } else if self.poller.wanted.val().valid {
-                self.entering.d.next.work = Work::Poll;
+                self.entering.d.next.opcode = Opcode::Poll;
                 self.entering.d.next.qp = self.poller.wanted.val().qp;
             }
         }
@@ -121,55 +116,54 @@ impl Logic for Tracker {
         self.locating.d.next = self.fetching.q.val();
         self.measuring.d.next = self.locating.q.val();
         self.looking.d.next = self.measuring.q.val();
-        self.judging.d.next = self.looking.q.val();
-        self.settling.d.next = self.judging.q.val();
+        self.classifying.d.next = self.looking.q.val();
+        self.updating.d.next = self.classifying.q.val();
 
         self.heads.entering.next = self.entering.q.val();
-        self.heads.settling.next = self.settling.q.val();
-        self.heads.outcome.next = self.judge.outcome.val();
-        self.marks.locating.next = self.locating.q.val();
-        self.marks.stale_psn.next = self.heads.stale.val().psn;
-        self.marks.judging.next = self.judging.q.val();
-        self.marks.mark.next = self.judge.mark.val();
-        self.judge.locating.next = self.locating.q.val();
-        self.judge.stale.next = self.heads.stale.val();
-        self.judge.measuring.next = self.measuring.q.val();
-        self.judge.judging.next = self.judging.q.val();
-        self.judge.seen.next = self.marks.seen.val();
-        self.judge.waiting.next = self.marks.waiting.val();
-        self.judge.offer.next = self.pool.offer.val();
-        self.pool.clear.next = !self.startup.done.val();
-        self.pool.take.next = self.judge.take.val();
-        self.pool.free.next = self.free.val();
+        self.heads.updating.next = self.updating.q.val();
+        self.bitmap.locating.next = self.locating.q.val();
+        self.bitmap.stale_psn.next = self.heads.stale.val().psn;
+        self.bitmap.classifying.next = self.classifying.q.val();
+        self.classifier.locating.next = self.locating.q.val();
+        self.classifier.measuring.next = self.measuring.q.val();
+        self.classifier.classifying.next = self.classifying.q.val();
+        self.free_list.clear.next = !self.startup.done.val();
         self.poller.clear.next = !self.startup.done.val();
         self.poller.measuring.next = self.measuring.q.val();
-        self.poller.settling.next = self.settling.q.val();
-        self.poller.outcome.next = self.judge.outcome.val();
-        self.table.settling.next = self.settling.q.val();
-        self.table.outcome.next = self.judge.outcome.val();
-        self.table.head_psn.next = self.heads.exact_psn.val();
+        self.poller.updating.next = self.updating.q.val();
+        self.slots.updating.next = self.updating.q.val();
+        connect!(self.heads => self.classifier: stale);
+        connect!(self.bitmap => self.classifier: seen, waiting);
+        connect!(self.free_list => self.classifier: offer);
+        connect!(self.classifier => self.bitmap: set_bit);
+        connect!(self.classifier => self.free_list: take);
+        connect!(self.classifier => self.heads, self.poller, self.slots: outcome);
+        connect!(self.poller => self.opener: emptied);
+        connect!(self => self.free_list: free);
+        self.slots.head_psn.next = self.heads.exact_psn.val();
 
         self.placed.early.next.valid =
-            self.settling.q.val().work == Work::Packet || self.settling.q.val().work == Work::Refuse;
-        self.placed.early.next.placing = self.judge.outcome.val().placing;
-        self.placed.early.next.slot = self.judge.outcome.val().slot;
+            self.updating.q.val().opcode == Opcode::Packet || self.updating.q.val().opcode == Opcode::Refuse;
+        self.placed.early.next.placing = self.classifier.outcome.val().placing;
+        self.placed.early.next.slot = self.classifier.outcome.val().slot;
         self.placement.next = self.placed.late.val();
-        self.released.early.next.valid = self.judge.outcome.val().passes || self.judge.outcome.val().unloads;
+        self.released.early.next.valid =
+            self.classifier.outcome.val().passes || self.classifier.outcome.val().unloads;
         self.released.early.next.exit = Exit::Stored;
-        if self.judge.outcome.val().passes {
+        if self.classifier.outcome.val().passes {
             self.released.early.next.exit = Exit::Passed;
-        } else if self.settling.q.val().work == Work::Flush {
+        } else if self.updating.q.val().opcode == Opcode::Flush {
             self.released.early.next.exit = Exit::Dropped;
         }
-        self.released.early.next.qp = self.settling.q.val().qp;
+        self.released.early.next.qp = self.updating.q.val().qp;
         self.released.early.next.psn = self.heads.exact_psn.val();
         self.released.early.next.slot = 0.into();
         self.release.next = self.released.late.val();
-        self.release.next.slot = self.table.slot.val();
+        self.release.next.slot = self.slots.slot.val();
 
-        self.working.pulse.next = self.entering.q.val().work != Work::None;
-        self.idle.next = self.arrived.q.val().work == Work::None
-            && self.entering.q.val().work == Work::None
+        self.working.pulse.next = self.entering.q.val().opcode != Opcode::None;
+        self.idle.next = self.arrived.q.val().opcode == Opcode::None
+            && self.entering.q.val().opcode == Opcode::None
             && !self.working.high.val()
             && !self.opener.busy.val().valid;
     }

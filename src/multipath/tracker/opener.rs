@@ -1,4 +1,4 @@
-use super::types::{Op, Work};
+use super::types::{Op, Opcode};
 use crate::common::Linger;
 use crate::hdl::*;
 use crate::multipath::TrackerSizes;
@@ -10,6 +10,8 @@ const PAUSE_CLOCKS: usize = 8;
 
 logic_block! {
     /// Opens one QP at a time, in spare clocks: flushes its old window, then clears the new one.
+    ///
+    /// It takes a request while `busy` is low, and a step whenever it has its `turn`. `clear` abandons the request.
     pub struct Opener(sizes: TrackerSizes) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
@@ -22,7 +24,7 @@ logic_block! {
         /// The rest of the flush would find nothing.
         pub emptied: Signal<In, bool>,
         job: DFF<Numbered>,
-        phase: DFF<Work>,
+        phase: DFF<Opcode>,
         /// Steps of this phase after the next.
         left: DFF<U<12>>,
         pause: Linger = Linger::new(PAUSE_CLOCKS),
@@ -35,11 +37,9 @@ logic_block! {
 impl Logic for Opener {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, job, phase, left);
-        clock!(self, clock, pause);
         self.busy.next.valid = self.job.q.val().valid;
         self.busy.next.qp = self.job.q.val().qp;
-        self.step.next.work = self.phase.q.val();
+        self.step.next.opcode = self.phase.q.val();
         self.step.next.qp = self.job.q.val().qp;
         self.step.next.psn = self.job.q.val().psn;
         self.step.next.ticket = false;
@@ -48,28 +48,28 @@ impl Logic for Opener {
         if !self.job.q.val().valid {
             self.job.d.next = self.request.val();
             self.job.d.next.qp = self.request.val().qp & self.row_mask.val();
-            self.phase.d.next = Work::Flush;
+            self.phase.d.next = Opcode::Flush;
             self.left.d.next = self.last_place.val();
             self.pause.pulse.next = true;
         } else if self.pause.high.val() {
-            self.step.next.work = Work::None;
-        } else if self.phase.q.val() == Work::None {
+            self.step.next.opcode = Opcode::None;
+        } else if self.phase.q.val() == Opcode::None {
             self.job.d.next.valid = false;
-        } else if self.phase.q.val() == Work::Flush {
+        } else if self.phase.q.val() == Opcode::Flush {
             if self.turn.val() {
                 self.left.d.next = (self.left.q.val() - 1) & self.last_place.val();
             }
             if self.emptied.val() || (self.turn.val() && !self.left.q.val().any()) {
-                self.phase.d.next = Work::Start;
+                self.phase.d.next = Opcode::Start;
             }
         } else if self.turn.val() {
             self.job.d.next.psn = (self.job.q.val().psn.get_bits::<21>(3) + 1).get_bits::<24>(0) << 3;
             self.left.d.next = (self.left.q.val() - 1) & self.last_place.val();
-            if self.phase.q.val() == Work::Start {
-                self.phase.d.next = Work::Clear;
+            if self.phase.q.val() == Opcode::Start {
+                self.phase.d.next = Opcode::Clear;
                 self.left.d.next = self.last_clear.val();
             } else if !self.left.q.val().any() {
-                self.phase.d.next = Work::None;
+                self.phase.d.next = Opcode::None;
                 self.pause.pulse.next = true;
             }
         }

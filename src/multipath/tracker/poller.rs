@@ -1,4 +1,4 @@
-use super::types::{Op, Outcome, Work};
+use super::types::{Op, Opcode, Outcome};
 use crate::common::{Delay, Fifo, ForwardedRam};
 use crate::hdl::*;
 use crate::multipath::TrackerSizes;
@@ -20,11 +20,13 @@ logic_block! {
     ///
     /// A QP joins a queue when its head moves while it holds packets. The first in the queue is polled on every
     /// spare clock, until a poll finds nothing. A QP has one place at most, so the queue cannot overflow.
+    ///
+    /// One op a clock, never stalls. `clear` empties the queue.
     pub struct Poller(sizes: TrackerSizes) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub measuring: Signal<In, Op>,
-        pub settling: Signal<In, Op>,
+        pub updating: Signal<In, Op>,
         pub outcome: Signal<In, Outcome>,
         pub wanted: Signal<Out, Event>,
         pub ticket: Signal<Out, bool>,
@@ -35,8 +37,8 @@ logic_block! {
         /// A clock later than `leaves`, so that a QP has left before it joins again.
         joining: Delay<Event> = Delay::new(2),
         leaves: DFF<bool>,
-        /// The ticket of the visit, and a clock later that of the polls that enter.
-        visit: DFF<bool>,
+        /// The ticket of the round, and a clock later that of the polls that enter.
+        round: DFF<bool>,
         issued: DFF<bool>,
         is_empty: DFF<bool>,
         held: Signal<Local, U<13>>,
@@ -50,14 +52,12 @@ logic_block! {
 impl Logic for Poller {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, leaves, visit, issued, is_empty);
-        clock!(self, clock, backlogs, queue, joining);
-        self.backlogs.access.next.valid = self.measuring.val().work != Work::None;
+        self.backlogs.access.next.valid = self.measuring.val().opcode != Opcode::None;
         self.backlogs.access.next.qp = self.measuring.val().qp;
 
         self.held.next = self.backlogs.current.val().held & self.held_mask.val();
-        self.ends.next = self.settling.val().work == Work::Poll
-            && self.settling.val().ticket == self.visit.q.val()
+        self.ends.next = self.updating.val().opcode == Opcode::Poll
+            && self.updating.val().ticket == self.round.q.val()
             && !self.outcome.val().advances;
         self.joins.next =
             self.outcome.val().advances && self.held.val().any() && !self.backlogs.current.val().queued;
@@ -73,21 +73,22 @@ impl Logic for Poller {
         if self.ends.val() {
             self.backlogs.changed.next.queued = self.backlogs.current.val().again;
             self.backlogs.changed.next.again = false;
-            self.visit.d.next = !self.visit.q.val();
+            self.round.d.next = !self.round.q.val();
         }
-        if self.settling.val().work == Work::Forget {
-            self.backlogs.changed.next.held = 0.into();
-            self.backlogs.changed.next.queued = false;
-            self.backlogs.changed.next.again = false;
+        if self.updating.val().opcode == Opcode::Close {
+            self.backlogs.changed.next = Backlog::default();
         }
-        self.is_empty.d.next = self.settling.val().work == Work::Flush && !self.held.val().any();
+        if self.clear.val() {
+            self.round.d.next = false;
+        }
+        self.is_empty.d.next = self.updating.val().opcode == Opcode::Flush && !self.held.val().any();
         self.emptied.next = self.is_empty.q.val();
 
         self.leaves.d.next = self.ends.val();
-        self.issued.d.next = self.visit.q.val();
+        self.issued.d.next = self.round.q.val();
         self.joining.early.next.valid =
             self.joins.val() || (self.ends.val() && self.backlogs.current.val().again);
-        self.joining.early.next.qp = self.settling.val().qp;
+        self.joining.early.next.qp = self.updating.val().qp;
         self.queue.clear.next = self.clear.val();
         self.queue.push.next = self.joining.late.val().valid;
         self.queue.tail.next = self.joining.late.val().qp & self.row_mask.val();

@@ -3,7 +3,7 @@ use crate::multipath::ports::Placing;
 
 codes! {
     /// What a clock of the pipeline is used for.
-    pub enum Work {
+    pub enum Opcode {
         None,
         /// Places a packet, and releases the QP's head if that is there.
         Packet,
@@ -18,16 +18,16 @@ codes! {
         /// Clears the 8 places from the PSN on.
         Clear,
         /// Closes the QP after a reset.
-        Forget,
+        Close,
     }
 }
 
 record! {
     pub struct Op {
-        work: Work,
+        opcode: Opcode,
         qp: U<24>,
         psn: U<24>,
-        /// Tells a poll of the current visit from one of the visit before.
+        /// Tells a poll of the current round from one of the round before.
         ticket: bool,
     }
 
@@ -38,7 +38,7 @@ record! {
     }
 
     pub struct Outcome {
-        /// If the work is a packet.
+        /// If the op is a packet.
         placing: Placing,
         stores: bool,
         slot: U<16>,

@@ -44,6 +44,10 @@ impl Logic for RamStore {
         let order_row = order.qp & self.row_mask.val();
         self.starting.d.next.valid = order.valid && order.start && order.target == Target::CnpEngine;
         self.starting.d.next.row = order_row;
+        // A free row's owner shows in its passes, so the sweep gives it one: `order` is zero meanwhile.
+        if self.sweep.val().valid {
+            self.starting.d.next = RowRef { valid: true, row: self.sweep.val().qp & self.row_mask.val() };
+        }
 
         self.requests.closed.next = self.closed.val();
         self.requests.sent.next = self.inputs.val().sent;

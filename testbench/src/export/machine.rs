@@ -5,6 +5,7 @@
 
 use super::words;
 use anyhow::{Context, Result, anyhow};
+use rand::Rng;
 use rnic_cc::export::netlist::{MemoryKind, NetId, Netlist, NodeId, Op, Operator, Source, mask};
 use rnic_cc_cosim::driver::flat::FlatDevice;
 use rnic_cc_cosim::driver::pins::Pin;
@@ -37,6 +38,12 @@ enum Storage {
     Column(usize),
 }
 
+#[derive(Clone, Copy)]
+enum State {
+    Register(Slot),
+    Column(usize),
+}
+
 #[derive(Clone)]
 struct Column {
     words: Vec<u64>,
@@ -62,6 +69,8 @@ pub struct Machine {
     pins: [Vec<Slot>; 2],
     updates: Vec<(Slot, u64)>,
     outputs: Vec<u64>,
+    /// What has no defined value at power-up, with its net and its bits.
+    state: Vec<(NetId, State, usize)>,
 }
 
 impl Machine {
@@ -91,6 +100,22 @@ impl Machine {
             *list = nets(netlist, pins)?.into_iter().map(|net| slots[netlist.nets[net].node]).collect();
         }
         Ok(machine)
+    }
+
+    /// The net of each register and RAM column. A RAM's read register counts on its own.
+    pub fn state(&self) -> Vec<NetId> {
+        self.state.iter().map(|(net, ..)| *net).collect()
+    }
+
+    /// Gives the first `count` of [`state`](Self::state) random values. Comes before the first clock.
+    pub fn scramble(&mut self, count: usize, rng: &mut impl Rng) {
+        for &(_, state, bits) in &self.state[..count] {
+            let mut value = || rng.random::<u64>() & mask(bits);
+            match state {
+                State::Register(slot) => self.values[slot as usize] = value(),
+                State::Column(column) => self.columns[column].words.fill_with(value),
+            }
+        }
     }
 
     fn slot(&mut self, value: u64) -> Slot {
@@ -154,8 +179,13 @@ impl Machine {
     fn add_storage(&mut self, netlist: &Netlist, net: NetId, index: usize, slots: &[Slot]) {
         let result = slots[netlist.nets[net].node];
         let mut reads: Vec<_> = netlist.drivers(net).into_iter().map(|node| slots[node]).collect();
+        let bits = netlist.net_width(net);
         let storage = match netlist.nets[net].source {
-            Source::Register { next, .. } => Storage::Register { result, next: slots[next] },
+            _ if netlist.is_constant_register(net) => return,
+            Source::Register { next, .. } => {
+                self.state.push((net, State::Register(result), bits));
+                Storage::Register { result, next: slots[next] }
+            }
             Source::Column { memory, written, .. } => {
                 let (memory, column) = (&netlist.memories[memory], &mut self.columns[index]);
                 column.write = [memory.write_enable, memory.write_address, written].map(|node| slots[node]);
@@ -165,6 +195,12 @@ impl Machine {
                     result,
                 ]);
                 reads.push(column.version);
+                self.state.extend(column.read.map(|_| (net, State::Register(result), bits)));
+                self.state.extend((memory.kind != MemoryKind::Rom).then_some((
+                    net,
+                    State::Column(index),
+                    bits,
+                )));
                 Storage::Column(index)
             }
             _ => return,

@@ -2,6 +2,7 @@
 
 pub mod interpreter;
 pub mod machine;
+pub mod power_up;
 pub mod specimen;
 
 use crate::recording::Clocks;

@@ -26,6 +26,7 @@ mod pacer;
 mod pair;
 mod parser;
 mod pipeline;
+mod power_up;
 mod qp_table;
 mod registers;
 mod reset_values;

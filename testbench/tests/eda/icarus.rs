@@ -13,15 +13,31 @@ pub fn replay(verilog: &str, vectors: &Vectors) -> Result<()> {
 
 /// The same for a design that is in the workshop already. `arguments` name its files to Icarus.
 pub fn replay_files(workshop: &Workshop, arguments: &[&str], vectors: &Vectors) -> Result<()> {
+    write_bench(workshop, vectors)?;
+    vectors.check(outputs(&run(workshop, arguments)?))
+}
+
+/// Writes `bench.v`, which prints the outputs of each clock, and its inputs.
+pub fn write_bench(workshop: &Workshop, vectors: &Vectors) -> Result<()> {
     let inputs = vectors.clocks.iter().flat_map(|(inputs, _)| inputs);
     workshop.write("inputs.hex", &inputs.map(|word| format!("{word:x}\n")).collect::<String>())?;
-    workshop.write("bench.v", &bench(vectors))?;
+    workshop.write("bench.v", &bench(vectors))
+}
+
+pub fn run(workshop: &Workshop, arguments: &[&str]) -> Result<String> {
     let warnings = workshop
         .run("iverilog", &[&["-g2005", "-s", "bench", "-o", "bench.vvp", "bench.v"], arguments].concat())?;
     ensure!(warnings.is_empty(), "Icarus warns:\n{warnings}");
-    let outputs = workshop.run("vvp", &["-n", "bench.vvp"])?;
+    workshop.run("vvp", &["-n", "bench.vvp"])
+}
+
+/// The words of each clock in what the bench printed.
+pub fn outputs(printed: &str) -> impl Iterator<Item = Vec<Option<u64>>> {
     let word = |word| u64::from_str_radix(word, 16).ok();
-    vectors.check(outputs.lines().map(|line| line.split_whitespace().map(word).collect()))
+    printed
+        .lines()
+        .filter(|line| !line.starts_with('-'))
+        .map(move |line| line.split_whitespace().map(word).collect())
 }
 
 fn bench(Vectors { inputs, outputs, clocks }: &Vectors) -> String {

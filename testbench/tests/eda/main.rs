@@ -6,6 +6,7 @@ mod engine;
 mod gates;
 mod icarus;
 mod lint;
+mod power_up;
 mod replay;
 mod soak;
 mod synthesis;

@@ -45,6 +45,8 @@ logic_block! {
     pub struct Lane(build: Build, lane: usize) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
+        /// Names every thread while `clear` is high.
+        pub swept_thread: Signal<In, ThreadId>,
         pub load: Signal<In, Load>,
         /// A thread that has room for a batch, and the serialiser's claim to it.
         pub offer: Signal<Out, ThreadRef>,
@@ -77,6 +79,7 @@ impl Logic for Lane {
     #[hdl_gen]
     fn update(&mut self) {
         connect!(self => self.queues, self.sequencer, self.state, self.messages: clear);
+        connect!(self => self.queues: swept_thread);
         connect!(self => self.sequencer, self.operands: load);
         connect!(self => self.queues: claim, delivery);
         connect!(self.queues => self: offer, busy);

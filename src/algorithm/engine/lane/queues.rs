@@ -27,6 +27,8 @@ logic_block! {
         pub clock: Signal<In, Clock>,
         /// Must last for 8 clocks.
         pub clear: Signal<In, bool>,
+        /// Names every thread while `clear` is high.
+        pub swept_thread: Signal<In, ThreadId>,
         /// A thread that is claimed is not offered from 2 clocks later until its batch has come.
         pub offer: Signal<Out, ThreadRef>,
         pub claim: Signal<In, ThreadRef>,
@@ -143,7 +145,9 @@ impl Logic for Queues {
         self.offer.next = self.offered.q.val();
 
         // The turn rests only while no thread runs, so a running thread always meets its own.
-        if self.has_event.q.val().any() || clear {
+        if clear {
+            self.turn_id.d.next = self.swept_thread.val();
+        } else if self.has_event.q.val().any() {
             self.turn_id.d.next = turn_id + 1;
         }
         self.turn.next = ThreadRef { valid: (self.has_event.q.val() >> turn_id).get_bit(0), id: turn_id };

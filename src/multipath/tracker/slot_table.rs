@@ -20,9 +20,9 @@ logic_block! {
     /// The slot of each stored packet, by its QP and its place in the window.
     ///
     /// Latency 4 clocks. An op never stores at its own head, so a read that counts meets no write.
-    pub struct Table(sizes: TrackerSizes) {
+    pub struct SlotTable(sizes: TrackerSizes) {
         pub clock: Signal<In, Clock>,
-        pub settling: Signal<In, Op>,
+        pub updating: Signal<In, Op>,
         pub outcome: Signal<In, Outcome>,
         pub head_psn: Signal<In, U<24>>,
         /// The head's slot.
@@ -44,13 +44,11 @@ logic_block! {
     }
 }
 
-impl Logic for Table {
+impl Logic for SlotTable {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, stores, store_at, stored, load_at, loaded);
-        clock!(self, clock, wanted);
-        self.place.next = (self.settling.val().qp << self.window_bits.val())
-            | (self.settling.val().psn & self.place_mask.val());
+        self.place.next = (self.updating.val().qp << self.window_bits.val())
+            | (self.updating.val().psn & self.place_mask.val());
         self.store_at.d.next = self.place.val();
         self.stored.d.next = self.outcome.val().slot & self.slot_mask.val();
         self.stores.d.next = 0.into();
@@ -58,20 +56,18 @@ impl Logic for Table {
             self.stores.d.next =
                 self.one.val() << (self.place.val() >> self.bank_shift.val()).get_bits::<2>(0);
         }
-        self.load_at.d.next = (self.settling.val().qp << self.window_bits.val())
+        self.load_at.d.next = (self.updating.val().qp << self.window_bits.val())
             | (self.head_psn.val() & self.place_mask.val());
         self.wanted.early.next =
             self.one.val() << (self.load_at.q.val() >> self.bank_shift.val()).get_bits::<2>(0);
 
         self.loaded.d.next = 0.into();
         for i in 0..self.banks.len() {
-            self.banks[i].clock.next = self.clock.val();
             self.banks[i].write_enable.next = self.stores.q.val().get_bit(i);
             self.banks[i].write_address.next = self.store_at.q.val();
             self.banks[i].write_data.next = self.stored.q.val();
             self.banks[i].read_enable.next = true;
             self.banks[i].read_address.next = self.load_at.q.val();
-            self.fetched[i].clock.next = self.clock.val();
             self.fetched[i].d.next = self.banks[i].read_data.val() & self.slot_mask.val();
             if self.wanted.late.val().get_bit(i) {
                 self.loaded.d.next = self.fetched[i].q.val();

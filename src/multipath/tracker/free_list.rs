@@ -6,8 +6,9 @@ use crate::multipath::ports::Slot;
 logic_block! {
     /// The free slots: first those that were never used, from 0 up, then those given back, oldest first.
     ///
-    /// One slot out and one back a clock. A slot can be offered 5 clocks after it is given back.
-    pub struct Pool(sizes: TrackerSizes) {
+    /// One slot out and one back a clock. A slot can be offered 5 clocks after it is given back. `clear` frees
+    /// them all.
+    pub struct FreeList(sizes: TrackerSizes) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub offer: Signal<Out, Slot>,
@@ -23,11 +24,9 @@ logic_block! {
     }
 }
 
-impl Logic for Pool {
+impl Logic for FreeList {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, returned, unused);
-        clock!(self, clock, freed, front);
         self.returned.d.next = self.free.val();
         self.returned.d.next.valid = self.free.val().valid && !self.clear.val();
         self.freed.clear.next = self.clear.val();
