@@ -83,22 +83,43 @@ impl Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BuildError {
+    /// The QP count.
     Qps(usize),
+    /// The bus width.
     Width(usize),
+    /// The cache's entries.
     Cache(usize),
-    CachedQps { qps: usize, entries: usize },
+    /// The QP count does not suit the cache.
+    CachedQps {
+        /// The QP count.
+        qps: usize,
+        /// The cache's entries.
+        entries: usize,
+    },
+    /// The engine's lanes.
     Lanes(usize),
+    /// The engine, beside a cache that has no memory.
     EngineWithCache,
+    /// The engine, in a core that only receives.
     EngineInReceiver,
+    /// The count of local addresses.
     Addresses(usize),
+    /// The full core, with a cache that has no memory.
+    FullCoreWithoutMemory,
 }
 
 impl Build {
+    /// The fewest QPs.
     pub const LEAST_QPS: usize = 2;
+    /// The most QPs without a cache.
     pub const MOST_QPS: usize = 16_384;
+    /// The most QPs behind a cache.
     pub const MOST_CACHED_QPS: usize = 1 << 20;
+    /// The fewest entries of a cache.
     pub const LEAST_CACHE: usize = 8;
+    /// The most entries of a cache.
     pub const MOST_CACHE: usize = 4_096;
+    /// The most lanes of the program engine.
     pub const MOST_LANES: usize = 8;
     /// The bus widths, in bits.
     pub const WIDTHS: [usize; 5] = [64, 128, 256, 512, 1024];
@@ -217,10 +238,12 @@ impl Build {
         Self { qps: rows, cache: None, forgets: false, ..self }
     }
 
+    /// The QP count.
     pub fn qps(self) -> usize {
         self.qps
     }
 
+    /// The bus width in bits.
     pub fn width(self) -> usize {
         self.width
     }
@@ -248,11 +271,6 @@ impl Build {
     /// The bus width in 64-bit lanes.
     pub fn lanes(self) -> usize {
         self.width / 64
-    }
-
-    /// 1 or 0: the length of the vectors that hold what only a cached core has.
-    pub(crate) fn caches(self) -> usize {
-        self.cache.is_some().into()
     }
 }
 
@@ -297,6 +315,12 @@ impl fmt::Display for BuildError {
                 "cannot build a table of {count} local addresses: the count must be from 1 to {}",
                 Build::MOST_ADDRESSES
             ),
+            Self::FullCoreWithoutMemory => {
+                write!(
+                    f,
+                    "cannot build the full core with a cache that has no memory: its CNPs are stored there"
+                )
+            }
             Self::EngineInReceiver => {
                 write!(f, "cannot build the engine in a receiver: its programs need the rate pipeline")
             }

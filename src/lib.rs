@@ -1,5 +1,14 @@
 //! A synthesizable DCQCN congestion-control core for RoCEv2 NICs.
+//!
+//! A [`Build`] gives the sizes and options. [`FullCore`] and [`EventCore`] are the two tops, and [`export`] writes them as
+//! Verilog. [`Parser`] and [`CnpEngineCore`] also work alone, as children of a block of your own: [`hdl`] explains how one
+//! is written. A block is clocked by [`hdl::Part::tick`].
+//!
+//! `examples/core.rs` builds, clocks and exports a core. `examples/own_design.rs` puts those two parts in a design.
 
+#![warn(missing_docs)]
+
+#[allow(missing_docs)]
 mod algorithm;
 mod build;
 mod cnp;
@@ -10,6 +19,7 @@ pub mod export;
 pub mod multipath;
 mod parser;
 mod profile;
+#[allow(missing_docs)]
 mod qp;
 mod rate;
 pub mod registers;

@@ -3,6 +3,7 @@
 use crate::ports::Overload;
 use crate::registers::{CNP_PRIORITY, CNP_PRIORITY_MODE, Parameters, Register, Setup};
 
+/// A set of values for the parameter registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Profile {
@@ -16,8 +17,10 @@ pub enum Profile {
 }
 
 impl Profile {
+    /// Every profile.
     pub const ALL: &[Self] = &[Self::Paper, Self::Nvidia, Self::HpccNs3];
 
+    /// As `--profile` spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Paper => "paper",

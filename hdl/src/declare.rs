@@ -35,21 +35,3 @@ macro_rules! logic_block {
     (@value) => { $crate::hdl_support::default() };
     (@value $value:expr) => { $value };
 }
-
-/// Does nothing, since every register holds and is clocked. It lets bodies written for RustHDL compile.
-#[macro_export]
-macro_rules! dff_setup {
-    ($($name:ident),+) => {};
-}
-
-/// Does nothing, since every child is clocked. It lets bodies written for RustHDL compile.
-#[macro_export]
-macro_rules! clock {
-    ($($name:ident),+) => {};
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! scheduled {
-    ($($any:tt)*) => {};
-}

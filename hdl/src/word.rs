@@ -20,6 +20,11 @@ impl<const N: usize> U<N> {
         Self(value & Self::MAX)
     }
 
+    /// `None` if `value` needs more than `N` bits.
+    pub const fn checked(value: u64) -> Option<Self> {
+        if value <= Self::MAX { Some(Self(value)) } else { None }
+    }
+
     /// The value, for code outside the hardware.
     pub const fn get(self) -> u64 {
         self.0

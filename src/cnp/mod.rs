@@ -7,7 +7,7 @@ mod service;
 mod windows;
 
 use crate::Build;
-use crate::common::{Level, Linger};
+use crate::common::{Level, PulseStretcher};
 use crate::hdl::*;
 use crate::ports::{Activity, Event};
 use crate::qp::port::{CnpEngineToStore, Recall, StoreToCnpEngine};
@@ -48,7 +48,7 @@ logic_block! {
         /// Turns that the store has taken, and that have had no decision yet.
         turns_under_way: Level = Level::new(5),
         waiting: Level = Level::new((build.qps().ilog2() as usize + 1).min(15)),
-        settling: Linger = Linger::new(SETTLING_CLOCKS),
+        settling: PulseStretcher = PulseStretcher::new(SETTLING_CLOCKS),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::capacity::{max_places, queue_bits};
 use super::rows::Decision;
 use crate::Build;
-use crate::common::{Fifo, Level, Linger};
+use crate::common::{Fifo, Level, PulseStretcher};
 use crate::hdl::*;
 use crate::ports::{Due, Event, Overload};
 use crate::registers::Parameters;
@@ -69,7 +69,7 @@ logic_block! {
         has_interval: DFF<bool>,
         interval_end_ns: DFF<Time>,
         interval_over: DFF<bool>,
-        turn_settling: Linger = Linger::new(TURN_SETTLING_CLOCKS),
+        turn_settling: PulseStretcher = PulseStretcher::new(TURN_SETTLING_CLOCKS),
         /// CNPs on their way out, and turns that may become one.
         outstanding: DFF<U<5>>,
         /// The CNPs that the last decision added to those, or took from them.
@@ -107,12 +107,12 @@ impl Logic for Service {
         self.preferred.pop.next = self.pop_preferred.q.val();
 
         // With an interval, each turn must begin the next interval before another is offered.
-        let has_preferred = self.preferred.filled.val();
+        let has_preferred = self.preferred.not_empty.val();
         let next_qp = if has_preferred { self.preferred.head.val() } else { self.normal.head.val() };
         self.turn_settling.pulse.next = self.turn_waits.val() && has_interval;
         self.goes_first.next = self.turn_settling.high.val();
         self.may_turn.next = interval_over && credit && !self.turn_settling.high.val();
-        self.turn.next.valid = self.may_turn.val() && (self.normal.filled.val() || has_preferred);
+        self.turn.next.valid = self.may_turn.val() && (self.normal.not_empty.val() || has_preferred);
         self.turn.next.qp = next_qp & self._qp_mask;
         self.turn_preferred.next = has_preferred;
         self.pop_normal.d.next = self.turn_taken.val() && !has_preferred;

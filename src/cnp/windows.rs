@@ -86,7 +86,7 @@ impl Logic for Windows {
         let end_known = self.known.q.val().get_bit(1);
         self.length_ns.d.next = self.window_ns.val().get_bits::<27>(0) << oldest.doublings;
         self.end_ns.d.next = oldest.start_ns + self.length_ns.q.val().get_bits::<32>(0);
-        self.known.d.next = (self.known.q.val() << 1) | self.open.filled.val();
+        self.known.d.next = (self.known.q.val() << 1) | self.open.not_empty.val();
         self.over.d.next = end_known && !(self.now_ns.val() - self.end_ns.q.val()).get_bit(31);
         if self.pop.q.val() || self.clear.val() {
             self.known.d.next = 0.into();

@@ -3,6 +3,7 @@ use crate::ports::Event;
 
 logic_block! {
     /// Block RAM whose read may meet a write of the same word, and then gives the new one. A read takes 2 clocks.
+    /// One read and one write a clock. It has no reset.
     pub struct BypassedRam<T>(address_bits: usize) {
         pub clock: Signal<In, Clock>,
         pub store: Signal<In, Event>,

@@ -1,7 +1,7 @@
 use crate::hdl::*;
 
 logic_block! {
-    /// Gives a value back a fixed number of clocks later, at least one.
+    /// Gives a value back a fixed number of clocks later, at least one. It has no reset.
     pub struct Delay<T>(clocks: usize) {
         pub clock: Signal<In, Clock>,
         pub early: Signal<In, T>,

@@ -4,15 +4,15 @@ logic_block! {
     /// A queue in block RAM that shows its oldest entry in a register.
     ///
     /// Latency 3 clocks, one push and one pop a clock. It has no full flag: its user keeps it to
-    /// 2^`address_bits` entries.
+    /// 2^`address_bits` entries. `clear` empties it.
     pub struct Fifo<T>(address_bits: usize) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub push: Signal<In, bool>,
         pub tail: Signal<In, T>,
-        /// Has no effect while `filled` is low.
+        /// Has no effect while `not_empty` is low.
         pub pop: Signal<In, bool>,
-        pub filled: Signal<Out, bool>,
+        pub not_empty: Signal<Out, bool>,
         pub head: Signal<Out, T>,
         ram: Ram<T> = Ram::new(address_bits),
         write_at: DFF<U<16>>,
@@ -31,7 +31,7 @@ logic_block! {
 impl<T: Synth> Logic for Fifo<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        self.filled.next = self.shown.q.val();
+        self.not_empty.next = self.shown.q.val();
         self.head.next = self.oldest.q.val();
         self.shows.next = !self.shown.q.val() || self.pop.val();
         self.fetches.next = self.stored.q.val() && (!self.fetched.q.val() || self.shows.val());

@@ -10,10 +10,10 @@ logic_block! {
         pub tail: Signal<In, T>,
         pub ready: Signal<Out, bool>,
         pub pop: Signal<In, bool>,
-        pub filled: Signal<Out, bool>,
+        pub not_empty: Signal<Out, bool>,
         pub head: Signal<Out, T>,
         open: DFF<bool>,
-        spare_filled: DFF<bool>,
+        spare_not_empty: DFF<bool>,
         spare: DFF<T>,
         shown: DFF<bool>,
         oldest: DFF<T>,
@@ -25,25 +25,25 @@ impl<T: Synth> Logic for Skid<T> {
     #[hdl_gen]
     fn update(&mut self) {
         self.ready.next = self.open.q.val();
-        self.filled.next = self.shown.q.val();
+        self.not_empty.next = self.shown.q.val();
         self.head.next = self.oldest.q.val();
-        self.waiting.next = self.spare_filled.q.val() || (self.push.val() && self.open.q.val());
+        self.waiting.next = self.spare_not_empty.q.val() || (self.push.val() && self.open.q.val());
         if self.open.q.val() {
             self.spare.d.next = self.tail.val();
         }
         if !self.shown.q.val() || self.pop.val() {
             self.shown.d.next = self.waiting.val();
             self.oldest.d.next = self.tail.val();
-            if self.spare_filled.q.val() {
+            if self.spare_not_empty.q.val() {
                 self.oldest.d.next = self.spare.q.val();
             }
             self.waiting.next = false;
         }
-        self.spare_filled.d.next = self.waiting.val();
+        self.spare_not_empty.d.next = self.waiting.val();
         self.open.d.next = !self.waiting.val();
         if self.clear.val() {
             self.open.d.next = false;
-            self.spare_filled.d.next = false;
+            self.spare_not_empty.d.next = false;
             self.shown.d.next = false;
         }
     }

@@ -3,15 +3,15 @@ use crate::hdl::*;
 logic_block! {
     /// A queue of 16 entries in distributed RAM.
     ///
-    /// Latency 1 clock, one push and one pop a clock. A push while `level` is 16 is lost.
+    /// Latency 1 clock, one push and one pop a clock. A push while `level` is 16 is lost. `clear` empties it.
     pub struct SmallFifo<T>() {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub push: Signal<In, bool>,
         pub tail: Signal<In, T>,
-        /// Has no effect while `filled` is low.
+        /// Has no effect while `not_empty` is low.
         pub pop: Signal<In, bool>,
-        pub filled: Signal<Out, bool>,
+        pub not_empty: Signal<Out, bool>,
         pub head: Signal<Out, T>,
         pub level: Signal<Out, U<5>>,
         ram: LutRam<T> = LutRam::new(4),
@@ -34,7 +34,7 @@ impl<T: Synth> Logic for SmallFifo<T> {
         self.ram.write_address.next = self.write_at.q.val().get_bits::<24>(0);
         self.ram.write_data.next = self.tail.val();
         self.ram.read_address.next = self.read_at.q.val().get_bits::<24>(0);
-        self.filled.next = self.shown.q.val();
+        self.not_empty.next = self.shown.q.val();
         self.head.next = self.ram.read_data.val();
         self.level.next = self.count.q.val();
 

@@ -40,8 +40,11 @@ impl Top {
         let option = match build.cache() {
             Some(entries) if build.forgets() => format!(", a cache of {entries} without memory"),
             Some(entries) => format!(", a cache of {entries}"),
-            None if build.engine_lanes() > 0 => format!(", a {}-lane engine", build.engine_lanes()),
             None => String::new(),
+        };
+        let option = match build.engine_lanes() {
+            0 => option,
+            lanes => format!("{option}, a {lanes}-lane engine"),
         };
         let option = match build.role() {
             Role::Both => option,
@@ -60,14 +63,30 @@ impl Top {
 
 /// One self-contained file. The top module is `name`, and the names of the others start with it.
 ///
-/// # Panics
-/// If [`check_name`] refuses the name, or a full core is to have a cache without memory.
-pub fn verilog(build: Build, top: Top, name: &str) -> String {
-    check_name(name).unwrap_or_else(|error| panic!("{error}"));
-    let netlist = if top == Top::Event && !build.wide_cfg() {
-        narrow_cfg::event_core(build).unwrap_or_else(|error| panic!("{error}"))
-    } else {
-        top.netlist(build)
+/// It fails if [`check_name`] refuses the name, or a full core is to have a cache without memory.
+///
+/// ```
+/// use rnic_cc::Build;
+/// use rnic_cc::export::{Top, try_verilog};
+///
+/// assert!(try_verilog(Build::default(), Top::Event, "my core").is_err());
+/// assert!(try_verilog(Build::cached_without_memory(64, 8)?, Top::Full, "cc").is_err());
+/// # Ok::<(), rnic_cc::BuildError>(())
+/// ```
+pub fn try_verilog(build: Build, top: Top, name: &str) -> Result<String, ExportError> {
+    check_name(name)?;
+    let netlist = match top {
+        Top::Full => netlist(&FullCore::try_new(build).map_err(ExportError::new)?),
+        Top::Event if build.wide_cfg() => netlist(&EventCore::new(build)),
+        Top::Event => narrow_cfg::event_core(build),
     };
-    bundle::Core { build, top, name }.banner("//") + "\n" + &print(&netlist, name)
+    Ok(bundle::Core { build, top, name }.banner("//") + "\n" + &print(&netlist?, name))
+}
+
+/// As [`try_verilog`].
+///
+/// # Panics
+/// Where that fails.
+pub fn verilog(build: Build, top: Top, name: &str) -> String {
+    try_verilog(build, top, name).unwrap_or_else(|error| panic!("{error}"))
 }

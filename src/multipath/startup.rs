@@ -1,5 +1,5 @@
 use super::sizes::rows;
-use crate::common::{Linger, Sweep};
+use crate::common::{PulseStretcher, Sweep};
 use crate::hdl::*;
 use crate::ports::Event;
 
@@ -16,7 +16,7 @@ logic_block! {
         pub row: Signal<Out, Event>,
         pub done: Signal<Out, bool>,
         sweep: Sweep = Sweep::new(rows(count).rows()),
-        drain: Linger = Linger::new(DRAIN_CLOCKS),
+        drain: PulseStretcher = PulseStretcher::new(DRAIN_CLOCKS),
         draining: DFF<bool>,
         finished: DFF<bool>,
     }

@@ -158,7 +158,7 @@ impl Logic for CnpFilter {
         let candidate = self.candidates.head.val();
         let partial = candidate.bytes.get_bits::<5>(3) == word.get_bits::<5>(0);
         let last = partial || word.all();
-        let replays = self.candidates.filled.val();
+        let replays = self.candidates.not_empty.val();
         self.candidates.pop.next = last;
         self.out_control.d.next = TapControl { tvalid: replays, tlast: last, tuser: candidate.mac_error };
         self.out_keep.d.next = if partial {

@@ -56,7 +56,7 @@ impl Logic for Intake {
         let arrived = self.arrived.val();
         let check = self.check.val();
         let admitted = arrived.valid && check.admitted;
-        let queued = self.queue.filled.val();
+        let queued = self.queue.not_empty.val();
         self.queue.clear.next = self.clear.val();
         self.queue.push.next = admitted && (queued || !self.ready.val());
         self.queue.tail.next = Waiting { qp: arrived.qp, digest: self.digest.val() };

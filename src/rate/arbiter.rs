@@ -81,7 +81,7 @@ impl Logic for Arbiter {
             Source::Timer => self.candidate.next = self.timer_wake.val(),
             Source::Algorithm => self.candidate.next = self.algorithm_wake.val(),
             _ => {
-                self.candidate.next.valid = self.retries.filled.val();
+                self.candidate.next.valid = self.retries.not_empty.val();
                 self.candidate.next.row = self.retries.head.val();
             }
         }
@@ -94,7 +94,7 @@ impl Logic for Arbiter {
         self.yields.d.next = self.candidate.val().valid && !self.yields.q.val() && self.store_waits.q.val();
 
         // Round robin. With nothing to do it rests on the retries, which then lose no clock.
-        self.retry_waits.next = self.retries.filled.val() || self.retry.val().valid;
+        self.retry_waits.next = self.retries.not_empty.val() || self.retry.val().valid;
         if !self.yields.q.val() {
             if self.source.q.val() == Source::Retry && self.timer_wake.val().valid {
                 self.source.d.next = Source::Timer;
@@ -134,6 +134,7 @@ impl Logic for Arbiter {
             self.slot.d.next.wake = self.own_is_wake.q.val();
         }
         self.granted.next = self.slot.q.val();
-        self.busy.next = self.retries.filled.val() || (self.own.q.val().valid && !self.own_is_wake.q.val());
+        self.busy.next =
+            self.retries.not_empty.val() || (self.own.q.val().valid && !self.own_is_wake.q.val());
     }
 }

@@ -19,7 +19,7 @@ mod timers;
 
 use crate::Build;
 use crate::algorithm::port::{FromAlgorithm, ToAlgorithm};
-use crate::common::{Delay, Linger, RamDelay};
+use crate::common::{Delay, PulseStretcher, RamDelay};
 use crate::hdl::*;
 use crate::ports::{Cause, Event, QpState, Trace};
 use crate::qp::context_ram::ContextRam;
@@ -99,7 +99,7 @@ logic_block! {
         rate_set: DFF<bool>,
         permitted: DFF<bool>,
         reported: DFF<bool>,
-        working: Linger = Linger::new(RETRY_CLOCKS),
+        working: PulseStretcher = PulseStretcher::new(RETRY_CLOCKS),
         granted: Signal<Local, Request>,
         finishes: Signal<Local, bool>,
         stored: Signal<Local, RowRef>,

@@ -13,6 +13,7 @@ macro_rules! readouts {
             };
         )+
 
+        /// The registers of this group.
         pub const $list: &[super::Register] = &[$($name),+];
     };
 }
@@ -34,6 +35,7 @@ macro_rules! settings {
                 };
             )+
 
+            /// The registers of this group.
             pub const $list: &[super::Register] = &[$([<$field:upper>]),+];
         }
 
@@ -85,12 +87,10 @@ macro_rules! settings {
                     _schedule: Schedule,
                 }
 
-                scheduled!($bank { clock, write, values, held });
 
                 impl Logic for $bank {
                     #[hdl_gen]
                     fn update(&mut self) {
-                        dff_setup!(self, clock, held);
                         self.values.next = self.held.q.val();
                         if self.write.val().valid {
                             $(if self.write.val().offset == super::[<$field:upper>].offset as u64 {

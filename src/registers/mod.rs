@@ -26,9 +26,11 @@ pub use table::*;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Register {
+    /// In upper case, as the headers have it.
     pub name: &'static str,
     /// In bytes.
     pub offset: u16,
+    /// What it means.
     pub doc: &'static str,
     /// `None` for a read-only register.
     pub setting: Option<Setting>,
@@ -38,9 +40,13 @@ pub struct Register {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Setting {
+    /// Its width.
     pub bits: usize,
+    /// Its value after a reset.
     pub reset: u32,
+    /// The lowest value that it takes.
     pub least: u32,
+    /// The highest.
     pub most: u32,
 }
 
@@ -48,7 +54,9 @@ pub struct Setting {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Refusal {
+    /// The register that was written.
     pub register: Register,
+    /// The value that it does not take.
     pub value: u64,
 }
 

@@ -18,7 +18,6 @@ logic_block! {
 impl Logic for ReadBack {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, picked);
         self.value.next = self.picked.q.val();
         self.state.next = self.report.val().state.into();
         match self.number.val().index() {

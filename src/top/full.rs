@@ -17,7 +17,7 @@ use crate::registers::{
     RegisterPort, SetupBank,
 };
 use crate::types::Time;
-use crate::{Build, EventCore};
+use crate::{Build, BuildError, EventCore};
 
 fn cached(build: Build) -> bool {
     build.cache().is_some()
@@ -101,6 +101,16 @@ logic_block! {
         ready: DFF<bool>,
         active: DFF<Activity>,
         _max_outstanding: u64 = max_outstanding(build.lanes()) as u64,
+    }
+}
+
+impl FullCore {
+    /// As [`Self::new`], but it refuses a cache without memory, which has no place for the CNPs' addresses.
+    pub fn try_new(build: Build) -> Result<Self, BuildError> {
+        if build.forgets() {
+            return Err(BuildError::FullCoreWithoutMemory);
+        }
+        Ok(Self::new(build))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The words and records that every block shares.
 
+#[doc(hidden)]
 pub mod constants;
 pub mod ports;
 

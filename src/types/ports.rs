@@ -2,10 +2,14 @@
 //!
 //! The export names each pin after its port and field: `sent_valid`, `sent_qp`, `sent_bytes`.
 
+// `valid`, `qp` and the signals of AXI explain themselves.
+#![allow(missing_docs)]
+
 use super::{NarrowRate, Rate};
 use crate::hdl::{U, codes, record};
 
 codes! {
+    /// Where a QP is in its life cycle.
     pub enum QpState {
         /// The row has no owner, and holds the initial context.
         Free,
@@ -14,6 +18,7 @@ codes! {
         Error,
     }
 
+    /// What a command does.
     pub enum Operation {
         /// Only reports the context.
         Read,
@@ -98,6 +103,7 @@ record! {
         bytes: U<16>,
     }
 
+    /// A QP has a new rate.
     pub struct RateUpdate {
         valid: bool,
         qp: U<24>,
@@ -112,6 +118,7 @@ record! {
         ns: U<32>,
     }
 
+    /// Starts, fails, resets or reads a QP.
     pub struct Command {
         valid: bool,
         operation: Operation,
@@ -268,11 +275,13 @@ record! {
         tuser: bool,
     }
 
+    /// The single-bit signals of an AXI4-Stream.
     pub struct StreamControl {
         tvalid: bool,
         tlast: bool,
     }
 
+    /// What an AXI4 master drives.
     pub struct AxiRequest {
         awid: U<2>,
         awaddr: U<64>,
@@ -296,6 +305,7 @@ record! {
         rready: bool,
     }
 
+    /// What an AXI4 slave drives.
     pub struct AxiResponse {
         awready: bool,
         wready: bool,
@@ -310,6 +320,7 @@ record! {
         rvalid: bool,
     }
 
+    /// What an AXI4-Lite master drives.
     pub struct AxiLiteRequest {
         awaddr: U<12>,
         awvalid: bool,
@@ -321,6 +332,7 @@ record! {
         rready: bool,
     }
 
+    /// What an AXI4-Lite slave drives.
     pub struct AxiLiteResponse {
         awready: bool,
         wready: bool,

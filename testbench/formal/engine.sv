@@ -49,7 +49,7 @@ module engine (
     );
     `PROBE(stopping, 1, dut.u_rows.decide_stop)
     `PROBE(joins, 1, dut.u_service.u_normal.push)
-    `PROBE(backlog, 1, dut.u_service.u_normal.filled)
+    `PROBE(backlog, 1, dut.u_service.u_normal.not_empty)
     `PROBE(end_offered, 1, dut.windows_ended_valid)
     `PROBE(end_qp, 24, dut.windows_ended_qp)
     `PROBE(end_taken, 1, dut.u_windows.end_taken)
@@ -118,8 +118,8 @@ module engine (
 endmodule
 
 `define ROW_QUEUE(name) \
-    module name (input clock, clear, push, pop, input [23:0] tail, output filled, output [23:0] head); \
-        queue_model #(.WIDTH(24), .DEPTH(2)) queue (.clock, .clear, .push, .pop, .tail, .filled, .head); \
+    module name (input clock, clear, push, pop, input [23:0] tail, output not_empty, output [23:0] head); \
+        queue_model #(.WIDTH(24), .DEPTH(2)) queue (.clock, .clear, .push, .pop, .tail, .not_empty, .head); \
     endmodule
 `ROW_QUEUE(rnic_cc_events_cnp_engine_service_normal)
 `ROW_QUEUE(rnic_cc_events_cnp_engine_service_preferred)

@@ -4,7 +4,7 @@
 module queue_model #(parameter WIDTH = 1, DEPTH = 2) (
     input clock, clear, push, pop,
     input [WIDTH-1:0] tail,
-    output filled,
+    output not_empty,
     output [WIDTH-1:0] head,
     output reg [DEPTH*WIDTH-1:0] entries = 0,
     // One bit for each entry, from the oldest.
@@ -13,10 +13,10 @@ module queue_model #(parameter WIDTH = 1, DEPTH = 2) (
     (* anyseq *) wire [WIDTH-1:0] garbage;
     reg [1:0] unripe = 0;
 
-    assign filled = |(held >> (unripe[0] + {1'b0, unripe[1]}));
-    assign head = filled ? entries[WIDTH-1:0] : garbage;
+    assign not_empty = |(held >> (unripe[0] + {1'b0, unripe[1]}));
+    assign head = not_empty ? entries[WIDTH-1:0] : garbage;
 
-    wire pops = pop && filled;
+    wire pops = pop && not_empty;
     wire [DEPTH-1:0] stay = held >> pops;
     wire [DEPTH-1:0] place = push ? {stay, 1'b1} & ~stay : 0;
     wire [DEPTH*WIDTH-1:0] moved = pops ? entries >> WIDTH : entries;
@@ -55,16 +55,16 @@ endmodule
 module small_queue_model #(parameter WIDTH = 1, DEPTH = 2) (
     input clock, clear, push, pop,
     input [WIDTH-1:0] tail,
-    output filled,
+    output not_empty,
     output [WIDTH-1:0] head,
     output reg [DEPTH*WIDTH-1:0] entries = 0,
     output reg [DEPTH-1:0] held = 0
 );
     (* anyseq *) wire [WIDTH-1:0] garbage;
-    assign filled = held[0];
-    assign head = filled ? entries[WIDTH-1:0] : garbage;
+    assign not_empty = held[0];
+    assign head = not_empty ? entries[WIDTH-1:0] : garbage;
 
-    wire pops = pop && filled;
+    wire pops = pop && not_empty;
     wire [DEPTH-1:0] stay = held >> pops;
     wire [DEPTH-1:0] place = push ? {stay, 1'b1} & ~stay : 0;
     wire [DEPTH*WIDTH-1:0] moved = pops ? entries >> WIDTH : entries;

@@ -32,7 +32,7 @@ endmodule
 
 module rnic_cc_cache_store_memory_reader_misses (
     input clock, clear, push, pop, input [23:0] tail_qp, input [7:0] tail_evictions,
-    output filled, output [23:0] head_qp, output [7:0] head_evictions
+    output not_empty, output [23:0] head_qp, output [7:0] head_evictions
 );
-    queue_model #(8, 1) queue (.clock, .clear, .push, .pop, .filled, .tail(tail_evictions), .head(head_evictions));
+    queue_model #(8, 1) queue (.clock, .clear, .push, .pop, .not_empty, .tail(tail_evictions), .head(head_evictions));
 endmodule

@@ -1,12 +1,12 @@
 // `SmallFifo`, kept to its capacity, behaves as `small_queue_model`.
 module small_fifo (input clock, clear, push, pop, tail);
-    wire filled, head, expected_filled, expected_head;
+    wire not_empty, head, expected_not_empty, expected_head;
     wire [15:0] entries, held;
     rnic_cc_cache_store_memory_writer_results dut (.*);
-    small_queue_model #(1, 16) model (.*, .filled(expected_filled), .head(expected_head));
+    small_queue_model #(1, 16) model (.*, .not_empty(expected_not_empty), .head(expected_head));
     `GIVEN(!push || !held[15])
 
-    `CLAIM(is_its_model, filled == expected_filled && (!filled || head == expected_head))
+    `CLAIM(is_its_model, not_empty == expected_not_empty && (!not_empty || head == expected_head))
     `COVER(held[15] && head && pop)
 
     // The rest makes the claim inductive.

@@ -76,13 +76,13 @@ module rnic_cc_events_cnp_engine_windows_open (
     input [31:0] tail_start_ns,
     input [23:0] tail_qp,
     input [1:0] tail_doublings,
-    output filled,
+    output not_empty,
     output [31:0] head_start_ns,
     output [23:0] head_qp,
     output [1:0] head_doublings
 );
     queue_model #(.WIDTH(58), .DEPTH(8)) queue (
-        .clock, .clear, .push, .pop, .filled,
+        .clock, .clear, .push, .pop, .not_empty,
         .tail({tail_start_ns, tail_qp, tail_doublings}), .head({head_start_ns, head_qp, head_doublings})
     );
 endmodule

@@ -101,29 +101,29 @@ endmodule
 
 module rnic_cc_cache_store_memory_reader_misses (
     input clock, clear, push, pop, input [23:0] tail_qp, input [7:0] tail_evictions,
-    output filled, output [23:0] head_qp, output [7:0] head_evictions
+    output not_empty, output [23:0] head_qp, output [7:0] head_evictions
 );
     assign head_qp[23:1] = 2;
-    queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail(tail_qp[0]), .head(head_qp[0]));
+    queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .not_empty, .tail(tail_qp[0]), .head(head_qp[0]));
 endmodule
 
 module rnic_cc_cache_store_memory_reader_fills (
     input clock, clear, push, pop, tail_stored, input [23:0] tail_qp,
-    output filled, head_stored, output [23:0] head_qp
+    output not_empty, head_stored, output [23:0] head_qp
 );
     assign head_qp[23:1] = 2;
     `CLAIM(fills_either_qp, clear || !push || tail_qp[23:1] == 2)
     queue_model #(2, `AT_ONCE) queue (
-        .clock, .clear, .push, .pop, .filled, .tail({tail_qp[0], tail_stored}), .head({head_qp[0], head_stored})
+        .clock, .clear, .push, .pop, .not_empty, .tail({tail_qp[0], tail_stored}), .head({head_qp[0], head_stored})
     );
 endmodule
 
 module rnic_cc_cache_store_memory_reader_headers (
     input clock, clear, push, pop, tail_error, input [63:0] tail_word,
-    output filled, head_error, output [63:0] head_word
+    output not_empty, head_error, output [63:0] head_word
 );
     queue_model #(2, `AT_ONCE) queue (
-        .clock, .clear, .push, .pop, .filled, .tail({tail_word[0], tail_error}), .head({head_word[0], head_error})
+        .clock, .clear, .push, .pop, .not_empty, .tail({tail_word[0], tail_error}), .head({head_word[0], head_error})
     );
 endmodule
 
@@ -134,22 +134,22 @@ endmodule
 module rnic_cc_cache_store_memory_port_addresses (
     input clock, clear, push, pop, input [29:0] tail_burst_offset, input [5:0] tail_burst_words_less_one,
     input [1:0] tail_id,
-    output filled, output [29:0] head_burst_offset, output [5:0] head_burst_words_less_one, output [1:0] head_id
+    output not_empty, output [29:0] head_burst_offset, output [5:0] head_burst_words_less_one, output [1:0] head_id
 );
     // Only whether the address is the watched line's.
     wire ours;
     assign head_burst_offset = ours ? `LINE : 0;
     queue_model #(1, 2 * `AT_ONCE) queue (
-        .clock, .clear, .push, .pop, .filled, .tail(tail_burst_offset[11:0] == `LINE), .head(ours)
+        .clock, .clear, .push, .pop, .not_empty, .tail(tail_burst_offset[11:0] == `LINE), .head(ours)
     );
 endmodule
 
 module rnic_cc_cache_store_memory_port_words (
     input clock, clear, push, pop, tail_last, input [63:0] tail_data,
-    output filled, head_last, output [63:0] head_data
+    output not_empty, head_last, output [63:0] head_data
 );
     queue_model #(2, (`BODY + 2) * `AT_ONCE) queue (
-        .clock, .clear, .push, .pop, .filled, .tail({tail_data[0], tail_last}), .head({head_data[0], head_last})
+        .clock, .clear, .push, .pop, .not_empty, .tail({tail_data[0], tail_last}), .head({head_data[0], head_last})
     );
 endmodule
 
@@ -164,13 +164,13 @@ endmodule
 
 module rnic_cc_cache_store_memory_writer_pending (
     input clock, clear, push, pop, tail_due_valid, input [23:0] tail_qp, input [31:0] tail_due_ns,
-    output filled, head_due_valid, output [23:0] head_qp, output [31:0] head_due_ns, output [4:0] level
+    output not_empty, head_due_valid, output [23:0] head_qp, output [31:0] head_due_ns, output [4:0] level
 );
     assign {head_qp[23:1], level} = {23'd2, 5'd0};
     `CLAIM(lands_either_qp, clear || !push || tail_qp[23:1] == 2)
-    small_queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail(tail_qp[0]), .head(head_qp[0]));
+    small_queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .not_empty, .tail(tail_qp[0]), .head(head_qp[0]));
 endmodule
 
-module rnic_cc_cache_store_memory_writer_results (input clock, clear, push, pop, tail, output filled, head);
-    small_queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .filled, .tail, .head);
+module rnic_cc_cache_store_memory_writer_results (input clock, clear, push, pop, tail, output not_empty, head);
+    small_queue_model #(1, `AT_ONCE) queue (.clock, .clear, .push, .pop, .not_empty, .tail, .head);
 endmodule

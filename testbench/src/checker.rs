@@ -43,7 +43,7 @@ impl Owed {
 #[derive(Clone, Copy, Debug, Default)]
 struct Ledger {
     live: bool,
-    takes_part: bool,
+    ecn_enabled: bool,
     cnps: Owed,
     bytes: Owed,
     cnp_leaving: bool,
@@ -140,7 +140,7 @@ impl Checker {
     /// A start has completed.
     pub fn started(&mut self, qp: u32, traffic_class: u8) {
         let ledger = self.ledger(qp);
-        (ledger.live, ledger.takes_part) = (true, matches!(traffic_class & 3, 1 | 2));
+        (ledger.live, ledger.ecn_enabled) = (true, matches!(traffic_class & 3, 1 | 2));
     }
 
     /// A fail or a reset is about to be issued.
@@ -152,7 +152,7 @@ impl Checker {
 
     pub fn offered_cnp(&mut self, qp: u32, certain: bool) {
         let ledger = self.ledger(qp);
-        if ledger.takes_part || !ledger.live {
+        if ledger.ecn_enabled || !ledger.live {
             ledger.cnps.add(1, ledger.live && certain);
         }
     }
@@ -168,7 +168,7 @@ impl Checker {
         let ledger = self.ledger(qp);
         let in_window = ledger.cnp_left_ns.is_some_and(|left_ns| now_ns - left_ns < window_ns);
         ensure!(!ledger.cnp_leaving && !in_window, "QP {qp} got two CNPs in one window: {ledger:?}");
-        ensure!(ledger.takes_part || !ledger.live, "QP {qp} takes no part, and got a CNP");
+        ensure!(ledger.ecn_enabled || !ledger.live, "QP {qp} takes no part, and got a CNP");
         ledger.cnp_leaving = ledger.live;
         Ok(())
     }

@@ -30,7 +30,8 @@ pub fn hdl_gen(_: TokenStream, item: TokenStream) -> TokenStream {
     if let Some(syn::FnArg::Receiver(syn::Receiver { self_token, .. })) = update.sig.inputs.first() {
         update.block.stmts.insert(0, syn::parse_quote!(hdl_support::Structure::hold_fields(#self_token);));
     }
-    quote!(#[allow(unreachable_patterns)] #update #hdl).into()
+    // Hardware has no iterators, so its loops index.
+    quote!(#[allow(unreachable_patterns, clippy::needless_range_loop)] #update #hdl).into()
 }
 
 /// Drives ports from those of the same names: `connect!(self => self.first, self.second: rst, now)`.

@@ -202,7 +202,7 @@ impl Body {
                 let assignments = call.parse_body::<Connection>()?.assignments();
                 assignments.iter().try_for_each(|assignment| self.statement(assignment, None))
             }
-            Some("dff_setup" | "clock" | "assert" | "debug_assert" | "println" | "eprintln") => Ok(()),
+            Some("assert" | "debug_assert" | "println" | "eprintln") => Ok(()),
             _ => refuse(call, "this macro has no form in hardware"),
         }
     }

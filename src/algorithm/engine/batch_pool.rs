@@ -94,7 +94,8 @@ impl Logic for BatchPool {
         self.ready_queue.push.next = self.ready.val().valid;
         self.ready_queue.tail.next = Batch { valid: false, ..self.ready.val() };
         self.ready_queue.pop.next = self.takes_batch.val();
-        self.next_batch.next = Batch { valid: self.ready_queue.filled.val(), ..self.ready_queue.head.val() };
+        self.next_batch.next =
+            Batch { valid: self.ready_queue.not_empty.val(), ..self.ready_queue.head.val() };
 
         let place = self.place.val();
         let fields = self.fields.val();

@@ -74,7 +74,7 @@ impl Logic for Collector {
         if self.any_waits.val() && self.has_room.q.val() {
             self.turn.d.next = (turn + 1) & self._lane_mask;
         }
-        self.busy.next = self.any_waits.val() || self.wakes.filled.val();
+        self.busy.next = self.any_waits.val() || self.wakes.not_empty.val();
 
         // A program's limit counts from the QP's start. Less the bytes that it knows to be acknowledged, it is the window.
         let message = self.message.q.val();
@@ -110,12 +110,12 @@ impl Logic for Collector {
         self.wakes.push.next = handler_wakes || (self.window_wake.val().valid && !self.is_backlogged.q.val());
         self.wakes.tail.next = if handler_wakes { message.row } else { self.window_wake.val().row };
         self.wakes.pop.next = self.wake_taken.val();
-        self.wake.next = RowRef { valid: self.wakes.filled.val(), row: self.wakes.head.val() };
+        self.wake.next = RowRef { valid: self.wakes.not_empty.val(), row: self.wakes.head.val() };
         self.has_room.d.next = self.wakes.level.val() < WAKES_ALMOST_FULL;
         self.is_backlogged.d.next = self.wakes.level.val() >= WAKES_BACKLOGGED;
         self.wake_fence.start.next = self.fence.val();
         self.wake_fence.level.next = self.wakes.level.val();
-        self.wake_fence.is_empty.next = !self.wakes.filled.val();
+        self.wake_fence.is_empty.next = !self.wakes.not_empty.val();
         self.wake_fence.pop.next = self.wake_taken.val();
         self.fence_passed.next = self.wake_fence.passed.val();
 

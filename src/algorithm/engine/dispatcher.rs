@@ -143,15 +143,16 @@ impl Logic for Dispatcher {
         self.ended_row.d.next = self.batch_end.val().row;
         self.word_waits.d.next = (word.valid && (word.number == OWNER_WORD || word.number == ACKED_WORD))
             || (self.word_waits.q.val() && source != Source::Word);
-        self.busy.next = self.notice.val().valid || self.notices.filled.val() || self.offered.filled.val();
+        self.busy.next =
+            self.notice.val().valid || self.notices.not_empty.val() || self.offered.not_empty.val();
 
         self.feedback_fence.start.next = self.fence.val();
         self.feedback_fence.level.next = SKID_ENTRIES.into();
-        self.feedback_fence.is_empty.next = !self.offered.filled.val();
+        self.feedback_fence.is_empty.next = !self.offered.not_empty.val();
         self.feedback_fence.pop.next = source == Source::Feedback;
         self.notice_fence.start.next = self.fence.val();
         self.notice_fence.level.next = self.notices.level.val();
-        self.notice_fence.is_empty.next = !self.notices.filled.val();
+        self.notice_fence.is_empty.next = !self.notices.not_empty.val();
         self.notice_fence.pop.next = source == Source::Notice;
         self.fence_passed.next = self.feedback_fence.passed.val() && self.notice_fence.passed.val();
 
@@ -165,15 +166,15 @@ impl Logic for Dispatcher {
         } else if self.control.val().valid && source != Source::Control {
             self.source.d.next = Source::Control;
         } else {
-            let notice_is_next = self.notices.filled.val() && !self.notice_was_last.q.val();
+            let notice_is_next = self.notices.not_empty.val() && !self.notice_was_last.q.val();
             self.source.d.next = if notice_is_next { Source::Notice } else { Source::Feedback };
             self.notice_was_last.d.next = notice_is_next;
         }
 
         let feedback = self.offered.head.val().feedback;
         let notice = self.notices.head.val();
-        let is_feedback = source == Source::Feedback && self.offered.filled.val();
-        let is_notice = source == Source::Notice && self.notices.filled.val();
+        let is_feedback = source == Source::Feedback && self.offered.not_empty.val();
+        let is_notice = source == Source::Notice && self.notices.not_empty.val();
         let is_acked_word = source == Source::Word && word.number == ACKED_WORD;
         let row = match source {
             Source::Feedback => self.offered.head.val().row,

@@ -29,7 +29,7 @@ pub use side_port::SidePort;
 pub use word_port::WordReply;
 
 use crate::Build;
-use crate::common::Linger;
+use crate::common::PulseStretcher;
 use crate::hdl::*;
 use crate::ports::{Event, Grant, Load, ProgramReport, StateWord};
 use crate::qp::port::{AlgorithmToStore, RowRef, StoreToAlgorithm, WordRequest};
@@ -114,7 +114,7 @@ logic_block! {
         commands: Commands = Commands::new(),
         drain: Drain = Drain::new(),
         words: WordPort = WordPort::new(build, FIRST_LANE + build.engine_lanes()),
-        working: Linger = Linger::new(HANDOVER_CLOCKS),
+        working: PulseStretcher = PulseStretcher::new(HANDOVER_CLOCKS),
         clear: DFF<bool>,
         loading: DFF<Load>,
         any_busy: Signal<Local, bool>,

@@ -35,7 +35,7 @@ impl Logic for FreeList {
         self.freed.pop.next = self.front.ready.val() && !self.unused.q.val().valid;
 
         self.front.clear.next = self.clear.val();
-        self.front.push.next = self.unused.q.val().valid || self.freed.filled.val();
+        self.front.push.next = self.unused.q.val().valid || self.freed.not_empty.val();
         self.front.tail.next = self.freed.head.val() & self.mask.val();
         if self.unused.q.val().valid {
             self.front.tail.next = self.unused.q.val().slot & self.mask.val();
@@ -49,7 +49,7 @@ impl Logic for FreeList {
             self.unused.d.next.slot = 0.into();
         }
         self.front.pop.next = self.take.val();
-        self.offer.next.valid = self.front.filled.val();
+        self.offer.next.valid = self.front.not_empty.val();
         self.offer.next.slot = self.front.head.val() & self.mask.val();
     }
 }

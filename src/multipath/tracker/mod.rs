@@ -22,7 +22,7 @@ mod types;
 use super::TrackerSizes;
 use super::ports::{Exit, Numbered, Placement, Release, Slot};
 use super::startup::Startup;
-use crate::common::{Delay, Linger};
+use crate::common::{Delay, PulseStretcher};
 use crate::hdl::*;
 use bitmap::Bitmap;
 use classifier::Classifier;
@@ -32,6 +32,9 @@ use opener::Opener;
 use poller::Poller;
 use slot_table::SlotTable;
 use types::{Op, Opcode};
+
+/// Until an op's outputs have shown, and a poll that it asks for has entered.
+const WORKING_CLOCKS: usize = 12;
 
 logic_block! {
     /// Gives packets that come early a slot of the NIC's buffer, and releases each QP's packets in order.
@@ -70,8 +73,7 @@ logic_block! {
         slots: SlotTable = SlotTable::new(sizes),
         placed: Delay<Placement> = Delay::new(4),
         released: Delay<Release> = Delay::new(4),
-        /// Until an op's outputs have shown, and a poll that it asks for has entered.
-        working: Linger = Linger::new(12),
+        working: PulseStretcher = PulseStretcher::new(WORKING_CLOCKS),
         row_mask: Constant<U<24>> = constant(sizes.qps - 1),
     }
 }

@@ -1,5 +1,5 @@
 use super::types::{Op, Opcode};
-use crate::common::Linger;
+use crate::common::PulseStretcher;
 use crate::hdl::*;
 use crate::multipath::TrackerSizes;
 use crate::multipath::ports::Numbered;
@@ -27,7 +27,7 @@ logic_block! {
         phase: DFF<Opcode>,
         /// Steps of this phase after the next.
         left: DFF<U<12>>,
-        pause: Linger = Linger::new(PAUSE_CLOCKS),
+        pause: PulseStretcher = PulseStretcher::new(PAUSE_CLOCKS),
         last_place: Constant<U<12>> = constant(sizes.window - 1),
         last_clear: Constant<U<12>> = constant(sizes.window / 8 - 2),
         row_mask: Constant<U<24>> = constant(sizes.qps - 1),

@@ -93,7 +93,7 @@ impl Logic for Poller {
         self.queue.push.next = self.joining.late.val().valid;
         self.queue.tail.next = self.joining.late.val().qp & self.row_mask.val();
         self.queue.pop.next = self.leaves.q.val();
-        self.wanted.next.valid = self.queue.filled.val();
+        self.wanted.next.valid = self.queue.not_empty.val();
         self.wanted.next.qp = self.queue.head.val() & self.row_mask.val();
         self.ticket.next = self.issued.q.val();
     }

@@ -13,7 +13,7 @@ pub mod types;
 use super::context::CnpState;
 use super::port::{RowRef, StoreInputs, StoreOutputs, Task};
 use crate::Build;
-use crate::common::{Delay, Linger};
+use crate::common::{Delay, PulseStretcher};
 use crate::hdl::*;
 use crate::ports::{AxiRequest, AxiResponse, CacheStatus, Due, Event, Overload};
 use crate::registers::CacheSettings;
@@ -76,7 +76,7 @@ logic_block! {
         catch_up: TimerCatchUp = TimerCatchUp::new(),
         memory: Memory = Memory::new(build),
         decided: Delay<Decided> = Delay::new(DECISION_CLOCKS),
-        working: Linger = Linger::new(LOOKUP_CLOCKS),
+        working: PulseStretcher = PulseStretcher::new(LOOKUP_CLOCKS),
         /// The sweep, a clock late.
         clearing: DFF<RowRef>,
         sheds_marks: DFF<bool>,

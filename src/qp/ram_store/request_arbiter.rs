@@ -52,12 +52,12 @@ impl Logic for RequestArbiter {
         self.sent_ready.next = self.reports.ready.val();
 
         // A choice stays until its event is taken, and then passes to the other side if that has one.
-        self.cnp_waits.next = (self.cnps.filled.val() || self.cnp.val().valid) && !self.cnp_stall.val();
-        self.report_waits.next = self.reports.filled.val() || self.sent.val().valid;
+        self.cnp_waits.next = (self.cnps.not_empty.val() || self.cnp.val().valid) && !self.cnp_stall.val();
+        self.report_waits.next = self.reports.not_empty.val() || self.sent.val().valid;
         if !self.cnp_selected.q.val() {
             self.cnp_selected.d.next =
-                self.cnp_waits.val() && (self.takes_event.val() || !self.reports.filled.val());
-        } else if self.takes_event.val() || !self.cnps.filled.val() {
+                self.cnp_waits.val() && (self.takes_event.val() || !self.reports.not_empty.val());
+        } else if self.takes_event.val() || !self.cnps.not_empty.val() {
             self.cnp_selected.d.next = !self.report_waits.val() && !self.cnp_stall.val();
         }
         if self.closed.val() {
@@ -76,15 +76,15 @@ impl Logic for RequestArbiter {
             self.request.next.reset = self.order.val().reset;
         } else if self.cnp_selected.q.val() {
             self.qp.next = self.cnps.head.val();
-            self.request.next.valid = self.cnps.filled.val();
+            self.request.next.valid = self.cnps.not_empty.val();
             self.request.next.cnp = true;
         } else {
             self.qp.next = self.reports.head.val().qp;
-            self.request.next.valid = self.reports.filled.val();
+            self.request.next.valid = self.reports.not_empty.val();
             self.request.next.sent = true;
         }
         self.request.next.qp = self.qp.val();
         self.request.next.row = self.qp.val() & self.row_mask.val();
-        self.busy.next = self.cnps.filled.val() || self.reports.filled.val();
+        self.busy.next = self.cnps.not_empty.val() || self.reports.not_empty.val();
     }
 }

@@ -73,9 +73,6 @@ impl Logic for Delay {
 impl Logic for Specimen {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, event, due);
-        clock!(self, clk, rows, queue, squares);
-
         // Verilog would widen these to their context.
         self.result[0].next = (self.a.val() + self.b.val()).get_bits::<64>(0);
         self.result[1].next = (self.a.val() + 1 == 0).into();
@@ -158,7 +155,6 @@ impl Logic for Specimen {
         }
 
         for i in 0..3 {
-            self.small[i].clock.next = self.clk.val();
             self.small[i].spare.next = self.b.val();
         }
         self.small[0].time.next = self.a.val();

@@ -31,7 +31,7 @@ macro_rules! check_queue {
             }
             let shown =
                 held.front().filter(|(_, pushed)| clock - pushed >= $latency).map(|&(value, _)| value);
-            assert_eq!($queue.filled.val().then(|| $queue.head.val()), shown, "clock {clock}");
+            assert_eq!($queue.not_empty.val().then(|| $queue.head.val()), shown, "clock {clock}");
             $queue.clear.next = clock == 0 || rng.random_ratio(1, 500);
             $queue.tail.next = U::<24>::wrapping(rng.random());
             $queue.push.next = rng.random_bool(odds[0]) && $may_push(held.len());
@@ -132,12 +132,12 @@ fn sweep_names_every_row_after_a_reset_and_then_stops() {
 #[test]
 fn delay_and_linger_take_their_number_of_clocks() {
     for clocks in [1, 2, 32] {
-        let (mut delay, mut linger) = (Delay::new(clocks), Linger::new(clocks));
+        let (mut delay, mut stretcher) = (Delay::new(clocks), PulseStretcher::new(clocks));
         for clock in 0..50 {
-            (delay.early.next, linger.pulse.next) = (clock == 0, clock == 0 || clock == 1);
+            (delay.early.next, stretcher.pulse.next) = (clock == 0, clock == 0 || clock == 1);
             tick(&mut delay);
-            tick(&mut linger);
-            assert_eq!((delay.late.val(), linger.high.val()), (clock + 1 == clocks, clock <= clocks));
+            tick(&mut stretcher);
+            assert_eq!((delay.late.val(), stretcher.high.val()), (clock + 1 == clocks, clock <= clocks));
         }
     }
 }

@@ -110,10 +110,10 @@ fn priority_mask_picks_qps_by_their_first_tag_or_else_their_dscp() -> Result<()>
         (0, &[0x8100_6001], true),
         (26, &[0x88A8_0001, 0x8100_6001], false),
     ];
-    for (qp, (dscp, tags, takes_part)) in (0..).zip(cases) {
+    for (qp, (dscp, tags, ecn_enabled)) in (0..).zip(cases) {
         let to = Connection { traffic_class: dscp << 2 | 2, tags: tags.to_vec(), ..connection(qp) };
         bench.start(&to)?;
-        assert_eq!(effects(&mut bench, &to)?, if takes_part { (1, 1) } else { (0, 0) }, "QP {qp}");
+        assert_eq!(effects(&mut bench, &to)?, if ecn_enabled { (1, 1) } else { (0, 0) }, "QP {qp}");
     }
     assert_eq!(counts(&mut bench, [MARKS_IGNORED, CNPS_IGNORED]), [3, 3]);
     Ok(())

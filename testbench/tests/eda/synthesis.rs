@@ -38,8 +38,6 @@ struct Datapath {
 impl Logic for Datapath {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, product);
-        clock!(self, clock, rows, queue, table);
         self.rows.write_enable.next = self.enable.val();
         self.rows.write_address.next = self.write_address.val();
         self.rows.write_data.next = self.write_address.val().get_bits::<18>(6);

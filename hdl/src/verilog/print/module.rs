@@ -46,7 +46,6 @@ impl<'a> Module<'a> {
     ) -> (String, Vec<(String, NetId)>) {
         let children: Vec<_> = (netlist.scopes.iter().zip(interfaces))
             .filter(|(child, interface)| child.parent == Some(scope) && !interface.ports.is_empty())
-            .map(|(child, interface)| (child, interface))
             .collect();
         let is_input = |net: &NetId| matches!(netlist.nets[*net].source, Source::Input(_));
         let child_nets = children.iter().flat_map(|(_, child)| &child.ports).map(|(_, net)| *net);

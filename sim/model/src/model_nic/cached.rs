@@ -54,7 +54,7 @@ impl ModelNic {
         if forgets {
             victim.into_iter().for_each(|victim| self.forget(victim));
             let pacer = Pacer::new(self.now_ns as u32);
-            self.rows[index] = Row { state: QpState::Active, takes_part: true, pacer, ..free };
+            self.rows[index] = Row { state: QpState::Active, ecn_enabled: true, pacer, ..free };
         } else {
             victim.into_iter().for_each(|victim| self.put_to_sleep(victim));
             self.catch_up(index);
@@ -75,8 +75,9 @@ impl ModelNic {
         self.wakes.set(index, None);
         let Row { context, pacer, .. } = &self.rows[index];
         let unwrapped = |due_ns| unwrap_deadline(self.now_ns, due_ns);
-        let timer_ns =
-            context.fetch_ns(cached.cache.settings.cache_slack_ns.get() as u32, pacer.due_ns().is_some()).or(program_timer_ns);
+        let timer_ns = context
+            .fetch_ns(cached.cache.settings.cache_slack_ns.get() as u32, pacer.due_ns().is_some())
+            .or(program_timer_ns);
         cached.sleepers.set(index, earlier(timer_ns.map(unwrapped), pacer.due_ns().map(unwrapped)));
     }
 

@@ -23,7 +23,7 @@ use steered::Engine;
 struct Row {
     qp: u32,
     state: QpState,
-    takes_part: bool,
+    ecn_enabled: bool,
     /// Its CNPs are issued and then discarded.
     muted: bool,
     /// 0 is the DCQCN pipeline.
@@ -68,7 +68,7 @@ impl ModelNic {
         Row {
             qp,
             state: QpState::Free,
-            takes_part: false,
+            ecn_enabled: false,
             muted: false,
             program: 0,
             context: self.dcqcn.initial(),
@@ -96,7 +96,7 @@ impl ModelNic {
     }
 
     fn taking_part(&mut self, qp: u32) -> Option<usize> {
-        self.find(qp, |row| row.state == QpState::Active && row.takes_part)
+        self.find(qp, |row| row.state == QpState::Active && row.ecn_enabled)
     }
 
     #[inline]
@@ -232,7 +232,7 @@ impl Nic for ModelNic {
         self.rows[index] = Row {
             qp,
             state: QpState::Active,
-            takes_part: matches!(traffic_class & 3, 1 | 2),
+            ecn_enabled: matches!(traffic_class & 3, 1 | 2),
             muted: connection.has_group_address(),
             program: self.engine.chosen,
             context: self.dcqcn.initial(),

@@ -126,7 +126,7 @@ impl Logic for Lane {
         };
         self.messages.pop.next = self.message_taken.val();
         self.almost_full.d.next = self.messages.level.val() >= MESSAGES_ALMOST_FULL;
-        self.has_message.next = self.messages.filled.val();
+        self.has_message.next = self.messages.not_empty.val();
         self.message.next = self.messages.head.val();
     }
 }

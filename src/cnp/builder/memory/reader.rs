@@ -67,7 +67,7 @@ impl Logic for FrameReader {
         self.wanted.tail.next = self.issued.val().qp;
         self.wanted.pop.next = memory.read_taken;
         self.read.next = Burst {
-            valid: self.wanted.filled.val(),
+            valid: self.wanted.not_empty.val(),
             offset: self.wanted.head.val().get_bits::<30>(0) << FRAME_ADDRESS_BITS,
             words_less_one: (LAST_WORD as u64).into(),
         };
@@ -96,7 +96,7 @@ impl Logic for FrameReader {
         let number = self.beat_number.q.val();
         let last_sent = (frame.last_halfword >> self._halfword_bits).get_bits::<4>(0);
         let ends = number == self._last_beat;
-        let has_frame = self.frames.filled.val();
+        let has_frame = self.frames.not_empty.val();
         self.beat.next = CnpBeat {
             valid: has_frame && number <= last_sent,
             last: number == last_sent,

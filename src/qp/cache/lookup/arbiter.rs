@@ -156,17 +156,17 @@ impl Logic for RequestArbiter {
         self.marks.pop.next = event_slot && port == Port::Mark && mark_allowed;
         self.feedbacks.pop.next = event_slot && port == Port::Feedback && feedback_allowed;
         let event_waits = match port {
-            Port::Sent => self.reports.filled.val(),
-            Port::Cnp => self.cnps.filled.val() && cnp_allowed,
-            Port::Mark => self.marks.filled.val() && mark_allowed,
-            _ => self.feedbacks.filled.val() && feedback_allowed,
+            Port::Sent => self.reports.not_empty.val(),
+            Port::Cnp => self.cnps.not_empty.val() && cnp_allowed,
+            Port::Mark => self.marks.not_empty.val() && mark_allowed,
+            _ => self.feedbacks.not_empty.val() && feedback_allowed,
         };
 
         // The turn passes to the next port that has an event, or is about to get one.
-        let sent_next = self.reports.filled.val() || self.sent.val().valid;
-        let cnp_next = (self.cnps.filled.val() || self.cnp.val().valid) && cnp_allowed;
-        let mark_next = (self.marks.filled.val() || self.mark.val().valid) && mark_allowed;
-        let feedback_next = (self.feedbacks.filled.val() || self.feedback.val().valid) && feedback_allowed;
+        let sent_next = self.reports.not_empty.val() || self.sent.val().valid;
+        let cnp_next = (self.cnps.not_empty.val() || self.cnp.val().valid) && cnp_allowed;
+        let mark_next = (self.marks.not_empty.val() || self.mark.val().valid) && mark_allowed;
+        let feedback_next = (self.feedbacks.not_empty.val() || self.feedback.val().valid) && feedback_allowed;
         if event_slot || !event_waits {
             self.port.d.next = if port == Port::Sent && cnp_next {
                 Port::Cnp
@@ -184,10 +184,10 @@ impl Logic for RequestArbiter {
                 port
             };
         }
-        self.busy.next = self.reports.filled.val()
-            || self.cnps.filled.val()
-            || self.marks.filled.val()
-            || self.feedbacks.filled.val()
+        self.busy.next = self.reports.not_empty.val()
+            || self.cnps.not_empty.val()
+            || self.marks.not_empty.val()
+            || self.feedbacks.not_empty.val()
             || has_control;
 
         let own = self.own.q.val();

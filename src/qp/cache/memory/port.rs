@@ -118,7 +118,7 @@ impl Logic for Port {
         self.words.tail.next.data = self.writing.q.val().data;
         self.words.tail.next.last = self.writing.q.val().last;
         self.words.pop.next = self.response.val().wready;
-        self.sent.d.next = self.words.filled.val() && self.response.val().wready;
+        self.sent.d.next = self.words.not_empty.val() && self.response.val().wready;
         self.unsent.clear.next = self.clear.val();
         self.unsent.up.next = self.writing.q.val().valid;
         self.unsent.down.next = self.sent.q.val();
@@ -140,12 +140,12 @@ impl Logic for Port {
         self.request.next.araddr = (self.base.val() & !self.offset_mask.val())
             | (self.reading.q.val().burst.offset.get_bits::<64>(0) & self.offset_mask.val());
         self.request.next.arlen = self.reading.q.val().burst.words_less_one.get_bits::<8>(0);
-        self.request.next.awvalid = self.addresses.filled.val();
+        self.request.next.awvalid = self.addresses.not_empty.val();
         self.request.next.awid = self.addresses.head.val().id;
         self.request.next.awaddr = (self.base.val() & !self.offset_mask.val())
             | (self.addresses.head.val().burst.offset.get_bits::<64>(0) & self.offset_mask.val());
         self.request.next.awlen = self.addresses.head.val().burst.words_less_one.get_bits::<8>(0);
-        self.request.next.wvalid = self.words.filled.val();
+        self.request.next.wvalid = self.words.not_empty.val();
         self.request.next.wdata = self.words.head.val().data;
         self.request.next.wlast = self.words.head.val().last;
         self.request.next.wstrb = 0xFF.into();

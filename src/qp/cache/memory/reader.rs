@@ -92,7 +92,7 @@ impl Logic for Reader {
         match self.step.q.val() {
             Step::Idle => {
                 self.current.d.next = self.misses.head.val();
-                if self.misses.filled.val() {
+                if self.misses.not_empty.val() {
                     self.step.d.next = Step::Compare;
                 }
             }
@@ -126,7 +126,7 @@ impl Logic for Reader {
             self.fills.tail.next.qp = self.miss.val().qp;
         }
         self.fills.pop.next = self.fill_taken.val();
-        self.fill.next.valid = self.fills.filled.val();
+        self.fill.next.valid = self.fills.not_empty.val();
         self.fill.next.qp = self.fills.head.val().qp;
         self.fill.next.stored = self.fills.head.val().stored && !self.forgets.val();
 
@@ -141,7 +141,7 @@ impl Logic for Reader {
         self.headers.tail.next.error = self.had_error.q.val() || self.beat.val().error;
         self.headers.pop.next = self.header_taken.val();
         self.header.next = self.headers.head.val();
-        self.header.next.valid = self.headers.filled.val();
+        self.header.next.valid = self.headers.not_empty.val();
         self.bodies.clear.next = self.clear.val();
         self.bodies.push.next = self.beat.val().valid && !self.beat.val().last;
         self.bodies.tail.next = self.beat.val().data;

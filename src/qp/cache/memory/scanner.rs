@@ -1,7 +1,7 @@
 use super::summary::Reminder;
 use super::writer::DEADLINE_VALID_BIT;
 use crate::Build;
-use crate::common::{Fifo, Level, Linger};
+use crate::common::{Fifo, Level, PulseStretcher};
 use crate::hdl::*;
 use crate::ports::{Due, Event};
 use crate::qp::cache::geometry::{BURST_DEADLINES, block_bits, deadlines_offset};
@@ -16,6 +16,9 @@ record! {
         wakes: bool,
     }
 }
+
+/// Until the last header of a block has been judged.
+const DRAIN_CLOCKS: usize = 4;
 
 logic_block! {
     /// Reads a block of deadlines, wakes the QPs that are due, and gives the earliest of the rest.
@@ -40,7 +43,7 @@ logic_block! {
         wakes: Fifo<U<24>> = Fifo::new(7),
         queued: Level = Level::new(8),
         bursts: Level = Level::new(3),
-        draining: Linger = Linger::new(4),
+        draining: PulseStretcher = PulseStretcher::new(DRAIN_CLOCKS),
         now: DFF<U<32>>,
         active: DFF<bool>,
         /// Bursts are left to ask for.
@@ -114,9 +117,9 @@ impl Logic for Scanner {
         self.wakes.push.next = self.judged.q.val().valid && self.judged.q.val().wakes;
         self.wakes.tail.next = self.judged.q.val().qp;
         self.wakes.pop.next = self.wake_taken.val();
-        self.wake.next.valid = self.wakes.filled.val();
+        self.wake.next.valid = self.wakes.not_empty.val();
         self.wake.next.qp = self.wakes.head.val();
-        self.popped.d.next = self.wake_taken.val() && self.wakes.filled.val();
+        self.popped.d.next = self.wake_taken.val() && self.wakes.not_empty.val();
         self.queued.clear.next = self.clear.val();
         self.queued.up.next = self.judged.q.val().valid && self.judged.q.val().wakes;
         self.queued.down.next = self.popped.q.val();

@@ -190,7 +190,7 @@ impl Logic for Writer {
         let written = self.written.val();
         self.pending.push.next = step == Step::Deadline;
         self.pending.tail.next = Pending { qp: self.qp.q.val(), due: earliest };
-        self.pending.pop.next = self.results.filled.val() && self.landing_taken.val();
+        self.pending.pop.next = self.results.not_empty.val() && self.landing_taken.val();
         if written.valid {
             self.line_answered.d.next = !self.line_answered.q.val();
             self.line_failed.d.next = written.error;
@@ -199,11 +199,11 @@ impl Logic for Writer {
         self.results.tail.next = !self.line_failed.q.val() && !written.error;
         self.results.pop.next = self.landing_taken.val();
         self.landing.next = Landing {
-            qp: Event { valid: self.results.filled.val(), qp: self.pending.head.val().qp },
+            qp: Event { valid: self.results.not_empty.val(), qp: self.pending.head.val().qp },
             written: self.results.head.val(),
             due: self.pending.head.val().due,
         };
-        self.busy.next = step != Step::Idle || self.pending.filled.val();
+        self.busy.next = step != Step::Idle || self.pending.not_empty.val();
         if self.clear.val() {
             self.step.d.next = Step::Idle;
             self.line_answered.d.next = false;

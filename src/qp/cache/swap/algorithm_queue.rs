@@ -41,7 +41,7 @@ impl Logic for AlgorithmQueue {
     fn update(&mut self) {
         let event = self.event.val();
         let head = self.queue.head.val();
-        let valid = self.queue.filled.val();
+        let valid = self.queue.not_empty.val();
         let pushes = event.feedback.valid || event.order.valid || event.retag;
         let pops = head.retag
             || (head.feedback.valid && self.feedback_ready.val())

@@ -1,4 +1,4 @@
-use crate::common::{Linger, SmallFifo};
+use crate::common::{PulseStretcher, SmallFifo};
 use crate::hdl::*;
 use crate::qp::port::{Passed, RowRef};
 use crate::types::Row;
@@ -38,7 +38,7 @@ logic_block! {
         arrivals: SmallFifo<Progress> = SmallFifo::new(),
         /// Rows that need another pass. If it overflows, the polling makes up for it.
         behind: SmallFifo<Row> = SmallFifo::new(),
-        polled: Linger = Linger::new(POLL_CLOCKS),
+        polled: PulseStretcher = PulseStretcher::new(POLL_CLOCKS),
         oldest: DFF<RowRef>,
         ready: DFF<bool>,
     }
@@ -64,8 +64,8 @@ impl Logic for TimerCatchUp {
         self.arrivals.pop.next = !oldest.valid;
         if !oldest.valid {
             self.oldest.d.next =
-                RowRef { valid: self.arrivals.filled.val(), row: self.arrivals.head.val().row };
-            self.ready.d.next = self.arrivals.filled.val() && !self.arrivals.head.val().behind;
+                RowRef { valid: self.arrivals.not_empty.val(), row: self.arrivals.head.val().row };
+            self.ready.d.next = self.arrivals.not_empty.val() && !self.arrivals.head.val().behind;
         } else if self.passes.q.val() && !progress.behind && progress.row == oldest.row {
             self.ready.d.next = true;
         }
@@ -82,7 +82,7 @@ impl Logic for TimerCatchUp {
         self.behind.tail.next = progress.row;
         self.behind.pop.next = self.request_taken.val() && !polls;
         self.request.next = RowRef {
-            valid: polls || self.behind.filled.val(),
+            valid: polls || self.behind.not_empty.val(),
             row: if polls { oldest.row } else { self.behind.head.val() },
         };
     }

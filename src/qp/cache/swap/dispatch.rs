@@ -44,8 +44,8 @@ impl Logic for Dispatch {
         self.queue.push.next = self.routed.val().valid;
         self.queue.tail.next = self.routed.val();
         self.queue.pop.next = pops;
-        self.popped.d.next = pops && self.queue.filled.val();
-        self.served.d.next = pops && self.queue.filled.val() && head.swap;
+        self.popped.d.next = pops && self.queue.not_empty.val();
+        self.served.d.next = pops && self.queue.not_empty.val() && head.swap;
         self.victim_served.next = self.served.q.val();
         self.level.up.next = self.routed.val().valid;
         self.level.down.next = self.popped.q.val();
@@ -73,7 +73,7 @@ impl Logic for Dispatch {
         self.request.next = Request { wake: true, qp: head.qp, bytes: head.bytes, ..own };
         if !own.valid {
             self.request.next = Request {
-                valid: self.queue.filled.val() && !head.swap,
+                valid: self.queue.not_empty.val() && !head.swap,
                 wake: false,
                 if_idle: false,
                 swap: false,

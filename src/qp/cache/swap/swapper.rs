@@ -1,6 +1,6 @@
 use super::word_exchange::WordExchange;
 use crate::Build;
-use crate::common::{Level, Linger, SmallFifo};
+use crate::common::{Level, PulseStretcher, SmallFifo};
 use crate::hdl::*;
 use crate::ports::{Due, Event};
 use crate::qp::cache::geometry::CONTEXT_WORDS;
@@ -77,7 +77,7 @@ logic_block! {
         algorithm_marks: Optional<Level> = Optional::when(build.algorithm_words() > 0, || Level::new(4)),
         exchange: Optional<WordExchange> =
             Optional::when(build.algorithm_words() > 0, || WordExchange::new(build.algorithm_words())),
-        pause: Linger = Linger::new(PAUSE_CLOCKS),
+        pause: PulseStretcher = PulseStretcher::new(PAUSE_CLOCKS),
         unpack: Unpack<Context>,
         step: DFF<Step>,
         current: DFF<Job>,
@@ -107,7 +107,7 @@ impl Logic for Swapper {
         let begins = step == Step::Await
             && self.pipeline_marks.level.val().any()
             && (!has_words || self.algorithm_marks.level.val().any())
-            && self.cnp_states.filled.val()
+            && self.cnp_states.not_empty.val()
             && !(self.loading.q.val() >> (READ_CLOCKS + 1)).any();
         let ends = step == Step::Depart && (self.departure_taken.val() || !self.departs.q.val());
         let last_pass_ends = step == Step::Finish
@@ -183,7 +183,7 @@ impl Logic for Swapper {
             Step::Idle => {
                 self.current.d.next = self.jobs.head.val();
                 self.swaps.d.next = !has_words;
-                if self.jobs.filled.val() {
+                if self.jobs.not_empty.val() {
                     self.loading.d.next = self.all_words.val();
                     self.step.d.next = Step::Await;
                 }

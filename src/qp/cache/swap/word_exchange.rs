@@ -48,7 +48,7 @@ impl Logic for WordExchange {
         self.requests.pop.next = self.request_taken.val();
         self.body_taken.next = writes && job.stored;
         self.request.next = WordRequest {
-            valid: self.requests.filled.val(),
+            valid: self.requests.not_empty.val(),
             row: job.row,
             write: true,
             ..self.requests.head.val()

@@ -1,8 +1,9 @@
 use crate::hdl::*;
 
 logic_block! {
-    /// Stays high for a number of clocks, at most 32, from the clock after each pulse.
-    pub struct Linger(clocks: usize) {
+    /// Stays high for a number of clocks, at most 32, from the clock after each pulse. It has no reset,
+    /// and is low once that long has passed without a pulse.
+    pub struct PulseStretcher(clocks: usize) {
         pub clock: Signal<In, Clock>,
         pub pulse: Signal<In, bool>,
         pub high: Signal<Out, bool>,
@@ -12,7 +13,7 @@ logic_block! {
     }
 }
 
-impl Logic for Linger {
+impl Logic for PulseStretcher {
     #[hdl_gen]
     fn update(&mut self) {
         self.high.next = self.left.q.val().get_bit(0);
