@@ -16,6 +16,8 @@ mod cnp;
 pub mod common;
 pub mod export;
 #[doc(hidden)]
+pub mod latency;
+#[doc(hidden)]
 pub mod multipath;
 mod parser;
 mod profile;

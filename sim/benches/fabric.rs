@@ -1,7 +1,7 @@
 //! The simulator's speed and memory, as whole commands: reading, running and writing every file.
 //!
-//! `NS3_THIRD` and `HTSIM_ROCE` may name the executables of the HPCC simulator and of htsim, which
-//! are then timed on the same cases. An argument picks one part: `cases`, `scale`, `dragonfly` or `programs`.
+//! `NS3_THIRD` and `HTSIM_UEC` may name the executables of the HPCC simulator and of htsim, which
+//! are then timed on the same cases. An argument picks one part: `cases`, `sprayed`, `scale`, `dragonfly` or `programs`.
 
 use anyhow::{Context, Result, ensure};
 use rnic_cc_sim::capture::shared;
@@ -14,7 +14,6 @@ use wait4::Wait4;
 
 /// A command runs again until it has had this much time, and its median counts.
 const LEAST_SECONDS: f64 = 3.0;
-const FAT_TREE: &str = "fattree_k4_websearch_50";
 
 struct Cost {
     cpu_seconds: f64,
@@ -53,55 +52,72 @@ fn ns3_seconds(directory: &Path, reference: &Path, flows: &str) -> Result<Option
     Ok(Some(cost.cpu_seconds))
 }
 
-/// The same flows and packet size on htsim's own k = 4 fat tree, with PFC alone, for 40 ms.
-fn htsim_seconds(directory: &Path) -> Result<Option<f64>> {
-    let Some(program) = env::var_os("HTSIM_ROCE") else { return Ok(None) };
-    let mut connections = Vec::new();
-    for (id, line) in fs::read_to_string(directory.join("flows.txt"))?.lines().enumerate().skip(1) {
-        let [src, dst, _, _, bytes, start_s] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
-        let start_ps = (start_s.parse::<f64>()? - 2.0) * 1e12;
-        connections.push(format!("{src}->{dst} id {id} start {start_ps:.0} size {bytes}\n"));
-    }
-    let matrix = format!("Nodes 16\nConnections {}\n{}", connections.len(), connections.concat());
-    fs::write(directory.join("flows.cm"), matrix)?;
-    let flags = "-tm flows.cm -nodes 16 -strat ecmp_host -paths 1 -mtu 1000 -linkspeed 100000 -hop_latency 1 \
-                 -queue_type lossless_input -q 1000 -pfc_thresholds 80 100 -end 40000";
-    Ok(Some(measure(directory, Command::new(program).args(flags.split(' ')))?.cpu_seconds))
+/// Our command's time, beside the peer's as listed and as measured now.
+fn compare(directory: &Path, name: &str, line: &str, listed: f64, peer: Option<f64>) -> Result<()> {
+    let (Cost { cpu_seconds, .. }, packets) = ours(directory, line)?;
+    let [listed, peer] = [Some(listed), peer].map(|seconds| {
+        seconds.map_or("-".into(), |seconds| format!("{seconds:.2} s, {:.1}x", seconds / cpu_seconds))
+    });
+    println!(
+        "{name:<34}{packets:>10}{cpu_seconds:>10.4}{:>12.0}{listed:>18}{peer:>18}",
+        packets / cpu_seconds
+    );
+    Ok(())
+}
+
+fn heading(peer: &str) {
+    println!(
+        "\n{peer:<34}{:>10}{:>10}{:>12}{:>18}{:>18}",
+        "packets", "CPU s", "packets/s", "peer, listed", "peer, now"
+    );
 }
 
 fn cases(directory: &Path) -> Result<()> {
     let Some(reference) = shared::path("ns3") else { return Ok(()) };
-    println!(
-        "{:<26}{:>10}{:>10}{:>12}{:>18}{:>18}",
-        "case", "packets", "CPU s", "packets/s", "ns-3, listed", "peer, now"
-    );
+    heading("beside ns-3");
     for row in shared::rows(&reference.join("summary.csv"))?.iter().filter(|row| row["algorithm"] == "dcqcn")
     {
         let case = &row["case"];
         for name in ["topology.txt", "flows.txt"] {
             fs::write(directory.join(name), fs::read(reference.join("cases").join(case).join(name))?)?;
         }
-        let print = |name: &str, flags: &str, listed: Option<f64>, peer: Option<f64>| -> Result<()> {
-            let line = format!("run --profile hpcc-ns3 --topology topology.txt --flows flows.txt{flags}");
-            let (Cost { cpu_seconds, .. }, packets) = ours(directory, &line)?;
-            let [listed, peer] = [listed, peer].map(|seconds| {
-                seconds.map_or("-".into(), |seconds| format!("{seconds:.2} s, {:.1}x", seconds / cpu_seconds))
-            });
-            println!(
-                "{name:<26}{packets:>10}{cpu_seconds:>10.4}{:>12.0}{listed:>18}{peer:>18}",
-                packets / cpu_seconds
-            );
-            Ok(())
-        };
-        print(
+        let line = "run --profile hpcc-ns3 --topology topology.txt --flows flows.txt";
+        compare(
+            directory,
             case,
-            "",
-            Some(row["cpu_seconds"].parse()?),
+            line,
+            row["cpu_seconds"].parse()?,
             ns3_seconds(directory, &reference, &row["flows"])?,
         )?;
-        if case == FAT_TREE {
-            print("  PFC alone, beside htsim", " --cc none", None, htsim_seconds(directory)?)?;
-        }
+    }
+    Ok(())
+}
+
+fn sprayed(directory: &Path) -> Result<()> {
+    let Some(reference) = shared::path("uec") else { return Ok(()) };
+    heading("permutations, beside htsim");
+    let rows = shared::rows(&reference.join("summary.csv"))?;
+    for row in rows.iter().filter(|row| row["matrix"].starts_with("perm") && row["balancing"] != "single") {
+        let (cc, policy) = (&row["algorithm"], &row["balancing"]);
+        fs::write(directory.join("t.topo"), fs::read(reference.join(&row["topology"]))?)?;
+        fs::write(directory.join("f.cm"), fs::read(reference.join(&row["matrix"]))?)?;
+        let side = if cc == "nscc" { "sender" } else { "receiver" };
+        let flags = format!(
+            "-tm f.cm -topo t.topo -end 100000 -seed 1 -{side}_cc_only -paths 128 -load_balancing_algo {policy}"
+        );
+        let peer = env::var_os("HTSIM_UEC")
+            .map(|program| measure(directory, Command::new(program).args(flags.split(' '))));
+        let line = format!(
+            "run --profile uec-htsim --topology t.topo --flows f.cm --cc {cc} --set path.policy={policy}"
+        );
+        let name = format!("{:.16} {cc} {policy}", row["topology"].trim_end_matches(".topo"));
+        compare(
+            directory,
+            &name,
+            &line,
+            row["cpu_seconds"].parse()?,
+            peer.transpose()?.map(|cost| cost.cpu_seconds),
+        )?;
     }
     Ok(())
 }
@@ -157,6 +173,7 @@ fn main() -> Result<()> {
     let part = env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let parts = [
         ("cases", cases as fn(&Path) -> Result<()>),
+        ("sprayed", sprayed),
         ("scale", scale),
         ("dragonfly", dragonfly),
         ("programs", programs),

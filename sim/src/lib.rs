@@ -19,9 +19,6 @@ pub use {
 };
 
 mod chart;
-mod fabric;
-mod network;
-mod random;
 mod replay;
 mod report;
 mod scenario;
@@ -31,4 +28,3 @@ mod sweep;
 mod train;
 
 use rnic_cc_lang::units;
-use rnic_cc_model::timers;

@@ -1,11 +1,17 @@
 //! Runs a scenario with one of the three kinds of core.
 
+use crate::blocks::meter::{Meter, meter};
+use crate::blocks::selector::{Rules, Selector, selector};
+use crate::blocks::tracker::{Tracker, tracker};
 use crate::driver::{EventDriver, FullDriver, Level};
-use crate::fabric::{Fabric, Outcome};
+use crate::nic::Nic;
 use crate::scenario::Scenario;
 use crate::wave::Waves;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
+use rnic_cc::registers::Parameters;
+use rnic_cc_fabric::roce::{Hardware, Roce};
+use rnic_cc_fabric::{Outcome, Simulation};
 
 /// Every host simulates a whole core, which takes memory and time to start.
 const MOST_RTL_HOSTS: usize = 257;
@@ -28,7 +34,7 @@ impl NicKind {
 
     pub fn check(self, scenario: &Scenario) -> Result<()> {
         ensure!(
-            self == Self::Model || scenario.flows_by_host().len() <= MOST_RTL_HOSTS,
+            self == Self::Model || scenario.plan.nic_ports().len() <= MOST_RTL_HOSTS,
             "--nic {} takes at most {MOST_RTL_HOSTS} hosts with flows; --nic model gives the same results for more",
             self.name()
         );
@@ -43,34 +49,57 @@ pub fn simulate(
     waves: Option<&Waves>,
     progress: impl FnMut(f64),
 ) -> Result<Outcome> {
-    let level = match nic {
-        NicKind::Model => return Fabric::with_model(scenario)?.run(progress),
-        NicKind::Rtl => Level::Rtl,
-        NicKind::Verilator => Level::Verilator,
+    let with = |level| {
+        Roce::with_hardware(
+            &scenario.transport,
+            Drivers { level, waves, recorded: scenario.plan.route(0).nics },
+        )
     };
-    let first = scenario.flows[0];
-    let names =
-        |host| [(first.src, "sender0"), (first.dst, "receiver")].into_iter().find(|end| end.0 == host);
-    let probe = |host| waves.zip(names(host).map(|end| end.1));
-    if scenario.cache.is_some() {
-        // The event core, as only that can be without memory.
-        let fabric = Fabric::new(scenario, Some(level), |host, build| {
-            let mut driver = EventDriver::new(level, build, scenario.parameters(host))?;
-            probe(host).into_iter().for_each(|(waves, name)| driver.record(waves, name));
-            Ok(driver)
-        });
-        return fabric?.run(progress);
-    }
-    let fabric = Fabric::new(scenario, Some(level), |host, build| {
+    let transport = match nic {
+        NicKind::Model => Roce::new(&scenario.transport),
+        NicKind::Rtl => with(Level::Rtl),
+        NicKind::Verilator => with(Level::Verilator),
+    };
+    Simulation::new(&scenario.plan, scenario.parts(), transport)?.run(progress)
+}
+
+/// The hardware itself, at some level.
+struct Drivers<'a> {
+    level: Level,
+    waves: Option<&'a Waves>,
+    recorded: [u32; 2],
+}
+
+impl Hardware for Drivers<'_> {
+    fn core(&mut self, nic: usize, build: Build, parameters: Parameters) -> Result<Box<dyn Nic>> {
+        let name = self.recorded.iter().zip(["sender0", "receiver"]).find(|(own, _)| **own as usize == nic);
+        let probe = self.waves.zip(name.map(|(_, name)| name));
+        if build.cache().is_some() {
+            // The event core, as only that can be without memory.
+            let mut driver = EventDriver::new(self.level, build, parameters)?;
+            probe.into_iter().for_each(|(waves, name)| driver.record(waves, name));
+            return Ok(Box::new(driver));
+        }
         // Each size takes a compilation, and spare rows change no result.
         let build = match build.engine_lanes() {
-            _ if level != Level::Verilator || build.qps() > Build::default().qps() => build,
+            _ if self.level != Level::Verilator || build.qps() > Build::default().qps() => build,
             0 => Build::default(),
             lanes => Build::default().with_engine(lanes)?,
         };
-        let mut driver = FullDriver::new(level, build, scenario.parameters(host))?;
-        probe(host).into_iter().for_each(|(waves, name)| driver.record(waves, name));
-        Ok(driver)
-    });
-    fabric?.run(progress)
+        let mut driver = FullDriver::new(self.level, build, parameters)?;
+        probe.into_iter().for_each(|(waves, name)| driver.record(waves, name));
+        Ok(Box::new(driver))
+    }
+
+    fn tracker(&mut self, qps: usize, window: usize, slots: usize) -> Result<Box<dyn Tracker>> {
+        tracker(Some(self.level), qps, window, slots)
+    }
+
+    fn meter(&mut self, qps: usize, period_shift: u32) -> Result<Box<dyn Meter>> {
+        meter(Some(self.level), qps, period_shift)
+    }
+
+    fn selector(&mut self, qps: usize, destinations: usize, rules: Rules) -> Result<Box<dyn Selector>> {
+        selector(Some(self.level), qps, destinations, rules)
+    }
 }

@@ -6,10 +6,9 @@ use super::constant::GIVEN;
 use super::lower::{Lowering, Meaning};
 use super::parse::KBPS_PER_BYTE_PER_NS;
 use super::syntax::Expression::{self, Element, Name, Number};
-use super::syntax::{Action, Block, Checked, Source, always_sets, fault, may_set, reads};
+use super::syntax::{Action, Block, Checked, Source, always_sets, declares, fault, may_set, reads};
 use rnic_cc::isa::{CONSTANT, FIELD, Field, Handler, OUTPUT, Opcode, Output, STATE, STATE_WORDS};
 
-/// State that the compiler adds. No program can write these names.
 /// A second name of the data event, whose fields then come from the receiver's meter.
 pub const METER: &str = "meter";
 const METER_FIELDS: &[(&str, Field)] = &[
@@ -19,6 +18,9 @@ const METER_FIELDS: &[(&str, Field)] = &[
     ("flows", Field::Extra),
     ("ecn", Field::Flag),
 ];
+/// Fields that give way to a state or a parameter of the same name, as programs of version 1 may have one.
+const YIELDING_FIELDS: [(Handler, &str); 2] = [(Handler::Nack, "rtt"), (Handler::Data, "trimmed")];
+/// State that the compiler adds. No program can write these names.
 const ACKED: &str = " acked";
 const SENT: &str = " sent";
 
@@ -45,9 +47,11 @@ fn fields(handler: Handler) -> &'static [(&'static str, Field)] {
         Handler::Telemetry => {
             &[("tx_bytes", Bytes), ("stamp", Time), ("queue", Backlog), ("link_rate", Extra), ("hop", Hop)]
         }
-        Handler::Nack => &[("bytes", Bytes), ("in_flight", Backlog), ("trimmed", Flag)],
+        Handler::Nack => &[("bytes", Bytes), ("in_flight", Backlog), ("trimmed", Flag), ("rtt", Time)],
         Handler::Credit => &[("credit", Bytes), ("backlog", Backlog)],
-        Handler::Data => &[("bytes", Bytes), ("backlog", Backlog), ("flows", Extra), ("ecn", Flag)],
+        Handler::Data => {
+            &[("bytes", Bytes), ("backlog", Backlog), ("flows", Extra), ("ecn", Flag), ("trimmed", Hop)]
+        }
         Handler::Sent => &[("bytes", Bytes)],
         Handler::Start | Handler::Cnp | Handler::Timer => &[],
     }
@@ -179,6 +183,11 @@ impl Compiler<'_> {
         let (entry, globals) = (self.lowering.assembly.code.len(), self.lowering.names.len());
         (self.lowering.assembly.line, self.lowering.has_hop) = (line, handler == Handler::Telemetry);
         for &(name, field) in if event == METER { METER_FIELDS } else { fields(handler) } {
+            if YIELDING_FIELDS.contains(&(handler, name))
+                && (self.lowering.meaning(name).is_some() || declares(body, name))
+            {
+                continue;
+            }
             if self.lowering.meaning(name).is_some() {
                 let definitions =
                     self.source.parameters.iter().chain(self.source.states.iter().map(|state| &state.0));

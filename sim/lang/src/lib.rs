@@ -21,8 +21,12 @@ use syntax::{Checked, Fault, Source, fault};
 
 pub const MOST_BYTES: u64 = 100_000;
 
+/// The simulator's profile that is none of the core's. A program with no values of its own for it takes those for `paper`.
+const HTSIM_PROFILE: &str = "uec-htsim";
+
+// `programs` links to the repository's folder, so that the files are inside this crate's package.
 macro_rules! built_in {
-    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../../../programs/", $name, ".prog")))),+] };
+    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../programs/", $name, ".prog")))),+] };
 }
 
 /// Each name with its text.
@@ -97,7 +101,14 @@ impl Program {
     }
 
     fn presets(&self, profile: &str) -> impl Iterator<Item = &syntax::Preset> {
-        self.source.presets.iter().filter(move |preset| preset.profiles.iter().any(|own| own == profile))
+        let named = |name| {
+            self.source.presets.iter().filter(move |preset| preset.profiles.iter().any(|own| own == name))
+        };
+        named(if profile == HTSIM_PROFILE && named(profile).next().is_none() {
+            Profile::Paper.name()
+        } else {
+            profile
+        })
     }
 
     /// Overrides of parameters that it does not have are passed over.
@@ -130,7 +141,7 @@ impl Program {
 }
 
 fn check_presets(source: &Source) -> Checked<()> {
-    let profiles: Vec<_> = Profile::ALL.iter().map(|profile| profile.name()).collect();
+    let profiles: Vec<_> = Profile::ALL.iter().map(|profile| profile.name()).chain([HTSIM_PROFILE]).collect();
     for preset in &source.presets {
         if let Some(name) = preset.profiles.iter().find(|name| !profiles.contains(&name.as_str())) {
             return fault(

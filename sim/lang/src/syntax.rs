@@ -125,3 +125,14 @@ pub fn always_sets(block: &Block, name: &str) -> bool {
         _ => false,
     })
 }
+
+/// Whether any `let` in the block has this name.
+pub fn declares(block: &Block, name: &str) -> bool {
+    block.iter().any(|statement| match &statement.action {
+        Action::Let(own, _) => own == name,
+        Action::If(arms, otherwise) => {
+            arms.iter().map(|arm| &arm.2).chain([otherwise]).any(|block| declares(block, name))
+        }
+        _ => false,
+    })
+}

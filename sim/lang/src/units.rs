@@ -9,6 +9,7 @@ pub enum Unit {
     Kbps,
     Nanoseconds,
     Bytes,
+    Kilohertz,
     /// A share of one, in this many parts.
     Parts(u64),
 }
@@ -24,6 +25,7 @@ impl Unit {
             Self::Count | Self::Parts(_) => &[("", 1)],
             Self::Kbps => &[("Tbps", 1_000 * MILLION), ("Gbps", MILLION), ("Mbps", 1_000), ("kbps", 1)],
             Self::Nanoseconds => &[("s", BILLION), ("ms", MILLION), ("us", 1_000), ("ns", 1)],
+            Self::Kilohertz => &[("GHz", MILLION), ("MHz", 1_000), ("kHz", 1)],
             Self::Bytes => &[
                 ("TB", MILLION * MILLION),
                 ("GB", BILLION),
@@ -44,6 +46,7 @@ impl Unit {
             Self::Kbps => "a rate in Gbps, Mbps or kbps, such as 40Gbps",
             Self::Nanoseconds => "a time in s, ms, us or ns, such as 55us",
             Self::Bytes => "a size in B, KB, MB, GB, TB, KiB, MiB or GiB, such as 10MB",
+            Self::Kilohertz => "a frequency in GHz, MHz or kHz, such as 250MHz",
             Self::Parts(_) => "a share such as 0.5, 50% or 1/2",
         }
     }
@@ -134,7 +137,6 @@ fn exact_decimal(value: u64, size: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::{Unit::*, *};
-    use rand::{Rng, SeedableRng};
 
     #[test]
     fn usual_spellings_are_read() {
@@ -172,12 +174,11 @@ mod tests {
         }
     }
 
-    #[test]
-    fn shown_values_read_back_exactly() {
-        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-        for _ in 0..2_000 {
-            let value = random.random_range(0..5_000u64) * 10u64.pow(random.random_range(0..10));
-            for unit in [Count, Kbps, Nanoseconds, Bytes, Parts(1_024), Parts(MILLION)] {
+    proptest::proptest! {
+        #[test]
+        fn shown_values_read_back_exactly(digits in 0..5_000u64, zeros in 0..10u32) {
+            let value = digits * 10u64.pow(zeros);
+            for unit in [Count, Kbps, Nanoseconds, Bytes, Kilohertz, Parts(1_024), Parts(MILLION)] {
                 assert_eq!(unit.parse(&unit.show(value)).unwrap(), value, "{unit:?}");
             }
         }

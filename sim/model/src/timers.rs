@@ -61,19 +61,20 @@ impl Timers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use rand::{Rng, SeedableRng};
+    use proptest::prelude::*;
     use std::collections::BTreeMap;
 
-    #[test]
-    fn the_first_is_the_earliest_and_then_the_lowest_slot() {
-        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-        let (mut timers, mut set) = (Timers::default(), BTreeMap::new());
-        for step in 0..5_000 {
-            let slot = random.random_range(0..=step / 100);
-            let at_ns = random.random_bool(0.6).then(|| random.random_range(0..20));
-            timers.set(slot, at_ns);
-            set.insert(slot, at_ns);
-            assert_eq!(timers.first(), set.iter().filter_map(|(&slot, &at_ns)| Some((at_ns?, slot))).min());
+    proptest! {
+        #[test]
+        fn the_first_is_the_earliest_and_then_the_lowest_slot(
+            steps in prop::collection::vec((0..50usize, prop::option::of(0..20u64)), 0..200),
+        ) {
+            let (mut timers, mut set) = (Timers::default(), BTreeMap::new());
+            for (slot, at_ns) in steps {
+                timers.set(slot, at_ns);
+                set.insert(slot, at_ns);
+                assert_eq!(timers.first(), set.iter().filter_map(|(&slot, &at_ns)| Some((at_ns?, slot))).min());
+            }
         }
     }
 }

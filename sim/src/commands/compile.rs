@@ -36,7 +36,7 @@ pub fn run(Args { program: name, set, out: path }: Args) -> Result<()> {
     settings.layer(&entries, Path::new(""))?;
     let program = settings.program("cc").with_context(|| format!("{name} is no program"))?;
     let scenario = Scenario::new(&settings)?;
-    let image = &scenario.images(scenario.flows[0].src)[0];
+    let image = &scenario.transport.programs[0].image;
     let out = OutDir::create(&path)?;
     out.write("program.h", header(image))?;
     out.write("program.txt", listing(image, program.lines()))?;

@@ -23,6 +23,7 @@ Examples:
   rnic-cc run incast --profile nvidia --set cnp.capacity=10 --set cnp.overload=drop
   rnic-cc run fat-tree --set topology.k=8 --set traffic.pattern=permutation --cc none
   rnic-cc run --profile hpcc-ns3 --topology topology.txt --flows flows.txt
+  rnic-cc run --profile uec-htsim --topology fat_tree.topo --flows incast.cm --cc rccc
   rnic-cc run out/scenario.toml --seed 2 --out out/seed2
 
 Every run writes scenario.toml, which lists all keys with their values.";

@@ -11,13 +11,13 @@ pub struct Source {
     /// rl, dcqcn-program, scenario-aware, lmc-multipath, ib-cc, mp-rdma) or a program's file [default: the scenario's]
     #[arg(long, value_name = "NAME|FILE")]
     cc: Option<String>,
-    /// Parameters in place of the scenario's: paper, nvidia or hpcc-ns3
+    /// Parameters in place of the scenario's: paper, nvidia, hpcc-ns3 or uec-htsim
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// A topology file of the HPCC simulator
+    /// A topology file of the HPCC simulator, or a .topo file of htsim
     #[arg(long, value_name = "FILE")]
     topology: Option<String>,
-    /// A flow file of the HPCC simulator
+    /// A flow file of the HPCC simulator, or a .cm file of htsim
     #[arg(long, value_name = "FILE")]
     flows: Option<String>,
     /// Change a key of the scenario; may be repeated

@@ -2,10 +2,10 @@
 
 use super::{Report, alpha};
 use crate::chart::{Axis, Chart, Legend, MOST_SERIES, series};
-use crate::fabric::CloseUp;
 use crate::nic::{RateChange, cause_name as phase};
 use crate::units::Unit::{Count, Kbps, Nanoseconds};
 use rnic_cc::ports::Cause;
+use rnic_cc_fabric::stats::CloseUp;
 
 const PHASES: [(Cause, &str); 5] = [
     (Cause::Start, "not yet cut"),
@@ -17,7 +17,7 @@ const PHASES: [(Cause, &str); 5] = [
 
 impl Report<'_> {
     pub(super) fn rate_plots(&self) -> String {
-        if self.scenario.controlled && self.scenario.programs.is_empty() {
+        if self.scenario.transport.controlled && self.scenario.programs.is_empty() {
             [self.rates(), self.phases()].concat()
         } else {
             self.rates()
@@ -47,8 +47,8 @@ impl Report<'_> {
 
     fn rates(&self) -> String {
         let mut legend = self.flow_legend();
-        let flows = &self.scenario.flows;
-        let line_kbps = |&flow: &usize| self.scenario.parameters(flows[flow].src).line_rate_kbps.get();
+        let flows = self.scenario.plan.flows();
+        let line_kbps = |&flow: &usize| self.scenario.parameters(flow).line_rate_kbps.get();
         let most_kbps = self.plotted_flows().iter().map(line_kbps).max().unwrap_or(0);
         let mut chart = self.whole_run("rate", Kbps, most_kbps as f64, &mut legend);
         for place in 0..self.plotted_flows().len() {
@@ -58,8 +58,10 @@ impl Report<'_> {
             );
         }
         if flows.iter().all(|flow| flow.dst == flows[0].dst) {
-            let links = self.scenario.network.wires_of(flows[0].dst);
-            let all_kbps: u64 = links.map(|wire| wire.link.rate_kbps).sum();
+            let plan = &self.scenario.plan;
+            let ports = plan.nic_ports().iter().map(|&port| plan.network().wires[port as usize]);
+            let all_kbps: u64 =
+                ports.filter(|wire| wire.from == flows[0].dst).map(|wire| wire.link.rate_kbps).sum();
             chart.level(all_kbps as f64 / flows.len() as f64, "equal share");
         }
         let interval = Nanoseconds.show(self.outcome.history.interval_ns());

@@ -2,8 +2,9 @@
 
 use super::{Report, nanoseconds};
 use crate::chart::{Axis, Chart, Legend, page};
-use crate::fabric::Sample;
+use crate::scenario::Buffers;
 use crate::units::Unit::{self, Bytes, Count, Kbps};
+use rnic_cc_fabric::stats::Sample;
 
 /// Counts are turned into rates over about this many parts of the run.
 const PARTS: usize = 256;
@@ -51,28 +52,37 @@ impl Report<'_> {
         let samples = &self.outcome.history.samples;
         chart.steps("ink", samples.windows(2).map(|pair| (pair[0].at_ns, pair[1].peak_queue_bytes as f64)));
         let mut caption = "The peak between samples.".to_owned();
-        if self.scenario.controlled {
-            let keys = ["ecn.kmin", "ecn.pmax", "ecn.kmax", "ecn.at_rate"];
-            let [kmin, pmax, kmax, rate] = keys.map(|key| self.settings.text(key));
-            let kmax_on =
-                |port: usize| self.scenario.switches.ecn(self.scenario.network.wires[port].link).kmax_bytes;
-            if (0..self.scenario.network.wires.len()).all(|port| kmax_on(port) == kmax_on(0)) {
-                chart.level(kmax_on(0) as f64, "Kmax");
+        if let Some(marking) = &self.scenario.switching.marking {
+            let [kmin, kmax] =
+                [marking.ecn.kmin_bytes, marking.ecn.kmax_bytes].map(|bytes| Bytes.show(bytes));
+            let [pmax, rate] = ["ecn.pmax", "ecn.at_rate"].map(|key| self.settings.text(key));
+            let mut levels = self
+                .scenario
+                .plan
+                .network()
+                .wires
+                .iter()
+                .map(|wire| marking.at(wire.link.rate_kbps).kmax_bytes);
+            if let Some(first) = levels.next().filter(|&first| levels.all(|level| level == first)) {
+                chart.level(first as f64, "Kmax");
             }
             caption +=
                 &format!(" Marking starts at {kmin}, reaches {pmax} at Kmax = {kmax}, and is certain above.");
             if self.settings.get("ecn.at_rate") != 0 {
                 caption += &format!(" These sizes are for {rate}, and scale with a link's rate.");
             }
+            if !marking.by_rate.is_empty() {
+                caption += " Links whose rate is in ecn.by_rate have their own.";
+            }
         }
         chart.figure("Queue", &caption, &legend)
     }
 
     fn pauses(&self) -> String {
-        let cause = match self.scenario.lanes {
-            Some(_) => "a want of credits",
-            None if self.scenario.switches.pfc => "PFC",
-            None => return page::section("Pauses", "PFC is off."),
+        let cause = match self.scenario.buffers {
+            Buffers::Credits(_) => "a want of credits",
+            _ if self.settings.get("switch.pfc") != 0 => "PFC",
+            _ => return page::section("Pauses", "PFC is off."),
         };
         if self.summary.pfc_pauses == 0 && self.summary.pause_time_us == 0.0 {
             return page::section("Pauses", "No port was paused.");

@@ -2,9 +2,10 @@
 
 use super::{Report, nanoseconds};
 use crate::console;
-use crate::fabric::Ending;
-use crate::scenario::Policy;
+use crate::scenario::Buffers;
 use crate::units::Unit::{Bytes, Kbps, Nanoseconds};
+use rnic_cc_fabric::Ending;
+use rnic_cc_fabric::roce::Policy;
 
 const FLOW_COLUMNS: [&str; 8] =
     ["flow", "hosts", "size", "settled rate", "completion", "slowdown", "marks", "CNPs"];
@@ -13,7 +14,7 @@ const MISSING: &str = "-";
 
 impl Report<'_> {
     pub(super) fn title(&self) -> String {
-        let (network, flows) = (&self.scenario.network, self.summary.flows);
+        let (network, flows) = (self.scenario.plan.network(), self.summary.flows);
         let traffic = match self.settings.text("traffic.pattern").as_str() {
             "incast" => format!("{flows}-to-1 incast"),
             "file" => format!("{flows} flows"),
@@ -28,7 +29,7 @@ impl Report<'_> {
             "file" => format!(" on {hosts} hosts"),
             kind => format!(" on a {kind} of {hosts} hosts"),
         };
-        format!("{traffic}{place} at {}", Kbps.show(network.least_line_rate_kbps().unwrap_or(0)))
+        format!("{traffic}{place} at {}", Kbps.show(self.scenario.plan.nic_rates_kbps().min().unwrap_or(0)))
     }
 
     pub(super) fn subtitle(&self) -> String {
@@ -48,7 +49,8 @@ impl Report<'_> {
             Ending::Deadlock(ring) => {
                 let switches: Vec<_> = ring.iter().map(usize::to_string).collect();
                 let (switches, end) = (switches.join(", "), time(self.outcome.end_ps));
-                let cause = if self.scenario.lanes.is_some() { "credit" } else { "PFC" };
+                let cause =
+                    if matches!(self.scenario.buffers, Buffers::Credits(_)) { "credit" } else { "PFC" };
                 Some(format!(
                     "{cause} deadlock by {end}: each of the switches {switches} waits for the next, in a ring"
                 ))
@@ -58,7 +60,16 @@ impl Report<'_> {
                 time(*since_ps),
                 time(self.outcome.end_ps)
             )),
-            Ending::Finished | Ending::OutOfTime => None,
+            Ending::Collapse { since_ps, resent_packets, delivered_bytes } => Some(format!(
+                "the run collapsed: from {} to {}, {resent_packets} packets were sent again and only {} were delivered",
+                time(*since_ps),
+                time(self.outcome.end_ps),
+                Bytes.round(*delivered_bytes as f64)
+            )),
+            Ending::Unreleased { flow } => {
+                Some(format!("the run stalled: flow {flow} waits for a trigger that can no longer fire"))
+            }
+            _ => None,
         }
     }
 
@@ -81,10 +92,11 @@ impl Report<'_> {
     pub(super) fn flow_rows(&self, most: usize) -> Vec<Vec<String>> {
         let settled = self.outcome.settled.as_ref();
         let rows = self.outcome.flows.iter().take(most).enumerate().map(|(index, flow)| {
+            let plan = self.scenario.plan.flows()[index];
             vec![
                 index.to_string(),
-                format!("{} to {}", flow.plan.src, flow.plan.dst),
-                Bytes.round(flow.plan.bytes as f64),
+                format!("{} to {}", plan.src, plan.dst),
+                Bytes.round(plan.bytes as f64),
                 settled.map_or(MISSING.into(), |settled| Kbps.round(settled.goodput_kbps[index])),
                 flow.completion_ps.map_or("unfinished".into(), time),
                 flow.slowdown().map_or(MISSING.into(), |slowdown| format!("{slowdown:.2}")),
@@ -106,8 +118,11 @@ impl Report<'_> {
         let share = |share: Option<f64>| share.map_or(MISSING.into(), |share| format!("{share:.3}"));
         let ratio = |ratio: Option<f64>| ratio.map_or(MISSING.into(), |ratio| format!("{ratio:.2}"));
         let micros = |us: Option<f64>| us.map_or(MISSING.into(), |us| Nanoseconds.round(us * 1e3));
-        let span =
-            self.outcome.settled.as_ref().map_or("the flows were never all active".into(), |settled| {
+        let span = self
+            .outcome
+            .settled
+            .as_ref()
+            .map_or("the flows were never all active for long enough".into(), |settled| {
                 format!("{} to {}", time(settled.from_ps), time(settled.to_ps))
             });
         let queue = self
@@ -120,7 +135,8 @@ impl Report<'_> {
             false => format!("and {} increases", fast + additive + hyper),
         };
         let marks: u64 = self.outcome.flows.iter().map(|flow| flow.marks).sum();
-        let trims = self.scenario.trim_bytes.map(|_| ("trims", summary.trims.to_string(), String::new()));
+        let trims =
+            self.scenario.switching.trim_bytes.map(|_| ("trims", summary.trims.to_string(), String::new()));
         let mix = summary.mix_share.map(|mix_share| {
             ("mix share", share(Some(mix_share)), format!("taken by {}", self.settings.text("mix.cc")))
         });
@@ -151,7 +167,7 @@ impl Report<'_> {
                 ("reorder held", summary.reorder_depth_packets.to_string(), needs),
             ]
         });
-        let paths = (self.scenario.spreading.policy != Policy::Single).then(|| {
+        let paths = (self.scenario.transport.paths.policy != Policy::Single).then(|| {
             (
                 "detours",
                 share(summary.detour_share),
@@ -167,12 +183,16 @@ impl Report<'_> {
             ("verdicts", share(Some(right)), remark)
         });
         let figures = [
-            ("utilization", share(summary.utilization), span.clone()),
+            (
+                "utilization",
+                share(summary.utilization),
+                format!("{span}; {} over the whole run", share(summary.run_utilization)),
+            ),
             ("Jain's index", share(summary.jain_index), span),
             ("peak queue", Bytes.round(summary.peak_queue_bytes as f64), queue),
-            match (self.scenario.lanes, micros(Some(summary.pause_time_us))) {
-                (Some(_), time) => ("no credits", time, "over all ports and lanes".into()),
-                (None, time) => {
+            match (&self.scenario.buffers, micros(Some(summary.pause_time_us))) {
+                (Buffers::Credits(_), time) => ("no credits", time, "over all ports and lanes".into()),
+                (Buffers::Shared(_), time) => {
                     ("PFC pauses", summary.pfc_pauses.to_string(), format!("{time} paused, over all ports"))
                 }
             },

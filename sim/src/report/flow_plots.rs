@@ -16,9 +16,9 @@ impl Report<'_> {
     }
 
     fn slowdowns(&self) -> String {
-        let flows = self.outcome.flows.iter();
+        let flows = self.scenario.plan.flows().iter().zip(&self.outcome.flows);
         let mut finished: Vec<_> =
-            flows.filter_map(|flow| Some((flow.plan.bytes, flow.slowdown()?))).collect();
+            flows.filter_map(|(flow, result)| Some((flow.bytes, result.slowdown()?))).collect();
         finished.sort_by_key(|&(bytes, _)| bytes);
         let least = (finished.len() / MOST_GROUPS).max(LEAST_IN_GROUP);
         let mut groups = Vec::new();
@@ -52,7 +52,7 @@ impl Report<'_> {
     }
 
     fn fairness(&self) -> String {
-        if !self.scenario.controlled {
+        if !self.scenario.transport.controlled {
             return String::new();
         }
         let mut legend = Legend::new();

@@ -1,13 +1,21 @@
 //! The least mean completion time that any scheme could reach.
 
-use crate::fabric::Flow;
+use rnic_cc_fabric::stats::FlowResult;
+use rnic_cc_fabric::{PS_PER_NS, Plan};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// As if the receivers' links were all that flows share, and each served the flow with the least left first.
-pub fn mean_completion_ps(flows: &[Flow]) -> f64 {
-    let mut jobs: Vec<_> =
-        flows.iter().map(|flow| (flow.last_port, flow.plan.start_ns, flow.service_ns)).collect();
+pub fn mean_completion_ps(plan: &Plan, flows: &[FlowResult]) -> f64 {
+    let origin_ns = plan.origin_ns();
+    let jobs = flows.iter().enumerate().filter_map(|(index, flow)| {
+        let start_ns = plan.flows()[index]
+            .start_ns
+            .or(flow.start_ps.map(|start_ps| origin_ns + start_ps / PS_PER_NS))?;
+        let last_port = *plan.path(index)[0].last()?;
+        Some((last_port, start_ns, plan.busy_ps(index, plan.link(last_port)) as u64 / PS_PER_NS))
+    });
+    let mut jobs: Vec<_> = jobs.collect();
     jobs.sort_unstable();
     let links = jobs.chunk_by(|a, b| a.0 == b.0);
     let waited_ns: u128 = links.map(|jobs| waits_ns(jobs.iter().map(|job| (job.1, job.2)))).sum();

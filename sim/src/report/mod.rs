@@ -9,10 +9,10 @@ mod page;
 mod summary;
 mod tables;
 
-use crate::fabric::{Outcome, PS_PER_NS};
 use crate::out_dir::OutDir;
 use crate::scenario::{Scenario, Settings};
 use anyhow::Result;
+use rnic_cc_fabric::{Outcome, PS_PER_NS};
 pub use summary::Summary;
 
 pub struct Report<'a> {
@@ -29,14 +29,14 @@ impl<'a> Report<'a> {
         outcome: &'a Outcome,
         nic: &'static str,
     ) -> Self {
-        Self { settings, scenario, outcome, summary: Summary::new(outcome, nic) }
+        Self { settings, scenario, outcome, summary: Summary::new(scenario, outcome, nic) }
     }
 
     pub fn write(&self, out: &OutDir) -> Result<()> {
         out.write("scenario.toml", self.settings.to_toml())?;
         self.settings.copies().try_for_each(|(name, text)| out.write(&name, text))?;
         out.write("summary.json", serde_json::to_string_pretty(&self.summary)? + "\n")?;
-        out.write_with("flows.csv", |file| tables::flows(file, self.outcome))?;
+        out.write_with("flows.csv", |file| tables::flows(file, &self.scenario.plan, self.outcome))?;
         out.write_with("rates.csv", |file| tables::rates(file, &self.outcome.history))?;
         out.write_with("queue.csv", |file| tables::queue(file, &self.outcome.history))?;
         out.write_with("pauses.csv", |file| tables::pauses(file, &self.outcome.history))?;

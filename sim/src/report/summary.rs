@@ -1,8 +1,10 @@
 //! `summary.json`. A figure that a run does not have is `null`.
 
 use super::{ideal, nanoseconds};
-use crate::fabric::{Ending, Flow, Outcome, Settled, jain_index};
+use crate::scenario::Scenario;
 use rnic_cc::ports::Cause;
+use rnic_cc_fabric::stats::{FlowResult, Settled, jain_index};
+use rnic_cc_fabric::{Ending, Outcome};
 use serde::Serialize;
 
 const VERSION: u32 = 1;
@@ -66,20 +68,25 @@ pub struct Summary {
     pub verdicts_right: Option<f64>,
     pub path_verdicts_right: Option<f64>,
     pub receiver_verdicts_right: Option<f64>,
+    pub run_utilization: Option<f64>,
+    mean_end_us: Option<f64>,
+    last_end_us: Option<f64>,
 }
 
 impl Summary {
-    pub fn new(outcome: &Outcome, nic: &'static str) -> Self {
-        let Outcome { flows, history, marks, totals, .. } = outcome;
+    pub fn new(scenario: &Scenario, outcome: &Outcome, nic: &'static str) -> Self {
+        let Outcome { flows, history, totals, .. } = outcome;
+        let (marks, origin_us) = (totals.marks, scenario.plan.origin_ns() as f64 / 1e3);
+        let ends_ps = flows.iter().filter_map(|flow| Some(flow.start_ps? + flow.completion_ps?));
+        let ends_us = sorted(ends_ps.map(|end_ps| origin_us + microseconds(end_ps)));
         let settled = outcome.settled.as_ref();
         let times_us = sorted(flows.iter().filter_map(|flow| flow.completion_ps.map(microseconds)));
-        let slowdowns = sorted(flows.iter().filter_map(Flow::slowdown));
-        let messages_us = sorted(outcome.messages_ps.iter().flatten().map(|&ps| microseconds(ps)));
-        let speeds = outcome.messages_ps.iter().filter(|times_ps| !times_ps.is_empty());
+        let slowdowns = sorted(flows.iter().filter_map(FlowResult::slowdown));
+        let messages_us = sorted(flows.iter().flat_map(|flow| &flow.messages_ps).map(|&ps| microseconds(ps)));
+        let speeds = flows.iter().map(|flow| &flow.messages_ps).filter(|times_ps| !times_ps.is_empty());
         let speeds = speeds.map(|times_ps| times_ps.len() as f64 / times_ps.iter().sum::<u64>() as f64);
         let queues: Vec<_> = history.samples.iter().map(|sample| sample.queue_bytes as f64).collect();
-        let hits: u64 = outcome.caches.iter().map(|counts| counts.hits).sum();
-        let misses: u64 = outcome.caches.iter().map(|counts| counts.misses).sum();
+        let (hits, misses) = (totals.cache.hits, totals.cache.misses);
         let cnps: u64 = flows.iter().map(|flow| flow.cnps).sum();
         let (order, [on_path, at_receiver]) = (totals.reordering, totals.verdicts);
         let verdicts = totals.verdicts.as_flattened().iter().sum();
@@ -91,7 +98,7 @@ impl Summary {
                 Ending::Finished => "finished",
                 Ending::OutOfTime => "duration",
                 Ending::Deadlock(_) => "deadlock",
-                Ending::Stall { .. } => "stall",
+                _ => "stall",
             },
             flows: flows.len(),
             finished: times_us.len(),
@@ -114,7 +121,7 @@ impl Summary {
             pfc_pauses: totals.pfc_pauses,
             pause_time_us: totals.pauses.paused_ns(outcome.end_ps) as f64 / 1e3,
             drops: totals.drops,
-            resent_packets: flows.iter().map(Flow::resent_packets).sum(),
+            resent_packets: totals.resent_packets,
             timeouts: totals.timeouts,
             reorder_depth_packets: order.depth,
             data_packets,
@@ -133,11 +140,11 @@ impl Summary {
             cache_misses: misses,
             mean_reaction_delay_us: totals.reaction_ps.checked_div(cnps).map(microseconds),
             trims: totals.trims,
-            mix_share: settled.filter(|_| outcome.mixed).and_then(|settled| {
+            mix_share: settled.filter(|_| scenario.programs.mixed).and_then(|settled| {
                 let (rates, all) = (settled.goodput_kbps.iter(), settled.goodput_kbps.iter().sum::<f64>());
                 (all > 0.0).then(|| tidy(rates.skip(1).step_by(2).sum::<f64>() / all))
             }),
-            ideal_mean_fct_us: microseconds(ideal::mean_completion_ps(flows) as u64),
+            ideal_mean_fct_us: microseconds(ideal::mean_completion_ps(&scenario.plan, flows) as u64),
             throughput_gbps: (outcome.end_ps > 0)
                 .then(|| tidy(totals.delivered_bytes as f64 * 8e3 / outcome.end_ps as f64)),
             reordered_share: ratio(order.reordered, order.packets),
@@ -145,12 +152,15 @@ impl Summary {
             max_reorder_extent: order.most_extent,
             reorder_window_packets: order.span,
             reorder_overflows: order.refused,
-            subflows: totals.subflows.max(flows.iter().filter(|flow| flow.sent_packets > 0).count() as u64),
+            subflows: totals.subflows,
             detour_share: ratio(totals.detour_packets, data_packets),
             verdicts,
             verdicts_right: ratio(on_path[0] + at_receiver[1], verdicts),
             path_verdicts_right: ratio(on_path[0], on_path[0] + on_path[1]),
             receiver_verdicts_right: ratio(at_receiver[1], at_receiver[0] + at_receiver[1]),
+            run_utilization: outcome.utilization.map(tidy),
+            mean_end_us: mean(&ends_us).map(tidy),
+            last_end_us: ends_us.last().copied().map(tidy),
         }
     }
 }

@@ -1,16 +1,19 @@
 //! The CSV files. Every cell is a number or a fixed word; a missing value is empty.
 
 use super::{alpha, nanoseconds};
-use crate::fabric::{History, Outcome, Sample};
 use crate::nic::{RateChange, cause_name};
-use crate::scenario::FlowPlan;
 use anyhow::Result;
+use rnic_cc_fabric::stats::{History, Sample};
+use rnic_cc_fabric::{Flow, Outcome, Plan};
 use std::io::Write;
 
-pub fn flows(file: &mut dyn Write, outcome: &Outcome) -> Result<()> {
+pub fn flows(file: &mut dyn Write, plan: &Plan, outcome: &Outcome) -> Result<()> {
     writeln!(file, "flow,src,dst,bytes,start_ns,fct_ns,slowdown,delivered_bytes,settled_kbps,marks,cnps")?;
+    let origin_ns = plan.origin_ns();
     for (index, flow) in outcome.flows.iter().enumerate() {
-        let FlowPlan { src, dst, bytes, start_ns, .. } = flow.plan;
+        let Flow { src, dst, bytes, start_ns, .. } = plan.flows()[index];
+        let start_ns = start_ns.or(flow.start_ps.map(|start_ps| origin_ns + nanoseconds(start_ps)));
+        let start_ns = start_ns.map_or(String::new(), |start_ns| start_ns.to_string());
         let fct_ns = flow.completion_ps.map_or(String::new(), |ps| nanoseconds(ps).to_string());
         let slowdown = flow.slowdown().map_or(String::new(), |slowdown| format!("{slowdown:.4}"));
         let settled = outcome.settled.as_ref();

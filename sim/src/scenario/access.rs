@@ -1,6 +1,6 @@
 //! Which of a sender's QPs each of its messages goes on.
 
-use crate::random::Random;
+use rnic_cc_fabric::random::Random;
 
 /// The QP of each message, from 0 to `qps` − 1.
 pub fn sequence(access: &str, qps: usize, messages: usize, random: &mut Random) -> Vec<usize> {
@@ -26,7 +26,7 @@ pub fn sequence(access: &str, qps: usize, messages: usize, random: &mut Random) 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::Purpose;
+    use rnic_cc_fabric::random::Purpose;
 
     #[test]
     fn zipf_gives_the_qps_shares_of_a_whole_a_half_and_a_third() {

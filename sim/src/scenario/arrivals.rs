@@ -1,12 +1,19 @@
 //! Flows that arrive at random, and where they go.
 
+use super::Settings;
+use super::paths::Forwarding;
 use super::sizes::Sizes;
 use super::traffic::flow;
-use super::{FlowPlan, Settings};
-use crate::network::Network;
-use crate::random::Random;
 use crate::units::MILLION;
 use anyhow::{Context, Result, ensure};
+use rnic_cc_fabric::Flow;
+use rnic_cc_fabric::random::Random;
+use rnic_cc_fabric::routing::ShortestPaths;
+use rnic_cc_fabric::topology::Network;
+use std::collections::BTreeSet;
+
+/// A host's links are tried against this many others at most, evenly spread.
+const MOST_PROBES: usize = 256;
 
 enum Aim {
     Uniform,
@@ -17,7 +24,7 @@ enum Aim {
 }
 
 impl Aim {
-    fn new(settings: &Settings, network: &Network, hosts: usize) -> Result<Self> {
+    fn new(settings: &Settings, forwarding: &Forwarding, hosts: usize) -> Result<Self> {
         let pattern = settings.cite("traffic.pattern");
         Ok(match settings.text("traffic.pattern").as_str() {
             "hot-spot" => {
@@ -31,7 +38,7 @@ impl Aim {
                 Self::HotSpots(settings.get("traffic.hot_share") as f64 / MILLION as f64, places)
             }
             "adversarial" => {
-                let dragonfly = network.dragonfly.as_ref();
+                let dragonfly = forwarding.dragonfly.as_ref();
                 let shape =
                     dragonfly.with_context(|| format!("{pattern} needs topology.kind = dragonfly"))?.shape;
                 let each = shape.hosts() / shape.groups;
@@ -57,19 +64,37 @@ impl Aim {
     }
 }
 
+/// What each host can send to the others: the sum of its links that lie on a shortest path to one.
+pub fn capacities_kbps(network: &Network, hosts: &[usize]) -> Vec<u64> {
+    let mut paths = ShortestPaths::new(network);
+    let capacity_kbps = |&host: &usize| {
+        let mut used = BTreeSet::new();
+        let mut others =
+            hosts.iter().step_by(hosts.len().div_ceil(MOST_PROBES)).filter(|&&other| other != host);
+        while used.len() < network.ports[host].len()
+            && let Some(&other) = others.next()
+        {
+            used.extend(paths.ports(network, host, other).iter().copied());
+        }
+        used.into_iter().map(|port| network.wires[port as usize].link.rate_kbps).sum::<u64>().max(1)
+    };
+    hosts.iter().map(capacity_kbps).collect()
+}
+
 pub fn poisson(
     settings: &Settings,
     network: &Network,
+    forwarding: &Forwarding,
     hosts: &[usize],
     random: &mut Random,
-) -> Result<Vec<FlowPlan>> {
+) -> Result<Vec<Flow>> {
     let read = || settings.file("traffic.cdf").map_or_else(|| Ok(Sizes::web_search()), Sizes::read);
     let sizes = (settings.text("traffic.pattern") == "poisson").then(read).transpose()?;
-    let (aim, bytes) = (Aim::new(settings, network, hosts.len())?, settings.get("traffic.bytes"));
-    // Each host's line rate, with those of the hosts before it.
+    let (aim, bytes) = (Aim::new(settings, forwarding, hosts.len())?, settings.get("traffic.bytes"));
+    // Each host's capacity, with those of the hosts before it.
     let mut total_kbps = 0;
-    let sums_kbps = hosts.iter().map(|&host| {
-        total_kbps += network.line_rate_kbps(host).unwrap_or(1);
+    let sums_kbps = capacities_kbps(network, hosts).into_iter().map(|kbps| {
+        total_kbps += kbps;
         total_kbps
     });
     let sums_kbps: Vec<_> = sums_kbps.collect();

@@ -5,6 +5,8 @@ use crate::units::Unit;
 use anyhow::{Result, anyhow, bail, ensure};
 use rnic_cc::registers::Register;
 
+/// The profiles that mimic other simulators.
+pub const PEERS: [&str; 2] = ["hpcc-ns3", "uec-htsim"];
 pub const SWITCH: &[&str] = &["false", "true"];
 
 #[derive(Clone, Copy)]
@@ -13,11 +15,13 @@ pub struct Key {
     kind: Kind,
     /// `None` where the profile gives the value.
     pub default: Option<&'static str>,
-    /// The value under the profile `hpcc-ns3`, which also describes a fabric.
-    pub ns3: Option<&'static str>,
+    /// The values under the profiles of [`PEERS`], which also describe a fabric.
+    pub peers: [Option<&'static str>; PEERS.len()],
     pub register: Option<Register>,
     /// A word that stands for 0.
     zero: Option<&'static str>,
+    /// Words that stand for no number. Their values count down from the greatest.
+    words: &'static [&'static str],
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +35,8 @@ enum Kind {
     Choice(&'static [&'static str]),
     /// Likewise, and any other text names a program's file, which comes after the last word.
     Program(&'static [&'static str]),
+    /// Items of this form, between spaces. The value is 1 if there are any.
+    List(&'static str),
     /// The value is 1 if there is one.
     File {
         implies: (&'static str, &'static str),
@@ -38,7 +44,15 @@ enum Kind {
 }
 
 const fn key(name: &'static str, kind: Kind, default: &'static str) -> Key {
-    Key { name, kind, default: Some(default), ns3: None, register: None, zero: None }
+    Key {
+        name,
+        kind,
+        default: Some(default),
+        peers: [None; PEERS.len()],
+        register: None,
+        zero: None,
+        words: &[],
+    }
 }
 
 pub const fn number(name: &'static str, unit: Unit, least: u64, most: u64, default: &'static str) -> Key {
@@ -51,6 +65,11 @@ pub const fn choice(name: &'static str, words: &'static [&'static str]) -> Key {
 
 pub const fn program(name: &'static str, words: &'static [&'static str]) -> Key {
     key(name, Kind::Program(words), words[0])
+}
+
+/// `default` is the word for no items.
+pub const fn list(name: &'static str, items: &'static str, default: &'static str) -> Key {
+    key(name, Kind::List(items), default).zero_is(default)
 }
 
 /// `default` is the word for no file. Naming a file also sets the key in `implies`.
@@ -73,7 +92,24 @@ impl Key {
     }
 
     pub const fn in_ns3(self, value: &'static str) -> Self {
-        Self { ns3: Some(value), ..self }
+        Self { peers: [Some(value), self.peers[1]], ..self }
+    }
+
+    pub const fn in_htsim(self, value: &'static str) -> Self {
+        Self { peers: [self.peers[0], Some(value)], ..self }
+    }
+
+    pub const fn or_words(self, words: &'static [&'static str]) -> Self {
+        Self { words, ..self }
+    }
+
+    /// Whether a profile that mimics another simulator sets it.
+    pub fn has_peer(&self) -> bool {
+        self.peers.iter().any(Option::is_some)
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.kind, Kind::List(_))
     }
 
     pub const fn zero_is(self, word: &'static str) -> Self {
@@ -119,7 +155,10 @@ impl Key {
         let text = text.trim();
         match self.kind {
             _ if self.zero.is_some_and(|word| word.eq_ignore_ascii_case(text)) => Ok(0),
-            Kind::File { .. } => Ok(1),
+            _ if let Some(place) = self.words.iter().position(|word| word.eq_ignore_ascii_case(text)) => {
+                Ok(u64::MAX - place as u64)
+            }
+            Kind::File { .. } | Kind::List(_) => Ok(1),
             Kind::Program(words) => {
                 Ok(words.iter().take_while(|word| !word.eq_ignore_ascii_case(text)).count() as u64)
             }
@@ -131,10 +170,11 @@ impl Key {
                 Ok(index.ok_or_else(|| anyhow!("{} takes {}, not {text:?}", self.name, self.range()))? as u64)
             }
             Kind::Number { unit, least, most } => {
-                let value = unit.parse(text).map_err(|error| match self.zero {
-                    Some(word) => error.context(format!("{} (which also takes {word})", self.name)),
-                    None => error.context(self.name),
-                })?;
+                let value =
+                    unit.parse(text).map_err(|error| match self.other_words().strip_prefix(" or ") {
+                        Some(words) => error.context(format!("{} (which also takes {words})", self.name)),
+                        None => error.context(self.name),
+                    })?;
                 ensure!((least..=most).contains(&value), "{} takes {}, not {text}", self.name, self.range());
                 Ok(value)
             }
@@ -147,16 +187,22 @@ impl Key {
             Kind::Choice(words) => words.join(" or "),
             Kind::Program(words) => format!("{} or a file", words.join(", ")),
             Kind::File { .. } => format!("a file or {}", self.show(0)),
+            Kind::List(items) => format!("{items}{}", self.other_words()),
             Kind::Number { unit, least, most } => {
-                let word = self.zero.map_or(String::new(), |word| format!(" or {word}"));
-                format!("{} to {}{word}", unit.show(least), unit.show(most))
+                format!("{} to {}{}", unit.show(least), unit.show(most), self.other_words())
             }
         }
+    }
+
+    fn other_words(&self) -> String {
+        self.zero.iter().chain(self.words).map(|word| format!(" or {word}")).collect()
     }
 
     pub fn show(&self, value: u64) -> String {
         match (self.kind, self.zero) {
             (_, Some(word)) if value == 0 => word.to_owned(),
+            _ if let Some(&word) = self.words.get((u64::MAX - value) as usize) => word.to_owned(),
+            (Kind::List(items), _) => items.to_owned(),
             (Kind::Choice(words), _) => words[value as usize].to_owned(),
             (Kind::Program(words), _) if let Some(&word) = words.get(value as usize) => word.to_owned(),
             (Kind::File { .. } | Kind::Program(_), _) => self.copy_name(),

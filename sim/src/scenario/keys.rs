@@ -1,9 +1,9 @@
 //! Every key of a scenario. Stored files depend on the names, the meanings and the defaults.
 
-use super::key::{Key, SWITCH, choice, file, number, program, setting};
-use crate::network::MOST_HOSTS;
+use super::key::{Key, SWITCH, choice, file, list, number, program, setting};
+use super::topology::MOST_HOSTS;
 use crate::units::MILLION;
-use crate::units::Unit::{Bytes, Count, Kbps, Nanoseconds, Parts};
+use crate::units::Unit::{Bytes, Count, Kbps, Kilohertz, Nanoseconds, Parts};
 use rnic_cc::Build;
 use rnic_cc::registers as reg;
 
@@ -32,7 +32,7 @@ pub const KEYS: &[Key] = &[
     number("seed", Count, 0, i64::MAX as u64, "1"),
     number("duration", Nanoseconds, 1_000, MOST_DURATION_NS, "10s"),
     program("cc", and_programs!["dcqcn", "none"]),
-    choice("profile", &["paper", "nvidia", "hpcc-ns3"]),
+    choice("profile", &["paper", "nvidia", "hpcc-ns3", "uec-htsim"]),
     choice("routing", &["deterministic", "greedy", "round-robin"]),
     choice("topology.kind", &["star", "leaf-spine", "fat-tree", "dragonfly", "file"]),
     number("topology.leaves", Count, 1, 2_048, "4"),
@@ -43,33 +43,44 @@ pub const KEYS: &[Key] = &[
     number("topology.k", Count, 2, 40, "4"),
     file("topology.file", "none", ("topology.kind", "file")),
     choice("link.kind", &["ethernet", "infiniband"]),
-    number("link.rate", Kbps, 1_000, 1_600 * MILLION, "10Gbps"),
+    number("link.rate", Kbps, 1_000, MOST_LINK_KBPS, "10Gbps"),
     number("link.uplink_rate", Kbps, 1_000, MOST_LINK_KBPS, "link").zero_is("link"),
     number("link.delay", Nanoseconds, 0, MOST_DELAY_NS, "1us"),
     number("link.loss", Parts(MILLION), 0, MILLION, "0"),
     choice("link.whole_ns", SWITCH).in_ns3("true"),
     number("link.lanes", Count, 1, 2, "2"),
     number("link.lane_buffer", Bytes, 1, 1 << 30, "auto").zero_is("auto"),
-    number("packet.payload", Bytes, 64, 9_000, "4096B").in_ns3("1KB"),
+    number("packet.payload", Bytes, 64, 9_000, "4096B").in_ns3("1KB").in_htsim("4086B"),
     // Preamble and gap 20, Ethernet and FCS 18, IPv4 20, UDP 8, BTH 12, ICRC 4.
-    number("packet.overhead", Bytes, 0, 1_000, "82B").in_ns3("48B"),
-    number("ack.bytes", Bytes, 1, 1_000, "86B").in_ns3("60B"),
-    number("ack.every", Count, 1, 1_024, "1"),
+    number("packet.overhead", Bytes, 0, 1_000, "82B").in_ns3("48B").in_htsim("64B"),
+    choice("transport.recovery", &["go-back-n", "selective"]).in_htsim("selective"),
+    number("transport.window", Bytes, 1, 1 << 30, "off").zero_is("off").or_words(&["bdp"]),
+    number("ack.bytes", Bytes, 1, 1_000, "86B").in_ns3("60B").in_htsim("64B"),
+    number("ack.every", Count, 1, 1_024, "1").in_htsim("4"),
+    number("ack.delay", Nanoseconds, 100, SECOND_NS, "2us"),
     choice("ack.priority", PRIORITY).in_ns3("data"),
-    number("ack.timeout", Nanoseconds, 1_000, 10 * SECOND_NS, "4ms"),
+    number("ack.timeout", Nanoseconds, 1_000, 10 * SECOND_NS, "4ms").zero_is("auto").in_htsim("auto"),
     number("ack.rtt_step", Nanoseconds, 1, MILLION, "1ns"),
-    number("switch.buffer", Bytes, 1, TERABYTE, "auto").zero_is("auto").in_ns3("32MiB"),
+    number("switch.buffer", Bytes, 1, TERABYTE, "auto").zero_is("auto").in_ns3("32MiB").in_htsim("1TB"),
     number("switch.alpha", Parts(1_024), 1, 1_024, "1/8"),
-    choice("switch.pfc", SWITCH).preset("true"),
+    choice("switch.pfc", SWITCH).preset("true").in_htsim("false"),
+    list("switch.pfc_priorities", "priorities", "all"),
     number("switch.headroom", Bytes, 1, TERABYTE, "auto").zero_is("auto"),
-    number("switch.trim", Bytes, 1, TERABYTE, "off").zero_is("off"),
+    number("switch.trim", Bytes, 1, TERABYTE, "off").zero_is("off").or_words(&["bdp"]).in_htsim("bdp"),
     number("telemetry.step", Bytes, 1, 1 << 20, "1B").in_ns3("1B"),
-    number("ecn.kmin", Bytes, 0, TERABYTE, "5KB").in_ns3("400KB"),
-    number("ecn.kmax", Bytes, 0, TERABYTE, "200KB").in_ns3("1.6MB"),
-    number("ecn.pmax", Parts(MILLION), 0, MILLION, "1%").in_ns3("20%"),
-    number("ecn.at_rate", Kbps, 1_000, MOST_LINK_KBPS, "any").zero_is("any").in_ns3("100Gbps"),
+    number("telemetry.bytes", Bytes, 0, 64, "0"),
+    number("ecn.kmin", Bytes, 0, TERABYTE, "5KB").or_words(&["auto"]).in_ns3("400KB").in_htsim("auto"),
+    number("ecn.kmax", Bytes, 0, TERABYTE, "200KB").or_words(&["auto"]).in_ns3("1.6MB").in_htsim("auto"),
+    number("ecn.pmax", Parts(MILLION), 0, MILLION, "1%").in_ns3("20%").in_htsim("100%"),
+    number("ecn.at_rate", Kbps, 1_000, MOST_LINK_KBPS, "any")
+        .zero_is("any")
+        .in_ns3("100Gbps")
+        .in_htsim("any"),
+    list("ecn.by_rate", "RATE:KMIN:KMAX:PMAX for each", "none"),
+    choice("ecn.last_hop", SWITCH).preset("true"),
     choice("ecn.victims", SWITCH).preset("true"),
-    choice("path.policy", &["single", "selected", "ack-clocked"]),
+    choice("path.policy", &["single", "selected", "ack-clocked", "oblivious", "reps"]).in_htsim("reps"),
+    number("path.entropies", Count, 1, 16_384, "128"),
     number("path.lmc", Count, 0, 3, "3"),
     number("path.most", Count, 1, 8, "8"),
     number("path.detour_weight", Count, 0, 15, "1"),
@@ -77,8 +88,8 @@ pub const KEYS: &[Key] = &[
     number("path.limit", Count, 0, 31, "31"),
     choice("path.detours", SWITCH).preset("true"),
     number("path.lag", Count, 1, 4_096, "64"),
-    number("reorder.window", Count, 16, 4_096, "512"),
-    number("reorder.slots", Count, 1, 65_536, "1024"),
+    number("reorder.window", Count, 16, 4_096, "512").in_htsim("4096"),
+    number("reorder.slots", Count, 1, 65_536, "1024").in_htsim("65536"),
     number("meter.period", Nanoseconds, 1_024, 65_536, "auto").zero_is("auto"),
     choice(
         "traffic.pattern",
@@ -130,7 +141,7 @@ pub const KEYS: &[Key] = &[
     choice("dcqcn.clamp_after_bytes", SWITCH).sets(reg::CLAMP_AFTER_BYTES),
     choice("dcqcn.cut_at_period_end", SWITCH).sets(reg::CUT_AT_PERIOD_END),
     setting("dcqcn.max_rate", Kbps, reg::MAX_RATE_KBPS).zero_is("off"),
-    // The simulated core takes no time, so there is no lateness to make up for.
+    // A simulated permit is never late, so there is nothing to make up for.
     setting("pacer.credit", Nanoseconds, reg::PACER_CREDIT_NS).preset("0"),
     setting("pacer.burst", Bytes, reg::PACER_BURST_BYTES).zero_is("any").preset("any"),
     setting("cnp.window", Nanoseconds, reg::CNP_WINDOW_NS),
@@ -143,7 +154,14 @@ pub const KEYS: &[Key] = &[
     setting("cnp.focus_windows", Count, reg::FOCUS_WINDOWS).preset("8"),
     choice("cnp.carrier", &["packet", "ack"]).in_ns3("ack"),
     choice("cnp.priority", PRIORITY),
+    number("cnp.delay", Nanoseconds, 0, SECOND_NS / 100, "0"),
     number("cnp.loss", Parts(MILLION), 0, MILLION, "0"),
+    number("core.clock", Kilohertz, 1_000, 10 * MILLION, "auto")
+        .zero_is("off")
+        .or_words(&["auto"])
+        .in_ns3("off")
+        .in_htsim("off"),
+    number("core.lanes", Count, 1, 8, "1"),
     number("cache.entries", Count, Build::LEAST_CACHE as u64, Build::MOST_CACHE as u64, "none")
         .zero_is("none"),
     choice("cache.eviction", &["lru", "lfu", "random"]),
@@ -151,7 +169,10 @@ pub const KEYS: &[Key] = &[
     choice("cache.memory", SWITCH).preset("true"),
     number("cache.latency", Nanoseconds, 0, 100_000, "200ns"),
     number("cache.slack", Nanoseconds, 0, 16 * MILLION, "1ms"),
-    number("program.base_rtt", Nanoseconds, 1, MOST_DELAY_NS, "auto").zero_is("auto"),
+    number("program.base_rtt", Nanoseconds, 1, MOST_DELAY_NS, "auto")
+        .zero_is("auto")
+        .or_words(&["path", "diameter"])
+        .in_htsim("diameter"),
     program("mix.cc", and_programs!["off", "dcqcn"]),
     choice("mix.separate", SWITCH),
 ];

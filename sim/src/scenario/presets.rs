@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// The tables of the keys that a program's `profile` may set.
-const TABLES: [&str; 7] = ["packet.", "ack.", "ecn.", "switch.", "telemetry.", "cnp.", "path."];
+const TABLES: [&str; 8] = ["packet.", "transport.", "ack.", "ecn.", "switch.", "telemetry.", "cnp.", "path."];
 pub const PARAMETER: &str = "param.";
 
 impl Settings {
@@ -45,6 +45,7 @@ impl Settings {
             let key = Key::find(name).with_context(|| place.clone())?;
             let allowed = TABLES.iter().any(|table| name.starts_with(table));
             ensure!(allowed, "{place}: a program sets only keys that start with {}", TABLES.join(" "));
+            ensure!(!key.is_list(), "{place}: a program cannot set {name}, which is a list");
             let value = key.parse(text).with_context(|| place.clone())?;
             if own.iter().all(|entry| entry.key != name) {
                 self.values.insert(key.name, value);

@@ -1,141 +1,157 @@
 //! The programs of a scenario, and which flows run them.
 
-use super::{FlowPlan, Scenario, Settings};
-use crate::program::{Environment, Image, Override, Program};
+use super::paths::LongestPath;
+use super::{Scenario, Settings};
+use crate::program::{Environment, Override, Program};
 use anyhow::{Result, bail, ensure};
+use rnic_cc::isa::PROGRAMS;
+use rnic_cc_fabric::Plan;
+use rnic_cc_fabric::roce::{self, Policy};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Programs {
-    /// From number 1 on.
-    programs: Vec<Arc<Program>>,
-    /// By line rate, and then as `programs`.
-    images: BTreeMap<u64, Vec<Image>>,
+    /// That of `cc` first.
+    pub sources: Vec<Arc<Program>>,
     /// Every other flow runs `mix.cc`.
     pub mixed: bool,
-    pub base_rtt_ns: u64,
-    pub rtt_step_ns: u64,
-    pub telemetry_step_bytes: u64,
+    /// The first flow's.
+    base_rtt_ns: u64,
 }
 
 impl Programs {
-    /// Gives each flow its program, and those of `mix.cc` their priority. The images come later.
-    pub fn assign(settings: &Settings, flows: &mut [FlowPlan]) -> Result<Self> {
-        let (mixed, mut programs) = (settings.text("mix.cc") != "off", Vec::new());
-        ensure!(
-            !mixed || settings.text("cc") != "none",
-            "{} cannot be mixed with {}",
-            settings.cite("mix.cc"),
-            settings.cite("cc")
-        );
-        let numbers = ["cc", "mix.cc"].map(|key| {
-            programs.extend(settings.program(key).cloned());
-            settings.program(key).map_or(0, |_| programs.len() as u8)
-        });
-        for (index, flow) in flows.iter_mut().enumerate() {
-            let other = mixed && index % 2 == 1;
-            flow.program = numbers[usize::from(other)];
-            flow.priority = (flow.priority + u8::from(other && settings.get("mix.separate") != 0)) % 8;
+    /// Gives the transport an image for each program, line rate and base RTT, and each flow its two.
+    pub fn assign(
+        settings: &Settings,
+        plan: &Plan,
+        longest: LongestPath,
+        transport: &mut roce::Settings,
+    ) -> Result<Self> {
+        let mixed = settings.text("mix.cc") != "off";
+        let keys = &["cc", "mix.cc"][..1 + usize::from(mixed)];
+        let sources: Vec<_> = keys.iter().filter_map(|key| settings.program(key).cloned()).collect();
+        check(settings, &sources, keys, transport)?;
+        if sources.is_empty() {
+            return Ok(Self { sources, mixed, base_rtt_ns: 0 });
         }
-        ensure!(
-            programs.is_empty() || settings.given("cache.entries").is_none(),
-            "{} leaves no engine for the program {}",
-            settings.cite("cache.entries"),
-            programs[0].name
-        );
-        if let Some(program) = programs.iter().find(|program| program.has_window()) {
-            ensure!(
-                settings.get("ack.every") == 1,
-                "{} can leave the window of {} full, with no ACK to come",
-                settings.cite("ack.every"),
-                program.name
-            );
-        }
-        let known: Vec<_> = programs.iter().flat_map(|program| program.parameters()).collect();
-        if let Some(Override { name, origin, .. }) =
-            settings.overrides().iter().find(|own| !known.contains(&own.name))
-        {
-            match known[..] {
-                [] => bail!("{origin}: {} has no parameters", settings.cite("cc")),
-                _ => bail!("{origin}: there is no parameter `{name}`; there are {}", known.join(", ")),
+        let base_rtts_ns = base_rtts_ns(settings, plan, longest, PROGRAMS / sources.len());
+        let (profile, overrides, mut places) =
+            (settings.text("profile"), settings.overrides(), BTreeMap::new());
+        let programs: Vec<_> = keys.iter().map(|key| settings.program(key)).collect();
+        for (flow, &base_rtt_ns) in base_rtts_ns.iter().enumerate() {
+            let Some(program) = programs[flow % keys.len()] else {
+                transport.flow_programs.push(None);
+                continue;
+            };
+            let mut ends = [0; 2];
+            for (end, path) in ends.iter_mut().zip(plan.path(flow)) {
+                let link_kbps = plan.link(path[0]).rate_kbps;
+                let place = *places
+                    .entry((flow % keys.len(), link_kbps, base_rtt_ns))
+                    .or_insert(transport.programs.len());
+                if place == transport.programs.len() {
+                    let image = program.image(
+                        environment(plan, transport, link_kbps, base_rtt_ns),
+                        &profile,
+                        &overrides,
+                    )?;
+                    transport.programs.push(roce::Program {
+                        image,
+                        metered: program.is_metered(),
+                        windowed: program.has_window(),
+                    });
+                }
+                *end = place.try_into()?;
             }
+            transport.flow_programs.push(Some(ends));
         }
-        let telemetry_step_bytes = settings.get("telemetry.step");
-        ensure!(
-            telemetry_step_bytes.is_power_of_two(),
-            "{} is no power of two",
-            settings.cite("telemetry.step")
-        );
-        Ok(Self {
-            programs,
-            mixed,
-            telemetry_step_bytes,
-            rtt_step_ns: settings.get("ack.rtt_step"),
-            ..Self::default()
-        })
+        Ok(Self { sources, mixed, base_rtt_ns: base_rtts_ns[0] })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.programs.is_empty()
+        self.sources.is_empty()
     }
+}
 
-    pub fn any_metered(&self) -> bool {
-        self.programs.iter().any(|program| program.is_metered())
+fn check(
+    settings: &Settings,
+    programs: &[Arc<Program>],
+    keys: &[&str],
+    transport: &roce::Settings,
+) -> Result<()> {
+    ensure!(
+        keys.len() == 1 || transport.controlled,
+        "{} cannot be mixed with {}",
+        settings.cite("mix.cc"),
+        settings.cite("cc")
+    );
+    ensure!(
+        programs.is_empty() || transport.cache.is_none(),
+        "{} leaves no engine for the program {}",
+        settings.cite("cache.entries"),
+        programs[0].name
+    );
+    let unmetered =
+        keys.iter().find(|key| !settings.program(key).is_some_and(|program| program.is_metered()));
+    if let Some(key) = unmetered.filter(|_| transport.paths.policy == Policy::Selected) {
+        bail!(
+            "{} needs verdicts, and {} is no program with `on meter`",
+            settings.cite("path.policy"),
+            settings.cite(key)
+        );
     }
+    let known: Vec<_> = programs.iter().flat_map(|program| program.parameters()).collect();
+    match settings.overrides().iter().find(|own| !known.contains(&own.name)) {
+        None => Ok(()),
+        Some(Override { origin, .. }) if known.is_empty() => {
+            bail!("{origin}: {} has no parameters", settings.cite("cc"))
+        }
+        Some(Override { name, origin, .. }) => {
+            bail!("{origin}: there is no parameter `{name}`; there are {}", known.join(", "))
+        }
+    }
+}
 
-    /// `None` for 0, the DCQCN pipeline.
-    pub fn get(&self, number: u8) -> Option<&Program> {
-        self.programs.get(usize::from(number).checked_sub(1)?).map(Arc::as_ref)
+/// By flow. A base RTT is among a program's constants, so an engine holds only `most` different ones; if flows have
+/// more, each is rounded up to one of those.
+fn base_rtts_ns(settings: &Settings, plan: &Plan, longest: LongestPath, most: usize) -> Vec<u64> {
+    let own_ns = (0..plan.flows().len()).map(|flow| plan.base_rtt_ns(flow));
+    let shared_ns = match settings.text("program.base_rtt").as_str() {
+        "auto" => own_ns.max().unwrap_or(1),
+        "diameter" => longest.rtt_ns,
+        "path" => {
+            let mut all_ns: Vec<_> = own_ns.clone().collect();
+            all_ns.sort_unstable();
+            all_ns.dedup();
+            let each = all_ns.len().div_ceil(most);
+            let rounded = |rtt_ns| all_ns.partition_point(|&own| own < rtt_ns) / each * each + each - 1;
+            return own_ns.map(|rtt_ns| all_ns[rounded(rtt_ns).min(all_ns.len() - 1)]).collect();
+        }
+        _ => settings.get("program.base_rtt"),
+    };
+    vec![shared_ns; plan.flows().len()]
+}
+
+fn environment(plan: &Plan, transport: &roce::Settings, link_kbps: u64, base_rtt_ns: u64) -> Environment {
+    let parameters = transport.parameters_on(link_kbps);
+    Environment {
+        line_rate_kbps: parameters.line_rate_kbps.get(),
+        min_rate_kbps: parameters.min_rate_kbps.get(),
+        base_rtt_ns,
+        packet_bytes: plan.framing().packet_bytes().into(),
+        payload_bytes: plan.framing().payload_bytes.into(),
     }
 }
 
 impl Scenario {
-    pub(super) fn prepare_programs(&mut self, settings: &Settings) -> Result<()> {
-        if self.programs.is_empty() {
-            return Ok(());
-        }
-        let longest_ns = || self.flows.iter().map(|flow| self.round_trip_ns(flow)).max().unwrap_or(1);
-        self.programs.base_rtt_ns = settings.given("program.base_rtt").unwrap_or_else(longest_ns);
-        let (profile, overrides) = (settings.text("profile"), settings.overrides());
-        for (host, _) in self.flows_by_host() {
-            let environment = self.environment(host);
-            if !self.programs.images.contains_key(&environment.line_rate_kbps) {
-                let images = self
-                    .programs
-                    .programs
-                    .iter()
-                    .map(|program| program.image(environment, &profile, &overrides));
-                self.programs.images.insert(environment.line_rate_kbps, images.collect::<Result<_>>()?);
-            }
-        }
-        Ok(())
-    }
-
-    /// Of a full packet and its ACK, in an empty network.
-    fn round_trip_ns(&self, flow: &FlowPlan) -> u64 {
-        let crossing_ns = |path: &[u32], wire_bytes: u16| -> f64 {
-            let links = path.iter().map(|&port| self.network.wires[port as usize].link);
-            links.map(|link| link.delay_ns as f64 + f64::from(wire_bytes) * 8e6 / link.rate_kbps as f64).sum()
-        };
-        let (out, back) = self.path(flow);
-        let packet_bytes = self.payload_bytes + self.overhead_bytes;
-        (crossing_ns(out, packet_bytes) + crossing_ns(back, self.acks.wire_bytes)).ceil() as u64
-    }
-
-    pub fn environment(&self, host: usize) -> Environment {
-        let parameters = self.parameters(host);
-        Environment {
-            line_rate_kbps: parameters.line_rate_kbps.get(),
-            min_rate_kbps: parameters.min_rate_kbps.get(),
-            base_rtt_ns: self.programs.base_rtt_ns,
-            packet_bytes: (self.payload_bytes + self.overhead_bytes).into(),
-            payload_bytes: self.payload_bytes.into(),
-        }
-    }
-
-    /// What the engine of a host with flows is loaded with, from program 1 on.
-    pub fn images(&self, host: usize) -> &[Image] {
-        self.programs.images.get(&self.parameters(host).line_rate_kbps.get()).map_or(&[], Vec::as_slice)
+    /// Of the first flow's sender.
+    pub fn environment(&self) -> Environment {
+        environment(
+            &self.plan,
+            &self.transport,
+            self.parameters(0).line_rate_kbps.get(),
+            self.programs.base_rtt_ns,
+        )
     }
 }

@@ -1,6 +1,6 @@
 //! A value for every key, laid down in order: defaults, a file, then the command line.
 
-use super::key::Key;
+use super::key::{Key, PEERS};
 use super::keys::KEYS;
 use super::presets::PARAMETER;
 use super::text::TextFile;
@@ -32,6 +32,8 @@ pub struct Settings {
     /// Where each key that is not at its default was set, for messages.
     pub(super) origins: BTreeMap<&'static str, String>,
     pub(super) files: BTreeMap<&'static str, Arc<TextFile>>,
+    /// The items of each key that is a list, between single spaces.
+    lists: BTreeMap<&'static str, String>,
     /// By the key that names each.
     pub(super) programs: BTreeMap<&'static str, Arc<Program>>,
     /// Those of the programs that were set, by name.
@@ -44,8 +46,8 @@ impl Default for Settings {
     fn default() -> Self {
         let preset = |key: &Key| Some((key.name, key.parse(key.default?).expect("defaults are valid")));
         let values = KEYS.iter().filter_map(preset).collect();
-        let (origins, files, programs, parameters, preset_keys) = Default::default();
-        let mut settings = Self { values, origins, files, programs, parameters, preset_keys };
+        let (origins, files, lists, programs, parameters, preset_keys) = Default::default();
+        let mut settings = Self { values, origins, files, lists, programs, parameters, preset_keys };
         settings.load_profile();
         settings
     }
@@ -55,10 +57,16 @@ impl Settings {
     /// Sets keys, and reads the files that they name, from `directory`. What a profile or a file
     /// brings along replaces the values of earlier layers but not of this one.
     pub fn layer(&mut self, entries: &[Entry], directory: &Path) -> Result<()> {
-        let (parameters, entries): (Vec<_>, Vec<_>) =
+        let (parameters, mut entries): (Vec<_>, Vec<_>) =
             entries.iter().cloned().partition(|entry| entry.key.starts_with(PARAMETER));
         self.parameters
             .extend(parameters.into_iter().map(|entry| (entry.key[PARAMETER.len()..].to_lowercase(), entry)));
+        // htsim has no DCQCN, so its profile brings its own algorithm unless one was chosen.
+        let htsim = entries
+            .iter()
+            .find(|entry| entry.key == "profile" && entry.text.trim().eq_ignore_ascii_case(PEERS[1]));
+        let unchosen = self.text("cc") == "dcqcn" && entries.iter().all(|entry| entry.key != "cc");
+        entries.extend(htsim.filter(|_| unchosen).map(|entry| Entry::new("cc", "nscc", &entry.origin)));
         let keys = entries.iter().map(|entry| Key::find(&entry.key).with_context(|| entry.origin.clone()));
         let mut keyed: Vec<_> = keys.collect::<Result<Vec<_>>>()?.into_iter().zip(&entries).collect();
         keyed.sort_by_key(|(key, entry)| key.name != "profile" && key.file_implies(&entry.text).is_none());
@@ -86,20 +94,26 @@ impl Settings {
         self.values.insert(key.name, key.parse(text).with_context(|| origin.to_owned())?);
         self.origins.insert(key.name, origin.to_owned());
         self.files.remove(key.name);
+        self.lists.remove(key.name);
+        if key.is_list() && self.get(key.name) != 0 {
+            let items = text
+                .split(|c: char| c.is_whitespace() || ",;[]\"'\\".contains(c))
+                .filter(|item| !item.is_empty());
+            let items = items.collect::<Vec<_>>().join(" ");
+            ensure!(!items.is_empty(), "{origin}: {} takes {}, not {text:?}", key.name, key.range());
+            self.lists.insert(key.name, items);
+        }
         Ok(())
     }
 
     pub(super) fn load_profile(&mut self) {
         let name = self.text("profile");
-        let &profile =
-            Profile::ALL.iter().find(|profile| profile.name() == name).expect("the key lists profiles");
+        let profile = Profile::ALL.iter().copied().find(|profile| profile.name() == name).unwrap_or_default();
+        let peer = PEERS.iter().position(|&peer| peer == name);
         let registers: Vec<_> = profile.parameters().values().collect();
         for key in KEYS {
-            let text = match key.ns3 {
-                Some(text) if profile == Profile::HpccNs3 => Some(text),
-                Some(_) if !self.origins.contains_key(key.name) => key.default,
-                _ => None,
-            };
+            let unset = key.default.filter(|_| key.has_peer() && !self.origins.contains_key(key.name));
+            let text = peer.and_then(|peer| key.peers[peer]).or(unset);
             let register = key.register.filter(|_| key.default.is_none());
             let preset = registers.iter().find(|(own, _)| Some(*own) == register);
             let value = text.map(|text| key.parse(text).expect("presets are valid"));
@@ -112,7 +126,7 @@ impl Settings {
 
     /// Whether the key has the profile's value because nothing set it.
     pub(super) fn follows_profile(&self, key: &Key) -> bool {
-        (key.default.is_none() || key.ns3.is_some() || self.preset_keys.contains(&key.name))
+        (key.default.is_none() || key.has_peer() || self.preset_keys.contains(&key.name))
             && self.origin(key.name).is_none()
     }
 
@@ -133,7 +147,18 @@ impl Settings {
 
     /// As a user would write it. Panics if `name` is no key.
     pub fn text(&self, name: &str) -> String {
-        Key::find(name).expect("the program names only its own keys").show(self.get(name))
+        let shown = || Key::find(name).expect("the program names only its own keys").show(self.get(name));
+        self.lists.get(name).cloned().unwrap_or_else(shown)
+    }
+
+    /// The items of a key that is a list.
+    pub(super) fn list(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.lists.get(name).into_iter().flat_map(|items| items.split(' '))
+    }
+
+    /// Whether a user or a program has given the key its value.
+    pub(super) fn is_set(&self, name: &str) -> bool {
+        self.origin(name).is_some() || self.preset_keys.contains(&name)
     }
 
     pub fn file(&self, name: &str) -> Option<&TextFile> {
@@ -143,12 +168,6 @@ impl Settings {
     /// The text of each file that a key names, under the name that [`to_toml`](Self::to_toml) gives it.
     pub fn copies(&self) -> impl Iterator<Item = (String, &str)> {
         self.files.iter().map(|(name, file)| (self.text(name), file.text.as_str()))
-    }
-
-    pub(super) fn ensure_order(&self, lesser: &str, greater: &str) -> Result<()> {
-        let (low, high) = (self.get(lesser), self.get(greater));
-        ensure!(low <= high, "{} is above {}", self.cite(lesser), self.cite(greater));
-        Ok(())
     }
 
     /// A key with its value and its origin.

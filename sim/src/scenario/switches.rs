@@ -1,106 +1,119 @@
-//! How switches mark, and how each divides its buffer.
+//! How switches mark and trim, and how each divides its buffer.
 
 use super::Settings;
-use crate::network::{Link, Network};
-use crate::units::{MILLION, Unit::Bytes};
-use anyhow::{Context, Result, ensure};
+use super::keys::TERABYTE;
+use super::paths::LongestPath;
+use crate::units::MILLION;
+use crate::units::Unit::{Bytes, Kbps, Parts};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rnic_cc_fabric::flow_control::{BufferError, BufferSettings, Credits, SharedBuffer};
+use rnic_cc_fabric::{Ecn, Marking, Plan, Switching};
 
-/// With PFC, each port and priority has this much to itself.
-pub const RESERVE_BYTES: u64 = 4_096;
-pub const PAUSE_FRAME_BYTES: u16 = 64;
-/// What `switch.buffer = "auto"` leaves to be shared.
-const AUTO_SHARED_BYTES: u64 = 32 << 20;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Ecn {
-    pub kmin_bytes: u64,
-    pub kmax_bytes: u64,
-    pub pmax: f64,
+pub fn switching(settings: &Settings, plan: &Plan, longest: LongestPath) -> Result<Switching> {
+    let packet_bytes = u64::from(plan.framing().packet_bytes());
+    let threshold = |key, fifths: u64| match settings.text(key).as_str() {
+        "auto" => (longest.bdp_packets * fifths).div_ceil(5) * packet_bytes,
+        _ => settings.get(key),
+    };
+    let pmax = settings.get("ecn.pmax") as f64 / MILLION as f64;
+    let ecn = Ecn { kmin_bytes: threshold("ecn.kmin", 1), kmax_bytes: threshold("ecn.kmax", 4), pmax };
+    ensure!(
+        ecn.kmin_bytes <= ecn.kmax_bytes,
+        "{} is above {}",
+        settings.cite("ecn.kmin"),
+        settings.cite("ecn.kmax")
+    );
+    let marking = Marking {
+        ecn,
+        at_rate_kbps: settings.given("ecn.at_rate"),
+        by_rate: settings
+            .list("ecn.by_rate")
+            .map(thresholds)
+            .collect::<Result<_>>()
+            .with_context(|| settings.cite("ecn.by_rate"))?,
+        victims: settings.get("ecn.victims") != 0,
+        last_hop: settings.get("ecn.last_hop") != 0,
+    };
+    let telemetry_step_bytes = settings.get("telemetry.step");
+    ensure!(telemetry_step_bytes.is_power_of_two(), "{} is no power of two", settings.cite("telemetry.step"));
+    Ok(Switching {
+        marking: (settings.text("cc") != "none").then_some(marking),
+        trim_bytes: match settings.text("switch.trim").as_str() {
+            // One packet of the product is the one that is being sent.
+            "bdp" => Some((longest.bdp_packets - 1).max(1) * packet_bytes),
+            _ => settings.given("switch.trim"),
+        },
+        telemetry_step_bytes,
+        stamp_bytes: settings.get("telemetry.bytes") as u16,
+        whole_ns: settings.get("link.whole_ns") != 0,
+    })
 }
 
+/// One item of `ecn.by_rate`.
+fn thresholds(item: &str) -> Result<(u64, Ecn)> {
+    let [rate, kmin, kmax, pmax] = item.split(':').collect::<Vec<_>>()[..] else {
+        bail!("expected RATE:KMIN:KMAX:PMAX, such as 100Gbps:400KB:1.6MB:20%, not {item:?}")
+    };
+    let (kmin_bytes, kmax_bytes, parts) =
+        (Bytes.parse(kmin)?, Bytes.parse(kmax)?, Parts(MILLION).parse(pmax)?);
+    ensure!(
+        kmin_bytes <= kmax_bytes && kmax_bytes <= TERABYTE,
+        "in {item}, Kmin is above Kmax or Kmax above 1TB"
+    );
+    ensure!(parts <= MILLION, "in {item}, Pmax is above 100%");
+    Ok((Kbps.parse(rate)?, Ecn { kmin_bytes, kmax_bytes, pmax: parts as f64 / MILLION as f64 }))
+}
+
+/// Empty ones.
 #[derive(Clone, Debug)]
-pub struct Switches {
-    pub pfc: bool,
-    /// Whether a port marks while it is itself held back.
-    pub victims_mark: bool,
-    /// The part of the buffer that all ports share, by node.
-    pub shared_bytes: Vec<u64>,
-    ecn: Ecn,
-    ecn_rate_kbps: Option<u64>,
-    /// In 1,024ths.
-    alpha: u64,
-    host_rate_kbps: u64,
-    headroom_bytes: Option<u64>,
-    longest_packet_bytes: u64,
+pub enum Buffers {
+    Shared(SharedBuffer),
+    Credits(Credits),
 }
 
-impl Switches {
-    pub fn new(settings: &Settings, network: &Network, priorities: usize) -> Result<Self> {
-        settings.ensure_order("ecn.kmin", "ecn.kmax")?;
-        let full_packet_bytes = settings.get("packet.payload") + settings.get("packet.overhead");
-        let mut switches = Self {
-            pfc: settings.get("switch.pfc") != 0 && settings.text("link.kind") == "ethernet",
-            victims_mark: settings.get("ecn.victims") != 0,
-            shared_bytes: vec![0; network.is_switch.len()],
-            ecn: Ecn {
-                kmin_bytes: settings.get("ecn.kmin"),
-                kmax_bytes: settings.get("ecn.kmax"),
-                pmax: settings.get("ecn.pmax") as f64 / MILLION as f64,
-            },
-            ecn_rate_kbps: settings.given("ecn.at_rate"),
-            alpha: settings.get("switch.alpha"),
-            host_rate_kbps: network.least_line_rate_kbps().unwrap_or(1),
-            headroom_bytes: settings.given("switch.headroom"),
-            longest_packet_bytes: full_packet_bytes.max(settings.get("ack.bytes")),
-        };
-        for node in (0..network.is_switch.len()).filter(|&node| network.is_switch[node]) {
-            let mut private_bytes = 0;
-            for wire in network.wires_of(node).filter(|_| switches.pfc) {
-                let least_bytes = switches.least_headroom_bytes(wire.link);
-                ensure!(
-                    switches.headroom_bytes(wire.link) >= least_bytes,
-                    "{} would lose packets: the link between {node} and {} needs {}",
-                    settings.cite("switch.headroom"),
-                    wire.to,
-                    Bytes.show(least_bytes)
-                );
-                private_bytes += (switches.headroom_bytes(wire.link) + RESERVE_BYTES) * priorities as u64;
-            }
-            let buffer_bytes = settings.given("switch.buffer").unwrap_or(private_bytes + AUTO_SHARED_BYTES);
-            switches.shared_bytes[node] = buffer_bytes.checked_sub(private_bytes).with_context(|| {
-                format!(
-                    "{} is too small: the {} ports of switch {node} need {} for their PFC headroom and reserve",
-                    settings.cite("switch.buffer"),
-                    network.ports[node].len(),
-                    Bytes.show(private_bytes)
-                )
-            })?;
+impl Buffers {
+    /// `lanes` are those of InfiniBand links.
+    pub fn new(settings: &Settings, plan: &Plan, lanes: Option<usize>) -> Result<Self> {
+        let growth_bytes = Switching::MOST_STAMPS as u16 * settings.get("telemetry.bytes") as u16;
+        if let Some(lanes) = lanes {
+            let [trim, kind, buffer] =
+                ["switch.trim", "link.kind", "link.lane_buffer"].map(|key| settings.cite(key));
+            ensure!(settings.given("switch.trim").is_none(), "{trim} does not work with {kind}");
+            let longest_bytes = plan.framing().packet_bytes() + growth_bytes;
+            let credits = Credits::new(plan, lanes, settings.given("link.lane_buffer"), longest_bytes);
+            let room = Bytes.show(Credits::room_bytes(longest_bytes));
+            return credits
+                .map(Self::Credits)
+                .with_context(|| format!("{buffer} has no room for a packet, which takes {room}"));
         }
-        Ok(switches)
+        let mut chosen = 0;
+        for item in settings.list("switch.pfc_priorities") {
+            let priority = item.parse::<u8>().ok().filter(|&priority| priority < 8);
+            let cause =
+                || format!("{}: a priority is 0 to 7, not {item:?}", settings.cite("switch.pfc_priorities"));
+            chosen |= 1 << priority.with_context(cause)?;
+        }
+        let buffer = BufferSettings {
+            pfc_priorities: settings
+                .given("switch.pfc")
+                .map_or(0, |_| if chosen == 0 { u8::MAX } else { chosen }),
+            buffer_bytes: settings.given("switch.buffer"),
+            alpha: settings.get("switch.alpha"),
+            headroom_bytes: settings.given("switch.headroom"),
+            growth_bytes,
+        };
+        SharedBuffer::new(plan, buffer).map(Self::Shared).map_err(|error| match error {
+            BufferError::Headroom { ends: [a, b], needed_bytes } => anyhow!(
+                "{} would lose packets: the link between {a} and {b} needs {}",
+                settings.cite("switch.headroom"),
+                Bytes.show(needed_bytes)
+            ),
+            BufferError::Size { node, needed_bytes } => anyhow!(
+                "{} is too small: the {} ports of switch {node} need {} for their PFC headroom and reserve",
+                settings.cite("switch.buffer"),
+                plan.network().ports[node].len(),
+                Bytes.show(needed_bytes)
+            ),
+        })
     }
-
-    pub fn ecn(&self, link: Link) -> Ecn {
-        let scale = self.ecn_rate_kbps.map_or(1.0, |rate_kbps| link.rate_kbps as f64 / rate_kbps as f64);
-        let scaled = |bytes: u64| (bytes as f64 * scale) as u64;
-        Ecn { kmin_bytes: scaled(self.ecn.kmin_bytes), kmax_bytes: scaled(self.ecn.kmax_bytes), ..self.ecn }
-    }
-
-    /// The share of the free buffer that a port may take, in 1,024ths: more on links faster than the hosts'.
-    pub fn alpha(&self, link: Link) -> u64 {
-        (self.alpha * link.rate_kbps / self.host_rate_kbps).clamp(self.alpha, 1_024)
-    }
-
-    pub fn headroom_bytes(&self, link: Link) -> u64 {
-        self.headroom_bytes.unwrap_or(self.least_headroom_bytes(link).max(3 * bytes_on(link)))
-    }
-
-    /// What can arrive once a pause is due: a round trip's worth, the packet that caused it, one that
-    /// holds up the pause, one begun at each end, and the frames that pause or resume every priority.
-    fn least_headroom_bytes(&self, link: Link) -> u64 {
-        2 * bytes_on(link) + 4 * self.longest_packet_bytes + 16 * u64::from(PAUSE_FRAME_BYTES)
-    }
-}
-
-pub fn bytes_on(link: Link) -> u64 {
-    (link.rate_kbps * link.delay_ns).div_ceil(8 * MILLION)
 }

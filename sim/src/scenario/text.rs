@@ -17,6 +17,7 @@ pub struct TextFile {
 }
 
 /// A line that holds more than a comment.
+#[derive(Clone)]
 pub struct Line<'a> {
     file: &'a str,
     pub number: usize,

@@ -1,17 +1,20 @@
 //! The network of a scenario: a built-in shape, or a topology file.
 
-use super::Settings;
 use super::keys::{MOST_DELAY_NS, MOST_LINK_KBPS};
 use super::text::{Line, TextFile};
-use crate::network::{Link, MOST_HOSTS, MOST_LINKS, MOST_SWITCHES, Network, Shape};
+use super::{Settings, htsim};
 use crate::units::{MILLION, Unit};
 use anyhow::{Context, Result, ensure};
-use rnic_cc::registers::LINE_RATE_KBPS;
+use rnic_cc_fabric::topology::{Dragonfly, Link, Network, Shape};
 
+pub const MOST_HOSTS: usize = 16_384;
+pub const MOST_SWITCHES: usize = 4_096;
+pub const MOST_LINKS: usize = 131_072;
+const LEAST_LINK_KBPS: u64 = 1_000;
 const STAR_SENDERS: u64 = 4;
 const HEADING: &str = "nodes switches links";
 
-pub fn build(settings: &Settings) -> Result<Network> {
+pub fn build(settings: &Settings) -> Result<(Network, Option<Dragonfly>)> {
     let count = |key| settings.get(key) as usize;
     let link = Link {
         rate_kbps: settings.get("link.rate"),
@@ -19,12 +22,12 @@ pub fn build(settings: &Settings) -> Result<Network> {
         loss: settings.get("link.loss") as f64 / MILLION as f64,
     };
     let uplink = Link { rate_kbps: settings.given("link.uplink_rate").unwrap_or(link.rate_kbps), ..link };
-    match settings.text("topology.kind").as_str() {
+    let network = match settings.text("topology.kind").as_str() {
         "star" => {
             let senders = settings.given("traffic.senders").unwrap_or(STAR_SENDERS) as usize;
             let receiver =
                 matches!(settings.text("traffic.pattern").as_str(), "incast" | "messages" | "file");
-            Ok(Network::star(senders + usize::from(receiver), link))
+            Network::star(senders + usize::from(receiver), link)
         }
         "leaf-spine" => {
             let keys = ["topology.leaves", "topology.spines", "topology.hosts_per_leaf"];
@@ -34,11 +37,11 @@ pub fn build(settings: &Settings) -> Result<Network> {
                 "{} make more than {MOST_HOSTS} hosts or {MOST_LINKS} links",
                 keys.map(|key| settings.cite(key)).join(", ")
             );
-            Ok(Network::leaf_spine(leaves, spines, each, link, uplink))
+            Network::leaf_spine(leaves, spines, each, link, uplink)
         }
         "fat-tree" => {
             ensure!(count("topology.k").is_multiple_of(2), "{} is odd", settings.cite("topology.k"));
-            Ok(Network::fat_tree(count("topology.k"), link, uplink))
+            Network::fat_tree(count("topology.k"), link, uplink)
         }
         "dragonfly" => {
             let keys = [
@@ -57,16 +60,17 @@ pub fn build(settings: &Settings) -> Result<Network> {
                 "{} make more than {MOST_HOSTS} hosts, {MOST_SWITCHES} switches or {MOST_LINKS} links",
                 keys.map(|key| settings.cite(key)).join(", ")
             );
-            Ok(Network::dragonfly(shape, link, uplink))
+            let (network, dragonfly) = Network::dragonfly(shape, link, uplink);
+            return Ok((network, Some(dragonfly)));
         }
         _ => {
             let file = settings.file("topology.file");
-            read(
-                file.with_context(|| format!("{} needs topology.file", settings.cite("topology.kind")))?,
-                link.loss,
-            )
+            let file =
+                file.with_context(|| format!("{} needs topology.file", settings.cite("topology.kind")))?;
+            if htsim::recognises(file) { htsim::network(file, link.loss)? } else { read(file, link.loss)? }
         }
-    }
+    };
+    Ok((network, None))
 }
 
 /// The file and the line that say how many nodes there are, if the topology is a file's.
@@ -132,14 +136,9 @@ fn connect(network: &mut Network, line: &Line, loss: f64) -> Result<()> {
         let range = || format!("{name} takes {} to {}, not {text}", unit.show(least), unit.show(most));
         Some(value).filter(|value| (least..=most).contains(value)).ok_or_else(|| line.error(range()))
     };
-    let line_rate = LINE_RATE_KBPS.setting.expect("the register is writable");
-    let (name, most_kbps) = match network.is_switch[a] && network.is_switch[b] {
-        true => ("a link between switches", MOST_LINK_KBPS),
-        false => ("a host's link", line_rate.most.into()),
-    };
     let own_loss = line.decimal("the error rate", error_rate, 1.0)?;
     let link = Link {
-        rate_kbps: quantity(name, Unit::Kbps, rate, line_rate.least.into(), most_kbps)?,
+        rate_kbps: quantity("a link", Unit::Kbps, rate, LEAST_LINK_KBPS, MOST_LINK_KBPS)?,
         delay_ns: quantity("the delay", Unit::Nanoseconds, delay, 0, MOST_DELAY_NS)?,
         loss: if own_loss > 0.0 { own_loss } else { loss },
     };

@@ -1,72 +1,74 @@
 //! The flows of a scenario: a built-in pattern, or a flow file.
 
 use super::keys::{MOST_DURATION_NS, MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
-use super::paths::{FIRST_UDP_PORT, ROCE_PORT, Spreading, UDP_PORTS};
+use super::paths::Forwarding;
 use super::text::TextFile;
-use super::{FlowPlan, Settings, access, arrivals, topology};
-use crate::network::{Address, MOST_HOPS, Network, Routes};
-use crate::random::{Purpose, Random};
+use super::{Settings, access, arrivals, htsim, topology};
 use crate::units::MILLION;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
+use rnic_cc_fabric::random::{Purpose, Random};
+use rnic_cc_fabric::routing::{FIRST_UDP_PORT, Routing, UDP_PORTS};
+use rnic_cc_fabric::topology::Network;
+use rnic_cc_fabric::workload::{Milestone, Trigger, Triggers};
+use rnic_cc_fabric::{Flow, Framing, Plan};
 use std::collections::HashMap;
 
-/// The priority that usually carries RoCE.
-const PRIORITY: u8 = 3;
 /// In a flow file, source ports count from here for each pair of hosts.
 const FIRST_SOURCE_PORT: u16 = 10_000;
 
-/// Gathers flows, and finds their paths.
-pub struct Traffic<'a> {
-    pub flows: Vec<FlowPlan>,
-    pub paths: Vec<u32>,
-    pub posts: Vec<Vec<u32>>,
-    network: &'a Network,
-    spreading: Spreading,
-    routes: Routes<'a>,
+/// Gathers flows, and what they wait for.
+pub struct Traffic {
+    pub plan: Plan,
+    pub triggers: Triggers,
+    routing: Box<dyn Routing>,
     random: Random,
+    /// Every other flow takes the next priority.
+    separates: bool,
 }
 
-impl<'a> Traffic<'a> {
-    pub fn new(settings: &Settings, network: &'a Network, spreading: Spreading) -> Result<Self> {
+impl Traffic {
+    pub fn new(settings: &Settings, network: Network, forwarding: &Forwarding) -> Result<Self> {
+        let [payload_bytes, overhead_bytes, ack_bytes] =
+            ["packet.payload", "packet.overhead", "ack.bytes"].map(|key| settings.get(key) as u16);
         let mut traffic = Self {
-            flows: Vec::new(),
-            paths: Vec::new(),
-            posts: Vec::new(),
-            network,
-            spreading,
-            routes: Routes::new(network),
+            routing: forwarding.tables(&network),
+            plan: Plan::new(network, Framing { payload_bytes, overhead_bytes, ack_bytes }),
+            triggers: Triggers::default(),
             random: Random::new(settings.get("seed"), Purpose::Traffic),
+            separates: settings.text("mix.cc") != "off" && settings.get("mix.separate") != 0,
         };
         if settings.text("traffic.pattern") == "file" {
             let missing = || format!("{} needs traffic.file", settings.cite("traffic.pattern"));
-            traffic.read(settings.file("traffic.file").with_context(missing)?)?;
+            let file = settings.file("traffic.file").with_context(missing)?;
+            if htsim::recognises(file) {
+                htsim::read_matrix(file, &mut traffic)?
+            } else {
+                traffic.read(file)?
+            }
             return Ok(traffic);
         }
-        for flow in traffic.pattern(settings)? {
-            // A NIC draws the source port, and with it the path.
-            let udp_ports = [FIRST_UDP_PORT + traffic.random.below(UDP_PORTS) as u16, ROCE_PORT];
+        for flow in traffic.pattern(settings, forwarding)? {
             traffic
-                .add(flow, udp_ports)
+                .add_on_any_path(flow)
                 .with_context(|| topology::heading_place(settings).unwrap_or_default())?;
         }
         Ok(traffic)
     }
 
-    fn add(&mut self, flow: FlowPlan, [src_port, dst_port]: [u16; 2]) -> Result<()> {
-        let (FlowPlan { src, dst, .. }, first) = (flow, self.paths.len());
-        let out = self.spreading.address(self.network, [src_port, dst_port]);
-        let back = if self.spreading.lids { out } else { Address::Udp([dst_port, src_port]) };
-        (self.routes.append(&mut self.paths, src, dst, out))
-            .and_then(|()| self.routes.append(&mut self.paths, dst, src, back))
-            .ok_or_else(|| anyhow!("host {src} has no route to host {dst} (of at most {MOST_HOPS} links)"))?;
-        let hops = (self.paths.len() - first) / 2;
-        self.flows.push(FlowPlan { first_step: first as u32, hops: hops as u8, ..flow });
-        Ok(())
+    fn add(&mut self, flow: Flow) -> Result<()> {
+        let priority = (flow.priority + u8::from(self.separates && self.plan.flows().len() % 2 == 1)) % 8;
+        self.plan.add(&mut *self.routing, Flow { priority, ..flow }).map(drop)
     }
 
-    fn pattern(&mut self, settings: &Settings) -> Result<Vec<FlowPlan>> {
+    /// A NIC draws the source port, and with it the path.
+    pub fn add_on_any_path(&mut self, mut flow: Flow) -> Result<()> {
+        flow.udp_ports[0] = FIRST_UDP_PORT + self.random.below(UDP_PORTS) as u16;
+        self.add(flow)
+    }
+
+    fn pattern(&mut self, settings: &Settings, forwarding: &Forwarding) -> Result<Vec<Flow>> {
         let pattern = settings.text("traffic.pattern");
-        let mut hosts: Vec<_> = self.network.hosts().collect();
+        let mut hosts: Vec<_> = self.plan.network().hosts().collect();
         let receiver = if matches!(pattern.as_str(), "incast" | "messages") { hosts.pop() } else { None };
         let count = settings.given("traffic.senders").map_or(hosts.len(), |count| count as usize);
         let senders = settings.cite("traffic.senders");
@@ -93,14 +95,18 @@ impl<'a> Traffic<'a> {
                 let flows = count * (count - 1);
                 ensure!(flows <= MOST_FLOWS, "all-to-all on {count} hosts is more than {MOST_FLOWS} flows");
                 let load = settings.get("traffic.load") as f64 / MILLION as f64;
-                let rate_kbps = load * self.network.least_line_rate_kbps().unwrap_or(1) as f64;
+                let rate_kbps = load
+                    * arrivals::capacities_kbps(self.plan.network(), &hosts).into_iter().min().unwrap_or(1)
+                        as f64;
                 let shifted = settings.text("traffic.schedule") == "shifted";
                 let gap_ns = if shifted { bytes as f64 * 8e6 / rate_kbps } else { 0.0 };
                 let flows = places.flat_map(|place| (1..count).map(move |ahead| (place, ahead)));
                 let flows = flows.map(|(place, ahead)| {
                     let flow = from(place, hosts[(place + ahead) % count]);
-                    FlowPlan {
-                        start_ns: flow.start_ns.saturating_add(((ahead - 1) as f64 * gap_ns) as u64),
+                    Flow {
+                        start_ns: flow
+                            .start_ns
+                            .map(|start_ns| start_ns.saturating_add(((ahead - 1) as f64 * gap_ns) as u64)),
                         ..flow
                     }
                 });
@@ -110,20 +116,18 @@ impl<'a> Traffic<'a> {
                 let messages = 2 * (count as u32 - 1);
                 let bytes = bytes.div_ceil(count as u64) * u64::from(messages);
                 let ring = places.map(|place| (place, (place + 1) % count));
-                ring.map(|(place, next)| FlowPlan {
-                    bytes,
-                    messages,
-                    feeds: Some(next as u32),
-                    ..from(place, hosts[next])
-                })
-                .collect()
+                for (place, next) in ring.clone() {
+                    self.triggers
+                        .add(Trigger::new(vec![next as u32]), [(place as u32, Milestone::Delivered)])?;
+                }
+                ring.map(|(place, next)| Flow { bytes, messages, ..from(place, hosts[next]) }).collect()
             }
-            _ => arrivals::poisson(settings, self.network, &hosts, &mut self.random)?,
+            _ => arrivals::poisson(settings, self.plan.network(), forwarding, &hosts, &mut self.random)?,
         })
     }
 
     /// A flow for each QP that has messages.
-    fn messages(&mut self, settings: &Settings, senders: &[usize], receiver: usize) -> Result<Vec<FlowPlan>> {
+    fn messages(&mut self, settings: &Settings, senders: &[usize], receiver: usize) -> Result<Vec<Flow>> {
         let [qps, messages] = ["traffic.qps", "traffic.messages"].map(|key| settings.get(key) as usize);
         let bytes = settings.get("traffic.bytes");
         let [cite_qps, cite_messages] = ["traffic.qps", "traffic.messages"].map(|key| settings.cite(key));
@@ -143,18 +147,27 @@ impl<'a> Traffic<'a> {
             settings.cite("traffic.bytes")
         );
         let mut flows = Vec::new();
-        for (poster, &sender) in (0..).zip(senders) {
+        for &sender in senders {
+            let first = flows.len() as u32;
             let sequence =
                 access::sequence(&settings.text("traffic.access"), qps, messages, &mut self.random);
             let mut counts = vec![0; qps];
             sequence.iter().for_each(|&qp| counts[qp] += 1);
             let flow_of_qp = counts.into_iter().map(|messages: u32| {
                 let plan = flow(sender, receiver, bytes * u64::from(messages), 0);
-                flows.extend((messages > 0).then_some(FlowPlan { messages, poster: Some(poster), ..plan }));
+                flows.extend((messages > 0).then_some(Flow { messages, ready_messages: 0, ..plan }));
                 flows.len().saturating_sub(1) as u32
             });
             let flow_of_qp: Vec<_> = flow_of_qp.collect();
-            self.posts.push(sequence.into_iter().map(|qp| flow_of_qp[qp]).collect());
+            // Each message that is acknowledged makes room for the sender's next.
+            let targets = sequence.into_iter().map(|qp| flow_of_qp[qp]).collect();
+            let queue = Trigger {
+                one_at_a_time: true,
+                head_start: settings.get("traffic.depth") as u32,
+                ..Trigger::new(targets)
+            };
+            self.triggers
+                .add(queue, (first..flows.len() as u32).map(|flow| (flow, Milestone::Acknowledged)))?;
         }
         Ok(flows)
     }
@@ -165,12 +178,12 @@ impl<'a> Traffic<'a> {
         let [count] = heading.columns("count")?;
         let count = heading.whole("the count of flows", count, 1..=MOST_FLOWS as u64)? as usize;
         let mut flows_of_pair = HashMap::new();
-        let network = self.network;
+        let is_switch = self.plan.network().is_switch.clone();
         heading.rows(count, "flows", lines, |line| {
             let [src, dst, priority, dst_port, bytes, start] =
                 line.columns("src dst priority dport bytes start_seconds")?;
-            let host = |text| match topology::node(line, text, network.is_switch.len())? {
-                node if network.is_switch[node] => Err(line.error(format_args!("node {node} is a switch"))),
+            let host = |text| match topology::node(line, text, is_switch.len())? {
+                node if is_switch[node] => Err(line.error(format_args!("node {node} is a switch"))),
                 node => Ok(node),
             };
             let (src, dst) = (host(src)?, host(dst)?);
@@ -184,24 +197,16 @@ impl<'a> Traffic<'a> {
             let earlier: &mut u16 = flows_of_pair.entry((src, dst)).or_default();
             let src_port = FIRST_SOURCE_PORT.wrapping_add(*earlier);
             *earlier = earlier.wrapping_add(1);
-            let plan = FlowPlan { priority, ..flow(src, dst, bytes, (start_s * 1e9).round() as u64) };
-            self.add(plan, [src_port, dst_port]).map_err(|error| line.error(error))
+            let plan = Flow {
+                priority,
+                udp_ports: [src_port, dst_port],
+                ..flow(src, dst, bytes, (start_s * 1e9).round() as u64)
+            };
+            self.add(plan).map_err(|error| line.error(error))
         })
     }
 }
 
-pub fn flow(src: usize, dst: usize, bytes: u64, start_ns: u64) -> FlowPlan {
-    FlowPlan {
-        src,
-        dst,
-        bytes,
-        start_ns,
-        priority: PRIORITY,
-        program: 0,
-        messages: 1,
-        feeds: None,
-        poster: None,
-        first_step: 0,
-        hops: 0,
-    }
+pub fn flow(src: usize, dst: usize, bytes: u64, start_ns: u64) -> Flow {
+    Flow { start_ns: Some(start_ns), ..Flow::new(src, dst, bytes) }
 }

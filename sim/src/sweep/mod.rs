@@ -83,7 +83,7 @@ impl Batch {
             let (scenario, nic) = grid.job(index)?;
             let outcome = simulate(&scenario, nic, None, |_| ())?;
             bar.inc(1);
-            store.write_run(&grid.plan.runs[index], &Summary::new(&outcome, nic.name()))
+            store.write_run(&grid.plan.runs[index], &Summary::new(&scenario, &outcome, nic.name()))
         };
         pool.install(|| {
             to_do.iter().par_bridge().try_for_each(|&index| {

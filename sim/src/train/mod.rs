@@ -7,13 +7,14 @@ mod policy;
 mod report;
 
 use crate::console;
-use crate::fabric::{Fabric, PS_PER_NS, jain_index};
-use crate::model::ModelNic;
-use crate::random::{Purpose, Random};
 use crate::scenario::{Entry, Scenario, Settings};
 use anyhow::Result;
 use policy::Policy;
 pub use report::publication;
+use rnic_cc_fabric::random::{Purpose, Random};
+use rnic_cc_fabric::roce::Roce;
+use rnic_cc_fabric::stats::jain_index;
+use rnic_cc_fabric::{Fabric, PS_PER_NS, Simulation};
 use std::path::Path;
 
 const SENDERS: [u64; 5] = [2, 4, 8, 16, 32];
@@ -59,7 +60,9 @@ pub fn learn(rounds: u32, seed: u64) -> Result<Training> {
         let step = FIRST_STEP * (1.0 - f64::from(round) / f64::from(rounds)).max(0.1);
         let mut trainer = Trainer::new(&scenario, &mut policy, &mut random, step);
         let tick_ps = trainer.tick_ns * PS_PER_NS;
-        Fabric::with_model(&scenario)?.run_tuned(tick_ps, |fabric| trainer.tick(fabric))?;
+        let simulation = Simulation::new(&scenario.plan, scenario.parts(), Roce::new(&scenario.transport))?;
+        simulation
+            .run_observed(|fabric, transport| Ok(trainer.tick(fabric, transport)?.then_some(tick_ps)))?;
         rewards.push(trainer.earned.iter().sum::<f64>() / trainer.earned.len() as f64);
         bar.inc(1);
     }
@@ -83,9 +86,10 @@ struct Trainer<'a> {
 
 impl<'a> Trainer<'a> {
     fn new(scenario: &'a Scenario, policy: &'a mut Policy, random: &'a mut Random, step: f64) -> Self {
-        let environment = scenario.environment(0);
+        let environment = scenario.environment();
         let packet_ns = environment.packet_bytes * 8_000_000 / environment.line_rate_kbps;
-        let tick_ns = environment.base_rtt_ns + PACKETS_A_TICK * packet_ns * scenario.flows.len() as u64;
+        let tick_ns =
+            environment.base_rtt_ns + PACKETS_A_TICK * packet_ns * scenario.plan.flows().len() as u64;
         let (noises, earned, delivered_bytes) = Default::default();
         Self {
             scenario,
@@ -102,12 +106,12 @@ impl<'a> Trainer<'a> {
     }
 
     /// Whether the incast goes on.
-    fn tick(&mut self, fabric: &mut Fabric<ModelNic>) -> Result<bool> {
+    fn tick(&mut self, fabric: &Fabric, transport: &mut Roce) -> Result<bool> {
         let (trial, tick) = (self.ticks / TICKS, self.ticks % TICKS);
         self.ticks += 1;
         self.queue_bytes += fabric.deepest_queue_bytes();
         if tick == TICKS / 2 {
-            (self.delivered_bytes, self.queue_bytes) = (fabric.delivered_bytes().collect(), 0);
+            (self.delivered_bytes, self.queue_bytes) = (fabric.stats.delivered_bytes().to_vec(), 0);
         }
         if tick != 0 {
             return Ok(true);
@@ -124,15 +128,19 @@ impl<'a> Trainer<'a> {
         }
         let sign = if trial % 2 == 0 { 1.0 } else { -1.0 };
         let weights = self.policy.moved(self.noises.last().expect("a pair has begun"), sign);
-        fabric.load(&weights.image(self.scenario)?)?;
+        transport.reload(0, &weights.image(self.scenario)?)?;
         Ok(trial < 2 * PAIRS * UPDATES)
     }
 
     /// Utilisation times Jain's index, less a tenth of the logarithm of the queue.
-    fn reward(&self, fabric: &Fabric<ModelNic>) -> f64 {
-        let environment = self.scenario.environment(0);
-        let arrived =
-            fabric.delivered_bytes().zip(&self.delivered_bytes).map(|(now, before)| (now - before) as f64);
+    fn reward(&self, fabric: &Fabric) -> f64 {
+        let environment = self.scenario.environment();
+        let arrived = fabric
+            .stats
+            .delivered_bytes()
+            .iter()
+            .zip(&self.delivered_bytes)
+            .map(|(now, before)| (now - before) as f64);
         let packets: Vec<_> = arrived.map(|bytes| bytes / environment.payload_bytes as f64).collect();
         let (packet_bytes, ticks) = (environment.packet_bytes as f64, (TICKS / 2) as f64);
         let capacity = ticks * self.tick_ns as f64 * environment.line_rate_kbps as f64 / 8e6 / packet_bytes;

@@ -1,9 +1,9 @@
 //! The weights of the `rl` program.
 
 use crate::program::{BUILT_IN, Image, Override};
-use crate::random::Random;
 use crate::scenario::Scenario;
 use anyhow::Result;
+use rnic_cc_fabric::random::Random;
 
 /// A weight is a signed byte, in these steps.
 const STEPS: f64 = 32.0;
@@ -65,11 +65,7 @@ impl Policy {
         let weights = self.quantised();
         let overrides: Vec<_> =
             weights.iter().map(|(name, text)| Override { name, text, origin: name }).collect();
-        scenario.programs.get(1).expect("the scenario has the program").image(
-            scenario.environment(0),
-            "",
-            &overrides,
-        )
+        scenario.programs.sources[0].image(scenario.environment(), "", &overrides)
     }
 
     /// As keys of a scenario.

@@ -3,9 +3,9 @@
 use super::{Training, incast};
 use crate::chart::{self, Axis, Chart, page};
 use crate::console;
-use crate::fabric::Fabric;
 use crate::report::Summary;
 use crate::scenario::Scenario;
+use crate::simulate::{NicKind, simulate};
 use crate::sweep::Publication;
 use crate::units::Unit;
 use anyhow::Result;
@@ -63,7 +63,7 @@ fn row(training: &Training, senders: u64, gbps: u64) -> Result<Vec<String>> {
         let keys: Vec<_> =
             weights.chain([("traffic.bytes", bytes.as_str()), ("traffic.stagger", "20us")]).collect();
         let scenario = Scenario::new(&incast(cc, senders, &rate, &keys)?)?;
-        Ok(Summary::new(&Fabric::with_model(&scenario)?.run(|_| ())?, "model"))
+        Ok(Summary::new(&scenario, &simulate(&scenario, NicKind::Model, None, |_| ())?, "model"))
     };
     let (learnt, dcqcn) = (run("rl", &weights)?, run("dcqcn", &[])?);
     let share = |share: Option<f64>| share.map_or("-".into(), |share| format!("{share:.3}"));

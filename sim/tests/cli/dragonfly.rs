@@ -164,8 +164,6 @@ fn keys_that_cannot_work_are_refused() {
             "(set by lmc-multipath) needs verdicts, and mix.cc",
         ),
         ("dragonfly --set switch.trim=50KB", "does not work with link.kind"),
-        ("dragonfly --cc hpcc --set routing=greedy", "telemetry needs one path"),
-        ("dragonfly --set routing=greedy --set ack.every=2", "does not work with ack.every"),
         ("dragonfly --cc both.prog", "both.prog:3: `on meter` is given twice"),
     ] {
         desk.refuses(&format!("run {line}"), message);

@@ -74,7 +74,7 @@ fn a_bad_topology_is_refused_with_its_line() {
         ("0 2 ", "0 4 ", "t.txt:4: node 4 does not exist"),
         ("0 2 ", "2 2 ", "t.txt:4: the link has node 2 at both ends"),
         ("25Gbps", "25", "t.txt:4: expected a rate"),
-        ("25Gbps", "3200Gbps", "t.txt:4: a host's link takes 1Mbps to 1.6Tbps"),
+        ("25Gbps", "6400Gbps", "t.txt:4: a link takes 1Mbps to 3.2Tbps"),
         ("1000ns", "1000nm", "t.txt:4: expected a time"),
         ("0.000000", "2", "t.txt:4: the error rate takes a number from 0 to 1"),
         (" 0.000000", "", "t.txt:4: expected `node node rate delay error_rate`"),

@@ -68,3 +68,57 @@ fn the_built_in_web_search_sizes_are_the_published_ones() {
         assert_eq!(same, entry.file_name() == "WebSearch_distribution.txt");
     }
 }
+
+/// The mean and the last completion time in µs and the peak queue in bytes, for each of `dcqcn`, `hpcc`, `timely` and
+/// `dctcp`. They are results of alibaba-edu/High-Precision-Congestion-Control at commit 9f4be2a.
+const INCASTS: [(u32, [[u32; 3]; 4]); 4] = [
+    (2, [[2_150, 2_180, 741_984], [1_730, 1_843, 56_680], [2_012, 2_050, 1_638_912], [1_664, 1_664, 56_592]]),
+    (
+        8,
+        [
+            [7_490, 8_555, 2_153_640],
+            [6_258, 7_370, 401_120],
+            [7_668, 7_823, 16_805_184],
+            [6_280, 6_650, 383_568],
+        ],
+    ),
+    (
+        16,
+        [
+            [14_291, 15_796, 5_857_272],
+            [13_491, 14_765, 854_560],
+            [14_880, 15_042, 15_380_640],
+            [12_691, 13_293, 819_536],
+        ],
+    ),
+    (
+        64,
+        [
+            [52_386, 55_315, 17_785_608],
+            [56_795, 60_147, 3_575_200],
+            [51_342, 53_943, 29_344_128],
+            [52_112, 53_147, 3_435_344],
+        ],
+    ),
+];
+/// ns-3 divides by this for a slowdown.
+const ALONE_US: f64 = 842.6;
+
+#[test]
+fn the_incasts_agree_without_outside_files() {
+    let desk = Desk::new();
+    for (senders, references) in INCASTS {
+        for (cc, reference) in ["dcqcn", "hpcc", "timely", "dctcp"].into_iter().zip(references) {
+            desk.run(&format!(
+                "run --profile hpcc-ns3 --cc {cc} --set link.rate=100Gbps --set traffic.senders={senders} --set traffic.bytes=10MB"
+            ));
+            let (summary, [mean_us, last_us, peak_bytes]) = (desk.summary("out"), reference.map(f64::from));
+            let error = |key: &str, reference: f64| (summary[key].as_f64().unwrap() / reference - 1.0).abs();
+            assert!(
+                error("mean_fct_us", mean_us).min(error("mean_slowdown", mean_us / ALONE_US)) <= 0.1
+                    && error("last_fct_us", last_us).max(error("peak_queue_bytes", peak_bytes)) <= 0.2,
+                "{senders} to 1, {cc}: {summary}"
+            );
+        }
+    }
+}

@@ -22,6 +22,7 @@ fn every_program_gives_the_models_files_on_the_rtl() {
         "swift",
         trimming,
         "rccc",
+        "nscc --set path.policy=reps --set transport.recovery=selective --set ack.every=4 --set switch.trim=12KB",
         "rl",
     ] {
         let [model, rtl] = ["model", "rtl"].map(|nic| {
@@ -88,7 +89,6 @@ fn bad_programs_and_keys_are_refused() {
         ("run --cc swift --set param.betta=1", "there is no parameter `betta`"),
         ("run --cc swift --set param.beta=1/0", "--set param.beta=1/0: the value is inf"),
         ("run --cc swift --set param.beta=3s", "--set param.beta=3s: the value is 3000000000"),
-        ("run --cc swift --set ack.every=4", "can leave the window of swift full"),
         ("run --set param.beta=1", "has no parameters"),
         ("run --cc swift --set cache.entries=8", "leaves no engine"),
         ("compile dcqcn", "dcqcn is no program"),

@@ -30,6 +30,7 @@ mod power_up;
 mod qp_table;
 mod registers;
 mod reset_values;
+mod simulated_time;
 mod soak;
 mod standalone;
 mod support;

@@ -174,7 +174,7 @@ fn nscc() {
     let (most, target, scale) = (1.5 * BDP, BASE_RTT, BDP / 150e3);
     let (mut window, mut mean, mut decreased, mut adjusted) = (most, 0.0, f64::MIN, 0.0);
     let (mut earned, mut received, mut calm, mut speeding) = (0.0, 0.0, 0.0, false);
-    follows("nscc", Some("window"), 0.002, |Ack { now, rtt, ecn, .. }| {
+    follows("nscc", Some("cwnd"), 0.002, |Ack { now, rtt, ecn, .. }| {
         // Quick adapt needs a period in which next to nothing arrives. The next test has that.
         let delay = rtt - BASE_RTT;
         mean = 0.9875 * mean + 0.0125 * if !ecn && delay > target { BASE_RTT / 4.0 } else { delay };
@@ -213,7 +213,7 @@ fn nscc() {
 #[test]
 fn nscc_adapts_to_what_a_period_delivered_after_a_trim() {
     let text = BUILT_IN.iter().find(|own| own.0 == "nscc").unwrap().1.replace("version 1", "");
-    let mut nic = model(&(text + "on data { grant = window }"));
+    let mut nic = model(&(text + "on data { grant = cwnd }"));
     nic.feedback(&Feedback { flag: true, ..event(Handler::Nack, 0, 1_000, 0) }).unwrap();
     nic.feedback(&event(Handler::Data, 0, 0, 0)).unwrap();
     nic.advance(40_000).unwrap();
@@ -226,20 +226,28 @@ fn nscc_adapts_to_what_a_period_delivered_after_a_trim() {
 fn rccc_grants_its_share_of_the_link_and_its_sender_keeps_to_the_credit() {
     let mut receiver = model("rccc");
     receiver
-        .feedback(&Feedback { backlog: 49_000.into(), extra: 4.into(), ..event(Handler::Data, 0, 1_000, 0) })
+        .feedback(&Feedback { backlog: 49_000.into(), extra: 4.into(), ..event(Handler::Data, 0, 40_000, 0) })
         .unwrap();
-    receiver.advance(1_000_000).unwrap();
+    receiver.advance(200_000).unwrap();
     let outputs = drained(&mut receiver).into_iter().filter(|output| output.at_ns > 0);
     let mut count = 0;
     for (output, number) in outputs.zip(1u32..) {
-        let due_ns = f64::from(number) * MTU * 4.0 / (0.99 * LINE);
+        let due_ns = f64::from(number) * 4.0 * MTU * 4.0 / (0.99 * LINE);
         assert!(
-            output.effect == Effect::Grant(1_000 * number)
+            output.effect == Effect::Grant(4_000 * number)
                 && (output.at_ns as f64 / due_ns - 1.0).abs() < 0.001
         );
         count = number;
     }
-    assert_eq!(count, 50);
+    // Beyond its allowance, a sender that shares the link holds one grant more than has arrived.
+    assert_eq!(count, 11);
+    receiver.advance(1_000_000).unwrap();
+    let silences = (1_000_000.0 - 12.0 * 16.0 * MTU / LINE) / (8.0 * BASE_RTT + 16.0 * MTU / LINE);
+    assert_eq!(
+        grants(&mut receiver).len(),
+        silences.round() as usize,
+        "a silent sender's credit may be lost"
+    );
 
     let (mut sender, mut packets) = (model("rccc"), 0);
     sender.feedback(&event(Handler::Credit, 0, 3_000, 0)).unwrap();
@@ -251,7 +259,7 @@ fn rccc_grants_its_share_of_the_link_and_its_sender_keeps_to_the_credit() {
             sender.feedback(&event(Handler::Ack, 0, 1_000, 0)).unwrap();
         }
     }
-    assert_eq!(f64::from(packets), ((BDP + 3_000.0) / MTU).ceil());
+    assert_eq!(f64::from(packets), ((1.5 * BDP + 3_000.0) / MTU).ceil());
 }
 
 #[test]

@@ -1,0 +1,86 @@
+//! The paths of a flow that picks one for each packet.
+
+use super::ack_clock::AckClock;
+use super::{Paths, Policy};
+use crate::random::Random;
+use crate::routing::{FIRST_UDP_PORT, Routing, UDP_PORTS};
+use std::collections::VecDeque;
+
+/// The unmarked entropies that REPS keeps.
+const RECYCLED: usize = 8;
+
+pub struct Entropies {
+    /// The flow's are those from here on.
+    first: u16,
+    rule: Rule,
+}
+
+enum Rule {
+    /// Each round goes through all of them, in the order that `mask` gives.
+    Oblivious {
+        turn: u16,
+        mask: u16,
+    },
+    Reps(VecDeque<u16>),
+    AckClocked(AckClock),
+}
+
+impl Entropies {
+    /// `None` if the policy keeps a flow or a sub-flow to one path.
+    pub fn new(paths: &Paths, random: &mut Random) -> Option<Box<Self>> {
+        let rule = match paths.policy {
+            Policy::Single | Policy::Selected => return None,
+            Policy::AckClocked => {
+                return Some(Box::new(Self { first: 0, rule: Rule::AckClocked(AckClock::default()) }));
+            }
+            Policy::Oblivious => Rule::Oblivious { turn: 0, mask: 0 },
+            Policy::Reps => Rule::Reps(VecDeque::with_capacity(RECYCLED)),
+        };
+        let first = (FIRST_UDP_PORT + random.below(UDP_PORTS) as u16) & !(paths.entropies - 1);
+        Some(Box::new(Self { first, rule }))
+    }
+
+    /// Whether an ACK goes back by its packet's entropy, and not on the planned path.
+    pub fn sprays_acks(&self) -> bool {
+        !matches!(self.rule, Rule::AckClocked(_))
+    }
+
+    /// For packet `number`.
+    #[inline]
+    pub fn next(&mut self, number: u64, paths: &Paths, routing: &dyn Routing, random: &mut Random) -> u16 {
+        let count = paths.entropies;
+        match &mut self.rule {
+            Rule::Oblivious { turn, mask } => {
+                if *turn == 0 {
+                    *mask = random.below(count.into()) as u16;
+                }
+                let entropy = self.first | (*turn ^ *mask);
+                *turn = (*turn + 1) & (count - 1);
+                routing.shortest(entropy)
+            }
+            Rule::Reps(clear) => clear
+                .pop_front()
+                .unwrap_or_else(|| routing.shortest(self.first | random.below(count.into()) as u16)),
+            Rule::AckClocked(clock) => clock.next(number, random).unwrap_or_else(|| {
+                let entropy = FIRST_UDP_PORT + random.below(UDP_PORTS) as u16;
+                if paths.detours { entropy } else { routing.shortest(entropy) }
+            }),
+        }
+    }
+
+    /// Packet `number` has come by `entropy`. Returns whether it was so late that its path is given up.
+    #[inline]
+    pub fn hear(&mut self, entropy: u16, number: u64, marked: bool, paths: &Paths) -> bool {
+        match &mut self.rule {
+            Rule::AckClocked(clock) => return clock.hear(entropy, number, marked, paths.lag_packets),
+            Rule::Reps(clear) if !marked => {
+                if clear.len() == RECYCLED {
+                    clear.pop_front();
+                }
+                clear.push_back(entropy);
+            }
+            Rule::Reps(_) | Rule::Oblivious { .. } => {}
+        }
+        false
+    }
+}
