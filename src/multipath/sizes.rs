@@ -2,8 +2,8 @@
 
 use super::{Meter, Selector, Tracker};
 use crate::Build;
-use crate::export::netlist::Netlist;
-use crate::export::{netlist, print};
+use crate::hdl::verilog::netlist::Netlist;
+use crate::hdl::verilog::{netlist, print};
 use std::fmt;
 
 /// One of the blocks, with its sizes.

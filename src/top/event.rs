@@ -110,6 +110,8 @@ logic_block! {
         pub program_state: Optional<Signal<Out, StateWord>> = optional(programmable(build)),
         pub(crate) from_frames: Optional<Signal<In, FromFrames>> = optional(cached(build) && framed),
         pub(crate) to_frames: Optional<Signal<Out, ToFrames>> = optional(cached(build) && framed),
+        /// The full core's receive path has an event on its way here.
+        pub(crate) frames_busy: Optional<Signal<In, bool>> = optional(framed),
         widen: Optional<WidenParameters> = Optional::when(narrow, || WidenParameters::new(build)),
         sweep: Sweep = Sweep::new(swept_rows(build)),
         life_cycle: LifeCycle = LifeCycle::new(),
@@ -295,7 +297,8 @@ impl Logic for EventCore {
             || self.pipeline.busy.val()
             || self.programmable.busy.val()
             || self.life_cycle.busy.val()
-            || store.busy;
+            || store.busy
+            || self.frames_busy.val();
         self.activity.next = self.active.q.val();
     }
 }

@@ -99,7 +99,6 @@ logic_block! {
         events: EventCore = EventCore::with_frames(build, true),
         transmit: Optional<TransmitPath> = Optional::when(build.role().receives(), || TransmitPath::new(build)),
         ready: DFF<bool>,
-        active: DFF<Activity>,
         _max_outstanding: u64 = max_outstanding(build.lanes()) as u64,
     }
 }
@@ -169,10 +168,8 @@ impl Logic for FullCore {
         // The event core.
         self.events.cfg.next = self.parameters.values.val();
         connect!(self => self.events: now_ns, sent);
-        connect!(self.events => self: sent_ready, permit, rate, trace);
-        self.active.d.next = self.events.activity.val();
-        self.active.d.next.busy = self.events.activity.val().busy || self.receive.busy.val();
-        self.activity.next = self.active.q.val();
+        connect!(self.events => self: sent_ready, permit, rate, trace, activity);
+        self.events.frames_busy.next = self.receive.busy.val();
         self.events.from_frames.next = FromFrames {
             check_peer: self.setup.values.val().check_peer.any(),
             peer: self.receive.peer_digest.val(),

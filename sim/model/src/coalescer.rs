@@ -11,7 +11,7 @@ use rnic_cc::isa::Handler;
 use rnic_cc::ports::Feedback;
 
 /// What a QP loses between two batches while a thread is free, beside the service times of their events.
-pub const TURNAROUND_CLOCKS: u64 = 23;
+pub const TURNAROUND_CLOCKS: u64 = 31;
 
 const HOPS: usize = 8;
 /// The events whose bytes add up, in the order in which they run.

@@ -3,6 +3,7 @@
 use super::key::Key;
 use super::keys::KEYS;
 use super::settings::Entry;
+use super::transport::most_line_rate_kbps;
 use crate::units::Unit;
 use anyhow::{Context, Result, bail, ensure};
 use rnic_cc::registers::{self as reg, Register};
@@ -58,6 +59,9 @@ fn with_entry(build: Build, entry: &Entry) -> Result<Build> {
     match key.parse(&entry.text)? {
         // The word `link`.
         0 if register == reg::LINE_RATE_KBPS => Ok(build),
+        value if register == reg::LINE_RATE_KBPS && value > most_line_rate_kbps() => {
+            bail!("{} takes 1Mbps to {} in a core", key.name, Unit::Kbps.show(most_line_rate_kbps()))
+        }
         value => Ok(build.with_reset_value(register, value)?),
     }
 }

@@ -114,9 +114,12 @@ fn parameters(settings: &Settings, plan: &Plan) -> Result<Parameters> {
     for key in ["dcqcn.min_rate", "dcqcn.first_cut_rate"] {
         ensure!(settings.get(key) <= line_kbps, "{} is above {line_rate}", settings.cite(key));
     }
-    if settings.given("dcqcn.max_rate").is_some() {
-        settings.ensure_order("dcqcn.min_rate", "dcqcn.max_rate")?;
-    }
+    ensure!(
+        settings.given("dcqcn.max_rate").is_none_or(|max_kbps| settings.get("dcqcn.min_rate") <= max_kbps),
+        "{} is above {}",
+        settings.cite("dcqcn.min_rate"),
+        settings.cite("dcqcn.max_rate")
+    );
     let turn_ns = settings.get("cnp.window").checked_div(settings.get("cnp.capacity"));
     ensure!(
         turn_ns != Some(0),
@@ -160,7 +163,8 @@ mod tests {
         assert_eq!((own.cnp_window_ns.get(), own.increase_period_ns.get()), (9_000, 300_000));
         let later = parameters_of(file, &[("dcqcn.stage_threshold", "7"), ("profile", "paper")]);
         assert_eq!((later.cnp_window_ns.get(), later.stage_threshold.get()), (50_000, 7));
-        assert_eq!(later.cnp_overload.get(), 0);
+        assert_eq!(later.cnp_overload.get(), 4);
+        assert_eq!(own.cnp_overload.get(), 0);
     }
 
     #[test]

@@ -100,7 +100,7 @@ fn settings_that_do_not_suit_the_links_or_the_program_bring_a_warning() {
         (&format!("{fast} --set ecn.at_rate=40Gbps"), None),
         (&format!("{fast} --cc swift"), None),
         ("--set link.rate=40Gbps", None),
-        ("--cc none --set link.rate=3200Gbps", Some("one flow cannot fill a link of 3200Gbps")),
+        ("--cc none --set link.rate=3200Gbps", Some("one flow cannot fill a link of 3.2Tbps")),
         ("--set mix.cc=hpcc", Some("the telemetry of hpcc takes no bytes")),
         ("--cc hpcc", None),
     ] {

@@ -93,7 +93,7 @@ fn bad_programs_and_keys_are_refused() {
         ("run --cc swift --set cache.entries=8", "leaves no engine"),
         ("compile dcqcn", "dcqcn is no program"),
         ("export --engine 3", "1, 2, 4 or 8"),
-        ("export --engine --cache 8", "with a cache"),
+        ("export --engine --cache 8 --top event --no-memory", "with a cache"),
         ("study signals --set cc=rl", "sets this key itself"),
     ] {
         desk.refuses(line, message);

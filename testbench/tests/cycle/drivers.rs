@@ -52,7 +52,7 @@ fn stuck_core_gives_an_error_that_says_what_it_did_not_do() -> Result<()> {
 fn what_the_core_cannot_take_gets_a_message() -> Result<()> {
     let mut nic = devices::full_driver(build(2, 64), paper(&[]))?;
     let message = |result: Result<()>| result.unwrap_err().to_string();
-    assert_eq!(message(nic.write(ALPHA_GAIN, 1)), "ALPHA_GAIN takes 64 to 32768, not 1");
+    assert_eq!(message(nic.write(ALPHA_GAIN, 1)), "ALPHA_GAIN takes 64 to 65536, not 1");
     assert_eq!(message(nic.write(ID, 1)), "ID cannot be set here");
     assert!(message(nic.start(&connection(1 << 24))).contains("24 bits"));
     assert!(

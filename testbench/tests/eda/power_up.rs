@@ -15,38 +15,11 @@ fn bench(case: &Case) -> Result<Workshop> {
 }
 
 #[test]
-fn tmp_dump() -> Result<()> {
-    for (index, case) in cases()?.iter().enumerate() {
-        let workshop = bench(case)?;
-        workshop.write(
-            "expected",
-            &case
-                .vectors
-                .clocks
-                .iter()
-                .map(|(_, o)| o.iter().map(|w| format!("{w:x} ")).collect::<String>() + "\n")
-                .collect::<String>(),
-        )?;
-        workshop.run("cp", &["-rT", ".", &format!("/tmp/hdl/case{index}")])?;
-        println!(
-            "{index} {} {:?}",
-            case.name,
-            rnic_cc_testbench::export::power_up::replay(
-                &case.netlist,
-                &case.vectors,
-                if std::env::var("SEEDS").is_ok() { 12 } else { 0 }
-            )
-            .map_err(|e| format!("{e:#}"))
-        );
-    }
-    Ok(())
-}
-
-#[test]
 fn no_x_of_the_power_up_reaches_an_output_that_means_something_in_icarus() -> Result<()> {
     for case in cases()? {
         let workshop = bench(&case)?;
-        assert!(!workshop.run("verilator", &["-E", ASIC, "rnic_cc.v"])?.contains("initial"), "{}", case.name);
+        let source = workshop.run("verilator", &["-E", ASIC, "rnic_cc.v"])?;
+        assert!(!source.split_whitespace().any(|word| word == "initial"), "{}", case.name);
         let printed = icarus::run(&workshop, &[ASIC, "rnic_cc.v"])?;
         case.vectors.check_meaningful(icarus::outputs(&printed)).context(case.name)?;
     }
