@@ -1,5 +1,6 @@
 //! The sizes that a core is built with.
 
+use crate::Inline;
 use crate::types::constants::ENGINE_ROW_WORDS;
 use std::fmt;
 
@@ -14,6 +15,7 @@ pub struct Build {
     role: Role,
     addresses: Option<usize>,
     wide_cfg: bool,
+    inline: Option<Inline>,
     reset_words: ResetWords,
 }
 
@@ -106,6 +108,8 @@ pub enum BuildError {
     Addresses(usize),
     /// The full core, with a cache that has no memory.
     FullCoreWithoutMemory,
+    /// The inline core, with what it cannot have.
+    Inline(&'static str),
 }
 
 impl Build {
@@ -205,6 +209,17 @@ impl Build {
         self.wide_cfg
     }
 
+    /// The same sizes, for the inline core. Choose the engine first, if `inline` has a program.
+    pub fn with_inline(self, inline: Inline) -> Result<Self, BuildError> {
+        inline.check(self)?;
+        Ok(Self { inline: Some(inline), ..self })
+    }
+
+    /// The options of a build for the inline core.
+    pub fn inline(self) -> Option<Inline> {
+        self.inline
+    }
+
     /// `None` if no setting can lie at that offset.
     pub(crate) fn with_reset_word(mut self, offset: u16, value: u32) -> Option<Self> {
         let word = usize::from(offset / 4);
@@ -215,7 +230,7 @@ impl Build {
 
     /// The reset value of the register at `offset`, if the build has its own.
     pub(crate) fn reset_word(&self, offset: u16) -> Option<u32> {
-        self.reset_words.get(usize::from(offset / 4))
+        self.reset_words.get(usize::from(offset / 4)).or_else(|| self.inline?.reset_word(self, offset))
     }
 
     /// Which ends of DCQCN the core plays.
@@ -285,6 +300,7 @@ impl Default for Build {
             role: Role::Both,
             addresses: None,
             wide_cfg: false,
+            inline: None,
             reset_words: ResetWords::NONE,
         }
     }
@@ -315,6 +331,7 @@ impl fmt::Display for BuildError {
                 "cannot build a table of {count} local addresses: the count must be from 1 to {}",
                 Build::MOST_ADDRESSES
             ),
+            Self::Inline(cause) => write!(f, "cannot build this inline core: {cause}"),
             Self::FullCoreWithoutMemory => {
                 write!(
                     f,

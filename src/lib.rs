@@ -1,6 +1,6 @@
 //! A synthesizable DCQCN congestion-control core for RoCEv2 NICs.
 //!
-//! A [`Build`] gives the sizes and options. [`FullCore`] and [`EventCore`] are the two tops, and [`export`] writes them as
+//! A [`Build`] gives the sizes and options. [`InlineCore`], [`FullCore`] and [`EventCore`] are the tops, and [`export`] writes them as
 //! Verilog. [`Parser`] and [`CnpEngineCore`] also work alone, as children of a block of your own: [`hdl`] explains how one
 //! is written. A block is clocked by [`hdl::Part::tick`].
 //!
@@ -15,8 +15,10 @@ mod cnp;
 #[doc(hidden)]
 pub mod common;
 pub mod export;
+mod inline;
 #[doc(hidden)]
 pub mod latency;
+pub mod mlx5;
 #[doc(hidden)]
 pub mod multipath;
 mod parser;
@@ -27,12 +29,14 @@ mod rate;
 pub mod registers;
 mod top;
 pub mod types;
+mod wire;
 
 pub use build::{Build, BuildError, Role};
+pub use inline::Inline;
 pub use parser::{IpAddress, Parser};
 pub use profile::Profile;
 pub use rnic_cc_hdl as hdl;
-pub use top::{CnpEngineCore, EventCore, FullCore};
+pub use top::{CnpEngineCore, EventCore, FullCore, InlineCore};
 #[doc(hidden)]
 pub use {
     algorithm::engine::isa,

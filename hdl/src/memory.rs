@@ -101,7 +101,7 @@ macro_rules! ram {
 }
 
 ram! {
-    /// One write port, and one read port with a latency of one clock. Block RAM, if it has over 64 words.
+    /// One write port, and one read port with a latency of one clock. Block RAM, if it has 64 words or more.
     ///
     /// A read of the word that is being written gives the old word in simulation and anything
     /// on a device, so no block may depend on it.

@@ -4,7 +4,7 @@
 pub mod bundle;
 mod narrow_cfg;
 
-use crate::{Build, EventCore, FullCore, Role};
+use crate::{Build, EventCore, FullCore, Inline, InlineCore, Role};
 
 pub use crate::hdl::verilog::{ExportError, check_name};
 #[doc(hidden)]
@@ -13,7 +13,7 @@ pub use crate::hdl::verilog::{export as block_verilog, netlist, print};
 /// The name of the top module, unless another is chosen.
 pub const DEFAULT_NAME: &str = "rnic_cc";
 
-/// Which of the two cores is exported.
+/// Which core is exported.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Top {
@@ -22,6 +22,8 @@ pub enum Top {
     Full,
     /// With only events at its ports. The bus width plays no part in it.
     Event,
+    /// Between a RoCE stack and its MAC, with only frames to connect.
+    Inline,
 }
 
 impl Top {
@@ -31,6 +33,7 @@ impl Top {
         let netlist = match self {
             Self::Full => netlist(&FullCore::new(build)),
             Self::Event => netlist(&EventCore::new(build)),
+            Self::Inline => InlineCore::new(build).map_err(ExportError::new).and_then(|core| netlist(&core)),
         };
         netlist.unwrap_or_else(|error| panic!("{error}"))
     }
@@ -50,20 +53,27 @@ impl Top {
             Role::Both => option,
             role => format!("{option}, {} only", role.name()),
         };
-        let option = match build.addresses().filter(|_| self == Self::Full) {
+        let option = match build.addresses().filter(|_| self != Self::Event) {
             Some(count) => format!("{option}, {count} local addresses"),
             None => option,
         };
         match self {
             Self::Full => format!("full core, {} QPs{option}, {}-bit bus", build.qps(), build.width()),
             Self::Event => format!("event core, {} QPs{option}", build.qps()),
+            Self::Inline => {
+                let Inline { clock_khz, buffer_bytes, .. } =
+                    build.inline().unwrap_or(Inline::for_width(build.width()));
+                let (qps, width, mhz, kib) =
+                    (build.qps(), build.width(), clock_khz as f64 / 1e3, buffer_bytes >> 10);
+                format!("inline core, {qps} QPs{option}, {width}-bit bus at {mhz} MHz, {kib} KiB of buffer")
+            }
         }
     }
 }
 
 /// One self-contained file. The top module is `name`, and the names of the others start with it.
 ///
-/// It fails if [`check_name`] refuses the name, or a full core is to have a cache without memory.
+/// It fails if [`check_name`] refuses the name, or the top cannot have the build's options.
 ///
 /// ```
 /// use rnic_cc::Build;
@@ -77,6 +87,7 @@ pub fn try_verilog(build: Build, top: Top, name: &str) -> Result<String, ExportE
     check_name(name)?;
     let netlist = match top {
         Top::Full => netlist(&FullCore::try_new(build).map_err(ExportError::new)?),
+        Top::Inline => netlist(&InlineCore::new(build).map_err(ExportError::new)?),
         Top::Event if build.wide_cfg() => netlist(&EventCore::new(build)),
         Top::Event => narrow_cfg::event_core(build),
     };

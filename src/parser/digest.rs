@@ -1,4 +1,4 @@
-//! Addresses in 32 bits, which is what a cached core compares.
+//! Addresses in 32 bits, which is what a cached core and the inline core compare.
 
 use super::IpAddress;
 use crate::hdl::*;

@@ -17,22 +17,41 @@ const UDP_LENGTH: usize = 5;
 const OPCODE: usize = 6;
 const QPN_HIGH: usize = 7;
 const QPN_LOW: usize = 8;
-const SOURCE: usize = 9;
-const KEPT: usize = SOURCE + 8;
+const PSN_HIGH: usize = 9;
+const PSN_LOW: usize = 10;
+const SYNDROME: usize = 11;
+const CHECKSUM: usize = 12;
+const ADDRESS: usize = 13;
+const KEPT: usize = ADDRESS + 8;
+
+/// Which of a frame's IP addresses is kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Address {
+    Source,
+    Destination,
+}
 
 /// Where each lies in a frame without tags (RFC 791, RFC 8200). One that only one IP version has is
 /// taken from the same place in the other, which saves its multiplexer.
-const IPV4_AT: [usize; KEPT] = [7, 8, 10, 11, 18, 19, 21, 23, 24, 13, 14, 13, 14, 15, 16, 17, 18];
-const IPV6_AT: [usize; KEPT] = [7, 9, 10, 11, 28, 29, 31, 33, 34, 11, 12, 13, 14, 15, 16, 17, 18];
+const IPV4_AT: [usize; ADDRESS] = [7, 8, 10, 11, 18, 19, 21, 23, 24, 25, 26, 27, 12];
+const IPV6_AT: [usize; ADDRESS] = [7, 9, 10, 11, 28, 29, 31, 33, 34, 35, 36, 37, 12];
+const IPV6_SOURCE_AT: usize = 11;
+
+/// The same for every halfword, with those of the address.
+fn places(ipv6: bool, address: Address) -> Vec<usize> {
+    let (ipv4_at, ipv6_at) = if address == Address::Source { (13, IPV6_SOURCE_AT) } else { (15, 19) };
+    let of_address = (0..8).map(|halfword| halfword + if ipv6 || halfword >= 2 { ipv6_at } else { ipv4_at });
+    if ipv6 { IPV6_AT } else { IPV4_AT }.into_iter().chain(of_address).collect()
+}
 
 /// The clocks for which `Fields::qp` outlasts its frame, since the next frame cannot reach its QPN sooner.
 pub fn qp_hold_clocks(lanes: usize) -> usize {
     IPV4_AT[QPN_HIGH] / (4 * lanes)
 }
 
-/// The same for `Fields::source`.
+/// The same for `Fields::address`.
 pub fn source_hold_clocks(lanes: usize) -> usize {
-    IPV6_AT[SOURCE] / (4 * lanes)
+    IPV6_SOURCE_AT / (4 * lanes)
 }
 
 record! {
@@ -55,7 +74,14 @@ record! {
         udp_length: U<16>,
         opcode: U<8>,
         qp: Qpn,
-        source: IpAddress,
+        address: IpAddress,
+        /// Only the inline core reads the rest.
+        traffic_class: U<8>,
+        checksum: U<16>,
+        ack_request: bool,
+        psn: U<24>,
+        /// An acknowledgement's syndrome is that of a NAK.
+        is_nak: bool,
     }
 }
 
@@ -64,7 +90,7 @@ logic_block! {
     ///
     /// A field is right from the beat that holds it to the frame's last. One that a short frame lacks is
     /// left from an earlier frame; the length checks catch that.
-    pub struct Header(lanes: usize) {
+    pub struct Header(lanes: usize, address: Address) {
         pub clock: Signal<In, Clock>,
         pub data: Vec<Signal<In, U<64>>> = several(lanes),
         pub beat: Signal<In, Beat>,
@@ -76,12 +102,14 @@ logic_block! {
         tagged: DFF<bool>,
         double_tagged: DFF<bool>,
         ipv6: DFF<bool>,
-        /// Taken with the source address, so that it lasts as long.
-        source_ipv6: DFF<bool>,
+        /// Taken with the address, so that it lasts as long.
+        address_ipv6: DFF<bool>,
         /// The beat in network byte order.
         halfwords: Vec<Signal<Local, U<16>>> = several(4 * lanes),
         /// The same, rotated to where each halfword would be without the frame's tags.
         untagged: Vec<Signal<Local, U<16>>> = several(4 * lanes),
+        _in_ipv4: Vec<usize> = places(false, address),
+        _in_ipv6: Vec<usize> = places(true, address),
         _per_beat: usize = 4 * lanes,
     }
 }
@@ -107,8 +135,8 @@ impl Logic for Header {
 
         // A register takes whatever is on the bus until its beat has gone by, so `valid` plays no part.
         for field in 0..KEPT {
-            let in_ipv4 = IPV4_AT[field];
-            let in_ipv6 = IPV6_AT[field];
+            let in_ipv4 = self._in_ipv4[field];
+            let in_ipv6 = self._in_ipv6[field];
             let arrives = if layout.double_tagged && layout.ipv6 {
                 position.get_bit((in_ipv6 + 4) / self._per_beat)
             } else if layout.double_tagged {
@@ -122,8 +150,8 @@ impl Logic for Header {
             } else {
                 position.get_bit(in_ipv4 / self._per_beat)
             };
-            if arrives && field == SOURCE {
-                self.source_ipv6.d.next = layout.ipv6;
+            if arrives && field == ADDRESS {
+                self.address_ipv6.d.next = layout.ipv6;
             }
             if arrives {
                 self.kept[field].d.next = if layout.ipv6 {
@@ -168,15 +196,21 @@ impl Logic for Header {
         self.fields.next.opcode = self.kept[OPCODE].q.val().get_bits::<8>(8);
         self.fields.next.qp = (self.kept[QPN_HIGH].q.val().get_bits::<24>(0) << 16)
             | self.kept[QPN_LOW].q.val().get_bits::<24>(0);
-        self.fields.next.source.ipv6 = self.source_ipv6.q.val();
+        self.fields.next.traffic_class = if ipv6 { first.get_bits::<8>(4) } else { first.get_bits::<8>(0) };
+        self.fields.next.checksum = self.kept[CHECKSUM].q.val();
+        self.fields.next.ack_request = self.kept[PSN_HIGH].q.val().get_bit(15);
+        self.fields.next.psn = (self.kept[PSN_HIGH].q.val().get_bits::<24>(0) << 16)
+            | self.kept[PSN_LOW].q.val().get_bits::<24>(0);
+        self.fields.next.is_nak = self.kept[SYNDROME].q.val().get_bits::<2>(13).any();
+        self.fields.next.address.ipv6 = self.address_ipv6.q.val();
         for word in 0..4 {
-            let high = self.kept[SOURCE + 2 * word].q.val().get_bits::<32>(0);
-            let value = (high << 16) | self.kept[SOURCE + 2 * word + 1].q.val().get_bits::<32>(0);
+            let high = self.kept[ADDRESS + 2 * word].q.val().get_bits::<32>(0);
+            let value = (high << 16) | self.kept[ADDRESS + 2 * word + 1].q.val().get_bits::<32>(0);
             match word {
-                0 => self.fields.next.source.word0 = value,
-                1 => self.fields.next.source.word1 = value,
-                2 => self.fields.next.source.word2 = value,
-                _ => self.fields.next.source.word3 = value,
+                0 => self.fields.next.address.word0 = value,
+                1 => self.fields.next.address.word1 = value,
+                2 => self.fields.next.address.word2 = value,
+                _ => self.fields.next.address.word3 = value,
             }
         }
     }

@@ -13,7 +13,8 @@ mod icrc;
 mod icrc_lane;
 pub(crate) mod intake;
 
-pub(crate) use framing::Layout;
+pub(crate) use framing::{Beat, Framing, Layout};
+pub(crate) use header::{Address, Fields, Header};
 
 use crate::Build;
 use crate::common::Delay;
@@ -22,8 +23,7 @@ use crate::ports::{Event, Parsed, TapControl, Verdict};
 use crate::types::Qpn;
 use checks::Checks;
 use extent::Extent;
-use framing::{Beat, Framing};
-use header::{Header, qp_hold_clocks, source_hold_clocks};
+use header::{qp_hold_clocks, source_hold_clocks};
 use icrc::Icrc;
 
 /// The clocks from a frame's last beat to its header fields, to `source`, and to `mark` and `cnp`.
@@ -83,15 +83,18 @@ logic_block! {
         pub parsed: Signal<Out, Parsed>,
         /// A beat has arrived in the last 8 clocks.
         pub busy: Signal<Out, bool>,
+        /// Each beat after 2 clocks, and the fields up to it.
+        pub(crate) beat: Signal<Out, Beat>,
+        pub(crate) fields: Signal<Out, Fields>,
         framing: Framing = Framing::new(lanes),
-        header: Header = Header::new(lanes),
+        header: Header = Header::new(lanes, Address::Source),
         extent: Extent = Extent::new(lanes),
         checks: Checks = Checks::new(),
         icrc: Icrc = Icrc::new(lanes),
         /// Clock 1.
         data: Vec<DFF<U<64>>> = several(lanes),
         /// Clock 2.
-        beat: DFF<Beat>,
+        late_beat: DFF<Beat>,
         /// From clock 2 to clock 6.
         frame_ends: Delay<bool> = Delay::new(4),
         /// A narrow bus needs fewer stages, since its header fields outlast their frame.
@@ -130,16 +133,18 @@ impl Logic for Parser {
             self.icrc.data[lane].next = self.data[lane].q.val();
         }
         connect!(self.framing => self.header, self.extent: beat);
-        self.beat.d.next = self.framing.beat.val();
-        self.icrc.beat.next = self.beat.q.val();
+        self.late_beat.d.next = self.framing.beat.val();
+        self.icrc.beat.next = self.late_beat.q.val();
         self.extent.ip_length.next = self.header.fields.val().ip_length;
         connect!(self.extent => self.icrc: beat_number, coverage);
         connect!(self.extent => self.checks: truncated, shows_port);
         connect!(self.header => self.checks: fields);
+        connect!(self.header => self: fields);
+        self.beat.next = self.late_beat.q.val();
         connect!(self => self.checks: require_df);
-        self.checks.mac_error.next = self.beat.q.val().mac_error;
+        self.checks.mac_error.next = self.late_beat.q.val().mac_error;
 
-        self.source.next = self.header.fields.val().source;
+        self.source.next = self.header.fields.val().address;
         for stage in 0..self.source_stages.len() {
             self.source_stages[stage].d.next = self.source.val();
             self.source.next = self.source_stages[stage].q.val();
@@ -155,7 +160,7 @@ impl Logic for Parser {
             }
         }
 
-        self.frame_ends.early.next = self.beat.q.val().last;
+        self.frame_ends.early.next = self.late_beat.q.val().last;
         let ends = self.frame_ends.late.val() && !self.mute.val();
         self.judged.d.next = ends;
         self.verdict.d.next = self.checks.verdict.val();

@@ -69,12 +69,15 @@ pub fn all() -> impl Iterator<Item = Register> {
 pub fn of(build: Build) -> impl Iterator<Item = Register> {
     let cached = |registers| if build.cache().is_some() { registers } else { &[][..] };
     let engined = |registers| if build.engine_lanes() > 0 { registers } else { &[][..] };
+    let inline = [INLINE_IDENTITY, INLINE_SETTINGS, INLINE_READ_BACK, INLINE_COUNTERS];
     let identity = [IDENTITY, cached(CACHE_IDENTITY), engined(ENGINE_IDENTITY)];
     let settings = [PARAMETERS, SETUP, cached(CACHE_SETTINGS), engined(ENGINE_SETTINGS)];
     let readouts =
         [READ_BACK, engined(ENGINE_READ_BACK), COUNTERS, cached(CACHE_COUNTERS), engined(ENGINE_COUNTERS)];
-    let mut registers =
-        Vec::from_iter(identity.into_iter().chain(settings).chain(readouts).flatten().copied());
+    let groups = identity.into_iter().chain(settings).chain(readouts);
+    let mut registers = Vec::from_iter(
+        groups.chain(inline.into_iter().filter(|_| build.inline().is_some())).flatten().copied(),
+    );
     registers.sort_by_key(|register| register.offset);
     registers.into_iter().map(move |register| reset::as_built(build, register))
 }
@@ -90,6 +93,8 @@ pub(crate) fn fixed_value(build: Build, register: Register) -> Option<u32> {
         BUILD_ADDRESSES => Some(build.addresses().unwrap_or(0) as u32),
         BUILD_CACHE => Some(build.rows() as u32),
         BUILD_ENGINE => Some(build.engine_lanes() as u32),
+        BUILD_BUFFER => Some(build.inline()?.buffer_bytes as u32),
+        BUILD_CLOCK_KHZ => Some(build.inline()?.clock_khz as u32),
         _ => None,
     }
 }

@@ -12,7 +12,7 @@ const OKAY: u64 = 0b00;
 const SLVERR: u64 = 0b10;
 
 // A read-back word is picked by the low bits of its address.
-const _: () = assert!(READ_BACK[0].offset.is_multiple_of(64));
+const _: () = assert!(READ_BACK[0].offset.is_multiple_of(128));
 
 codes! {
     enum Kind {
@@ -88,6 +88,8 @@ logic_block! {
         pub open: Signal<In, bool>,
         pub loaded: Signal<Out, bool>,
         pub request: Signal<In, AxiLiteRequest>,
+        /// The bytes that a write leaves out keep their value, which takes 3 clocks more.
+        pub wstrb: Optional<Signal<In, U<4>>> = optional(build.inline().is_some()),
         pub response: Signal<Out, AxiLiteResponse>,
         pub write: Signal<Out, Write>,
         /// A clock after `QP_COMMAND` has its new value.
@@ -96,7 +98,7 @@ logic_block! {
         /// From `go` to `result`: the word address of a setting, and its value two clocks later.
         pub setting_address: Signal<In, U<WORD_BITS>>,
         pub setting_value: Signal<Out, U<32>>,
-        pub read_back_number: Signal<Out, U<4>>,
+        pub read_back_number: Signal<Out, U<5>>,
         /// Within 2 clocks of its number.
         pub read_back: Signal<In, U<32>>,
         pub count: Signal<In, Count>,
@@ -117,10 +119,12 @@ logic_block! {
         counter: DFF<U<6>>,
         /// Its `data` is also that of the write being checked.
         written: DFF<Write>,
+        kept_bytes: Optional<DFF<U<4>>> = optional(build.inline().is_some()),
         commands: DFF<U<2>>,
         commanding: DFF<bool>,
         reply: DFF<AxiLiteResponse>,
         minimum: Signal<Local, U<32>>,
+        merged: Signal<Local, U<32>>,
         _minimums: Vec<u64> = minimums(build),
     }
 }
@@ -137,7 +141,7 @@ impl Logic for RegisterPort {
         self.write.next = written;
         self.go.next = self.commands.q.val().get_bit(1);
         self.loaded.next = state != State::Load;
-        self.read_back_number.next = word.get_bits::<4>(0);
+        self.read_back_number.next = word.get_bits::<5>(0);
         self.setting_value.next = self.copy.q.val();
 
         // `rule` has the second half in `Compare`, and the first from then on.
@@ -180,6 +184,13 @@ impl Logic for RegisterPort {
             };
         }
 
+        let kept_bytes = self.kept_bytes.q.val();
+        self.merged.next = 0.into();
+        for byte in 0..4 {
+            let source = if kept_bytes.get_bit(byte) { self.copy.q.val() } else { written.data };
+            self.merged.next = self.merged.val() | (source & (0xFFu64 << (8 * byte)));
+        }
+
         match state {
             State::Load => {
                 self.word.d.next = word + 1;
@@ -198,6 +209,7 @@ impl Logic for RegisterPort {
                 self.bad_address.d.next =
                     address.get_bits::<2>(0).any() || address.get_bits::<2>(WORD_BITS + 2).any();
                 self.writes.d.next = writes;
+                self.kept_bytes.d.next = if writes { !self.wstrb.val() } else { 0.into() };
                 self.reply.d.next.awready = self.open.val() && writes;
                 self.reply.d.next.wready = self.open.val() && writes;
                 self.reply.d.next.arready = self.open.val() && !writes && request.arvalid;
@@ -210,6 +222,15 @@ impl Logic for RegisterPort {
             State::Compare => {
                 self.counter.d.next = rule.value.get_bits::<6>(0);
                 self.state.d.next = State::Decide;
+                if self.kept_bytes.is_present() && kept_bytes.all() {
+                    self.reply.d.next.bresp = OKAY.into();
+                    self.reply.d.next.bvalid = true;
+                    self.state.d.next = State::Respond;
+                } else if self.kept_bytes.is_present() && kept_bytes.any() {
+                    self.written.d.next.data = self.merged.val();
+                    self.kept_bytes.d.next = 0.into();
+                    self.state.d.next = State::Accept;
+                }
             }
             State::Decide => {
                 self.state.d.next = State::Respond;

@@ -196,6 +196,52 @@ settings! {
     }
 }
 
+readouts! { INLINE_IDENTITY {
+    /// Bytes of the buffer, or 0 if no frame is held.
+    0x018 BUILD_BUFFER,
+    /// The frequency that the core keeps time by.
+    0x01C BUILD_CLOCK_KHZ,
+}}
+
+settings! {
+    /// The settings that only the inline core has.
+    InlineSettings, InlineBank, INLINE_SETTINGS {
+        /// 1: learn and pair QPs from the traffic.
+        0x124 learning: 1 = 1, 0..=1;
+        /// 1: set ECT(0) in the stack's RoCEv2 data, unless it has an ECN code point.
+        0x128 set_ect: 1 = 1, 0..=1;
+        /// A learnt QP that has sent nothing for this long loses its row. It counts in steps of 1.05 ms.
+        0x12C idle_timeout_ns: 31 = 1_000_000_000, 1_048_576..=2_000_000_000;
+        /// With the engine: a QP that has waited this long for an ACK gives up what is in flight.
+        0x130 ack_timeout_ns: 31 = 2_000_000, 1_000..=2_000_000_000;
+        /// The bits of `IRQ_STATUS` that raise `irq`.
+        0x134 irq_enable: 5 = 7, 0..=31;
+        /// Writing clears these bits of `IRQ_STATUS`.
+        0x138 irq_clear: 5 = 0, 0..=31;
+        /// 1: for any command but a start, `QP_NUMBER` is a row.
+        0x13C qp_by_row: 1 = 0, 0..=1;
+    }
+}
+
+readouts! { INLINE_READ_BACK {
+    /// After a command: the QP's row in bits 9:0; bit 16 if it is paired; bit 17 if a command opened it.
+    0x240 QP_ROW,
+    /// After a command: the QP's own number, if it is paired.
+    0x244 QP_FOUND_NUMBER,
+    /// After a command: the peer's QPN.
+    0x248 QP_FOUND_PEER_NUMBER,
+    /// After a command: the peer's IPv4 address, or a digest of its IPv6 one.
+    0x24C QP_FOUND_PEER_IP,
+    /// After a command that was not refused: the marked frames that the QP has received since it got its row.
+    0x250 QP_MARKS,
+    /// Likewise: the CNPs that it has received.
+    0x254 QP_CNPS_RECEIVED,
+    /// Likewise: the CNPs that it has sent.
+    0x258 QP_CNPS_SENT,
+    /// Errors since they were cleared. Bit 0: a QP was refused a row. 1: a bad frame arrived. 2: a mark or a CNP overran. 3: the buffer was full. 4: an ACK timed out.
+    0x25C IRQ_STATUS,
+}}
+
 readouts! { READ_BACK {
     /// After a command: the row's state in bits 1:0 (0 free, 1 active, 2 error); bit 2 if the command was refused.
     0x200 QP_STATUS,
@@ -229,7 +275,7 @@ readouts! { ENGINE_READ_BACK {
     0x230 QP_STATE_FRACTION,
 }}
 
-// The full core says what each of these counts, by its name in `CounterPulses`.
+// The tops say what each of these counts, by its name in `CounterPulses`.
 counters! {
     COUNTERS {
         /// Good RoCEv2 frames without a mark.
@@ -306,5 +352,28 @@ counters! {
     ENGINE_COUNTERS {
         /// Feedback of an unknown kind, or for a QP that is not active or has no program.
         0x37C FEEDBACK_IGNORED,
+    }
+
+    INLINE_COUNTERS {
+        /// The stack's RoCEv2 data frames whose QP had a row.
+        0x380 TX_DATA,
+        /// Those whose QP had none, and so passed unpaced.
+        0x384 TX_UNPACED,
+        /// Frames that waited in the buffer.
+        0x388 TX_HELD,
+        /// QPs that got a row from their frames.
+        0x38C QPS_LEARNED,
+        /// Attempts to learn or open a QP that failed.
+        0x390 QPS_REFUSED,
+        /// QPs that lost their row for being idle.
+        0x394 QPS_AGED,
+        /// QPs that lost their row because their PSNs jumped, as when a QPN is reused.
+        0x398 QPS_REUSED,
+        /// Times that a row was paired with one of our QPNs.
+        0x39C PAIRINGS_MADE,
+        /// Times that a pairing was undone, or ended with its QP.
+        0x3A0 PAIRINGS_ENDED,
+        /// Times that `ACK_TIMEOUT_NS` ran out.
+        0x3A4 ACK_TIMEOUTS,
     }
 }

@@ -1,21 +1,19 @@
 //! The top that sits on a NIC's Ethernet streams.
 
 use super::receive::ReceivePath;
+use super::register_file::RegisterFile;
 use super::transmit::TransmitPath;
 use crate::cnp::builder::max_outstanding;
 use crate::common::Sweep;
 use crate::hdl::*;
 use crate::ports::{
     Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Event, Feedback, Grant,
-    Parsed, RateUpdate, Response, Sent, StreamControl, TapControl, Trace, Verdict,
+    Parsed, RateUpdate, Response, Sent, StreamControl, TapControl, Trace,
 };
 use crate::qp::cache::types::FromFrames;
 use crate::qp::setup::QpSetup;
 use crate::qp::swept_rows;
-use crate::registers::{
-    CacheBank, CounterPulses, Counters, ParameterBank, ProgramLoader, ProgramReadBack, ReadBack,
-    RegisterPort, SetupBank,
-};
+use crate::registers::{CacheBank, CounterPulses};
 use crate::types::Time;
 use crate::{Build, BuildError, EventCore};
 
@@ -86,14 +84,8 @@ logic_block! {
         /// With the engine: a credit for the QP's peer.
         pub grant: Optional<Signal<Out, Grant>> = optional(programmable(build)),
         sweep: Sweep = Sweep::new(swept_rows(build)),
-        registers: RegisterPort = RegisterPort::new(build),
-        parameters: ParameterBank,
-        setup: SetupBank,
+        registers: RegisterFile = RegisterFile::new(build),
         cache_settings: Optional<CacheBank> = optional(cached(build)),
-        program_loader: Optional<ProgramLoader> = Optional::when(programmable(build), ProgramLoader::new),
-        read_back: ReadBack = ReadBack::new(),
-        program_read_back: Optional<ProgramReadBack> = Optional::when(programmable(build), ProgramReadBack::new),
-        counters: Counters = Counters::new(build),
         qp_setup: QpSetup = QpSetup::new(),
         receive: ReceivePath = ReceivePath::new(build),
         events: EventCore = EventCore::with_frames(build, true),
@@ -109,6 +101,9 @@ impl FullCore {
         if build.forgets() {
             return Err(BuildError::FullCoreWithoutMemory);
         }
+        if build.inline().is_some() {
+            return Err(BuildError::Inline("its options are for no other top"));
+        }
         Ok(Self::new(build))
     }
 }
@@ -118,7 +113,7 @@ impl Logic for FullCore {
     fn update(&mut self) {
         let sweeping = self.sweep.row.val().valid;
         let ready = self.ready.q.val();
-        connect!(self => self.sweep, self.registers, self.counters, self.receive, self.events, self.transmit: rst);
+        connect!(self => self.sweep, self.registers, self.receive, self.events, self.transmit: rst);
         self.ready.d.next = !self.rst.val() && self.events.init_done.val() && self.registers.loaded.val();
         self.init_done.next = ready;
 
@@ -126,25 +121,11 @@ impl Logic for FullCore {
         self.registers.open.next = ready;
         self.registers.request.next = self.s_axil_in.val();
         self.s_axil_out.next = self.registers.response.val();
-        connect!(self.registers => self.parameters, self.setup, self.cache_settings, self.program_loader: write);
-        self.program_loader.open.next = ready;
-        let read_back_number = self.registers.read_back_number.val();
-        self.read_back.number.next = read_back_number.get_bits::<3>(0);
-        self.read_back.refused.next = self.qp_setup.result.val().refused;
-        connect!(self.events => self.read_back: report, marks_waiting);
-        self.program_read_back.number.next = read_back_number.get_bits::<3>(0);
-        self.program_read_back.report.next = self.events.program_report.val();
-        self.program_read_back.state.next = self.events.program_state.val();
-        connect!(self.program_loader => self.program_read_back: state_number);
-        self.registers.read_back.next = if self.program_read_back.is_present() && read_back_number.get_bit(3)
-        {
-            self.program_read_back.value.val()
-        } else {
-            self.read_back.value.val()
-        };
-        self.registers.count.next = self.counters.shown.val();
+        self.registers.sweeping.next = sweeping;
+        connect!(self.registers => self.cache_settings: write);
+        connect!(self.events => self.registers: report, marks_waiting, program_report, program_state);
         self.qp_setup.clear.next = sweeping;
-        self.qp_setup.setup.next = self.setup.values.val();
+        self.qp_setup.setup.next = self.registers.setup.val();
         connect!(self.registers => self.qp_setup: go);
         connect!(self.qp_setup => self.registers: result);
         connect!(self.qp_setup => self.events: command);
@@ -154,7 +135,7 @@ impl Logic for FullCore {
         // Frames in.
         self.receive.sweep.next = self.sweep.row.val();
         self.receive.mute.next = !ready;
-        self.receive.setup.next = self.setup.values.val();
+        self.receive.setup.next = self.registers.setup.val();
         self.receive.control.next = self.s_axis_rx.val();
         for lane in 0..self.s_axis_rx_tdata.len() {
             self.receive.tdata[lane].next = self.s_axis_rx_tdata[lane].val();
@@ -166,12 +147,12 @@ impl Logic for FullCore {
         connect!(self.events => self.receive: mark_ready, cnp_ready);
 
         // The event core.
-        self.events.cfg.next = self.parameters.values.val();
+        self.events.cfg.next = self.registers.parameters.val();
         connect!(self => self.events: now_ns, sent);
         connect!(self.events => self: sent_ready, permit, rate, trace, activity);
         self.events.frames_busy.next = self.receive.busy.val();
         self.events.from_frames.next = FromFrames {
-            check_peer: self.setup.values.val().check_peer.any(),
+            check_peer: self.registers.setup.val().check_peer.any(),
             peer: self.receive.peer_digest.val(),
             mark_source: self.receive.mark_digest.val(),
             cnp_source: self.receive.cnp_digest.val(),
@@ -182,11 +163,11 @@ impl Logic for FullCore {
         self.events.cfg_in.next = self.cache_settings.values.val();
         connect!(self => self.events: m_axi_in, feedback);
         connect!(self.events => self: m_axi_out, cache, feedback_ready, grant);
-        connect!(self.program_loader => self.events: load, command_program);
+        connect!(self.registers => self.events: load, command_program);
 
         // CNPs out. A sender has none to compose.
         self.transmit.sweeping.next = sweeping;
-        self.transmit.setup.next = self.setup.values.val();
+        self.transmit.setup.next = self.registers.setup.val();
         connect!(self.qp_setup => self.transmit: compose, release);
         connect!(self.transmit => self.qp_setup: composed);
         if !self.transmit.is_present() {
@@ -198,10 +179,10 @@ impl Logic for FullCore {
         self.transmit.issued.next = self.events.notify.val();
         self.events.notify_done.next = self.transmit.done.val();
         self.events.notify_limit.next = self._max_outstanding.into();
-        self.transmit.tready.next = self.m_axis_cnp_tready.val();
         self.m_axis_cnp.next = self.transmit.control.val();
         for lane in 0..self.m_axis_cnp_tdata.len() {
             if self.transmit.is_present() {
+                self.transmit.tready[lane].next = self.m_axis_cnp_tready.val();
                 self.m_axis_cnp_tdata[lane].next = self.transmit.tdata[lane].val();
                 self.m_axis_cnp_tkeep[lane].next = self.transmit.tkeep[lane].val();
             } else {
@@ -211,48 +192,28 @@ impl Logic for FullCore {
         }
 
         // What each counter counts.
-        let parsed = self.receive.parsed.val();
-        let marks = self.receive.mark_refusals.val();
-        let cnps = self.receive.cnp_refusals.val();
-        let tally = self.events.tally.val();
         let cache = self.events.cache.val();
         let cached = self.events.to_frames.val();
-        self.counters.clear.next = sweeping;
-        self.counters.pulses.next = CounterPulses {
-            rx_data: parsed.valid && parsed.verdict == Verdict::Data,
-            rx_marked: parsed.valid && parsed.verdict == Verdict::Marked,
-            rx_cnp: parsed.valid && parsed.verdict == Verdict::Cnp,
-            rx_ignored: parsed.valid && parsed.verdict == Verdict::Ignored,
-            rx_mac_error: parsed.valid && parsed.verdict == Verdict::MacError,
-            rx_bad_header: parsed.valid && parsed.verdict == Verdict::BadHeader,
-            rx_truncated: parsed.valid && parsed.verdict == Verdict::Truncated,
-            rx_bad_length: parsed.valid && parsed.verdict == Verdict::BadLength,
-            rx_short_cnp: parsed.valid && parsed.verdict == Verdict::ShortCnp,
-            rx_bad_icrc: parsed.valid && parsed.verdict == Verdict::BadIcrc,
+        connect!(self.receive => self.registers: parsed, mark_refusals, cnp_refusals);
+        connect!(self.events => self.registers: tally);
+        self.registers.pulses.next = CounterPulses {
             rx_overrun: self.receive.frame_lost.val(),
-            marks_unknown_qp: marks.unknown_qp || cached.mark_refused.get_bit(0),
-            marks_wrong_peer: marks.wrong_peer || cached.mark_refused.get_bit(1),
-            marks_overrun: marks.overrun,
-            marks_ignored: tally.mark_ignored || self.receive.mark_unwanted.val(),
-            marks_accepted: tally.mark_accepted,
+            marks_unknown_qp: cached.mark_refused.get_bit(0),
+            marks_wrong_peer: cached.mark_refused.get_bit(1),
+            marks_ignored: self.receive.mark_unwanted.val(),
             marks_answered: self.events.notify.val().valid,
-            marks_merged: tally.mark_merged,
-            marks_dropped: tally.mark_dropped,
             marks_shed: cache.mark_shed,
             answers_discarded: self.transmit.discarded.val(),
-            cnps_unknown_qp: cnps.unknown_qp || cached.cnp_refused.get_bit(0),
-            cnps_wrong_peer: cnps.wrong_peer || cached.cnp_refused.get_bit(1),
-            cnps_overrun: cnps.overrun,
-            cnps_ignored: tally.cnp_ignored || self.receive.cnp_unwanted.val(),
-            cnps_saturated: tally.cnp_saturated,
-            cnps_accepted: tally.cnp_accepted,
-            sent_ignored: tally.sent_ignored,
+            cnps_unknown_qp: cached.cnp_refused.get_bit(0),
+            cnps_wrong_peer: cached.cnp_refused.get_bit(1),
+            cnps_ignored: self.receive.cnp_unwanted.val(),
             cache_hits: cache.hit,
             cache_misses: cache.miss.valid,
             cache_evictions: cache.evicted.valid,
             memory_errors: cache.memory_error,
             qps_lost: cache.lost.valid,
             feedback_ignored: self.events.feedback_ignored.val(),
+            ..CounterPulses::default()
         };
     }
 }

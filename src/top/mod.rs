@@ -3,9 +3,12 @@
 mod cnp_engine;
 mod event;
 mod full;
+mod inline;
 mod receive;
+mod register_file;
 mod transmit;
 
 pub use cnp_engine::CnpEngineCore;
 pub use event::EventCore;
 pub use full::FullCore;
+pub use inline::InlineCore;

@@ -1,4 +1,4 @@
-//! The full core's transmit path: requests for CNPs go in; frames come out.
+//! The path of CNPs: requests for CNPs go in; frames come out.
 
 use crate::Build;
 use crate::cnp::builder::{
@@ -51,7 +51,8 @@ logic_block! {
         pub tdata: Vec<Signal<Out, U<64>>> = several(build.lanes()),
         pub tkeep: Vec<Signal<Out, U<8>>> = several(build.lanes()),
         pub control: Signal<Out, StreamControl>,
-        pub tready: Signal<In, bool>,
+        /// The same in every lane.
+        pub tready: Vec<Signal<In, bool>> = several(build.lanes()),
         /// To and from the memory port of a cache.
         pub read: Signal<Out, Burst>,
         pub wants_to_write: Signal<Out, bool>,
@@ -145,9 +146,9 @@ impl Logic for TransmitPath {
 
         // A sink that shares the reset must not see one more beat of a frame that it has forgotten.
         self.port.clear.next = self.rst.val() || self.sweeping.val();
-        connect!(self => self.port: tready);
         connect!(self.port => self: control, done, discarded);
         for lane in 0..self.tdata.len() {
+            self.port.tready[lane].next = self.tready[lane].val();
             self.tdata[lane].next = self.port.tdata[lane].val();
             self.tkeep[lane].next = self.port.tkeep[lane].val();
         }

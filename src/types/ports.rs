@@ -1,4 +1,4 @@
-//! What travels on the ports of the two tops.
+//! What travels on the ports of the tops.
 //!
 //! The export names each pin after its port and field: `sent_valid`, `sent_qp`, `sent_bytes`.
 
@@ -257,6 +257,40 @@ record! {
         valid: bool,
         address: U<12>,
         word: U<54>,
+    }
+
+    /// Opens a QP of the inline core, or closes it. The fields mean what the `QP_*` registers of their names do.
+    pub struct QpRequest {
+        valid: bool,
+        /// Then only `local_qp` counts.
+        close: bool,
+        local_qp: U<24>,
+        peer_qp: U<24>,
+        traffic_class: U<8>,
+        pkey: U<16>,
+        ipv6: bool,
+        outer_tag: U<32>,
+        inner_tag: U<32>,
+        local_mac: U<48>,
+        peer_mac: U<48>,
+        local_ip0: U<32>,
+        local_ip1: U<32>,
+        local_ip2: U<32>,
+        local_ip3: U<32>,
+        peer_ip0: U<32>,
+        peer_ip1: U<32>,
+        peer_ip2: U<32>,
+        peer_ip3: U<32>,
+    }
+
+    /// Which of the stack's QPs a row of the inline core stands for.
+    pub struct Binding {
+        /// A pulse.
+        valid: bool,
+        /// The row stands for `qp` from now on. Otherwise it no longer does.
+        paired: bool,
+        row: U<10>,
+        qp: U<24>,
     }
 
     /// The parser's result for one frame.

@@ -10,7 +10,7 @@ module builder (
     wire tvalid, tlast, done, discarded;
 
     rnic_cc_transmit dut (
-        .clock, .rst(sweeping), .sweeping, .issued_valid, .issued_qp, .tready, .done, .discarded,
+        .clock, .rst(sweeping), .sweeping, .issued_valid, .issued_qp, `TREADY, .done, .discarded,
         .`TDATA(tdata), .`TKEEP(tkeep), .control_tvalid(tvalid), .control_tlast(tlast)
     );
 

@@ -13,8 +13,8 @@ module contexts (input clock, sweep_valid);
         .to_algorithm_old_recovery_target_kbps(loading_target), .from_algorithm_new_recovery_target_kbps(new_rate)
     );
 
-    `PROBE(stores, 1, dut.finished_update_valid)
-    `PROBE(stored_row, 24, dut.finished_update_row)
+    `PROBE(stores, 1, dut.finished_valid)
+    `PROBE(stored_row, 24, dut.finished_row)
     `PROBE(granted, 25, dut.arbiter_granted_swap,dut.arbiter_granted_row)
     `GIVEN(!granted[24:1])
 

@@ -89,12 +89,13 @@ def forwarding(name: str, module: str, bit: str) -> Job:
 def port(width: int, most_frames: int, addresses: int | None = None) -> Job:
     """The data that is watched is that of the last lane, which runs its own copy of the handshake."""
     lane = width // 64 - 1
+    tready = ",".join(f".tready_{each}(tready)" for each in range(lane + 1))
     return Job(
         f"port_{width}" + ("_shared" if addresses else ""),
         "builder",
-        tied("transmit", "tready", "1'b1"),
+        tied("transmit", f"tready_{lane}", "1'b1"),
         core=f"--qps 2 --width {width}" + (f" --addresses {addresses}" if addresses else ""),
-        defines={"LIMIT": most_frames, "TDATA": f"tdata_{lane}", "TKEEP": f"tkeep_{lane}"},
+        defines={"LIMIT": most_frames, "TDATA": f"tdata_{lane}", "TKEEP": f"tkeep_{lane}", "TREADY": tready},
         before_flattening=("cutpoint t:rnic_cc_transmit_composer",),
     )
 
@@ -153,7 +154,7 @@ JOBS = (
     Job(
         "registers",
         "registers",
-        loaded("registers", "reply_rdata", "read_back"),
+        loaded("registers_port", "reply_rdata", "read_back"),
         after_flattening=free("rules_read_*", "copies_read"),
     ),
     Job(

@@ -14,7 +14,7 @@ module registers (
     wire [1:0] bresp, rresp;
     wire [31:0] rdata;
 
-    rnic_cc_registers dut (
+    rnic_cc_registers_port dut (
         .clock, .rst, .open, .go, .result_valid, .result_refused, .read_back, .count_number, .count_total,
         .setting_address,
         .request_awaddr(awaddr), .request_awvalid(awvalid), .response_awready(awready),

@@ -72,7 +72,7 @@ module write_back (
         .fill_valid, .fill_qp, .fill_stored, .fill_taken, .body, .body_taken(draining[0]),
         .header_valid, .header_word, .header_error, .header_taken(fill_taken && fill_stored),
         .departure_qp_valid(departs), .departure_qp_qp(OTHER | leaving_ours), .departure_taken,
-        .departure_context_dcqcn_rates_rate_kbps(departing_bit),
+        .departure_context_dcqcn_rate_kbps(departing_bit),
         .departure_header_peer_live(departing_bit),
         .from_frames_read_valid(1'b0), .from_frames_wants_to_write(1'b0), .from_frames_write_valid(1'b0),
         .request_awvalid(awvalid), .request_awaddr(awaddr), .request_wvalid(wvalid), .request_wdata(wdata),

@@ -6,7 +6,7 @@ use rnic_cc::Build;
 use rnic_cc::export::Top;
 use rnic_cc::registers::Parameters;
 use rnic_cc_cosim::driver::memory::{Memory, SharedMemory, Timing, attach};
-use rnic_cc_cosim::driver::pins::{AnyDevice, EventDevice, FullDevice, Pins};
+use rnic_cc_cosim::driver::pins::{AnyDevice, EventDevice, FullDevice, InlineDevice, Pins};
 use rnic_cc_cosim::driver::{EventDriver, FullDriver, Level};
 
 /// The export's netlist, if the environment asks for it. A panic here is not taken for a caught mutant.
@@ -21,6 +21,10 @@ pub fn event(build: Build) -> Result<EventDevice> {
 
 pub fn full(build: Build) -> Result<FullDevice> {
     netlist(Top::Full, build).unwrap_or_else(|| Level::Rtl.full_device(build))
+}
+
+pub fn inline(build: Build) -> Result<InlineDevice> {
+    netlist(Top::Inline, build).unwrap_or_else(|| Level::Rtl.inline_device(build))
 }
 
 /// What a cache gets behind it, unless a test brings its own.

@@ -7,6 +7,7 @@ pub mod clocked;
 pub mod devices;
 pub mod export;
 pub mod failure;
+pub mod inline;
 pub mod mutation;
 pub mod path;
 pub mod programs;

@@ -1,6 +1,7 @@
 //! `rnic-cc export`: writes the integration bundle.
 
 use super::blocks::{BlockName, BlockSizes};
+use super::inline::InlineArgs;
 use super::source;
 use crate::console;
 use crate::out_dir::OutDir;
@@ -14,6 +15,8 @@ use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
+  rnic-cc export --top inline --width 512             between a RoCE stack and its 100G MAC
+  rnic-cc export --top inline --engine --cc swift     the same for 10G, with Swift from reset on
   rnic-cc export                                      the full core, for a 64-bit bus
   rnic-cc export --qps 4096 --width 512 --out ip/cc   for a 100G shell
   rnic-cc export --addresses 16                       less block RAM, with 16 local addresses
@@ -46,8 +49,8 @@ pub struct Args {
 /// The flags that choose a core.
 #[derive(clap::Args)]
 pub struct CoreArgs {
-    /// Rows in the QP table: a power of two from 2 to 16384, or to 1048576 with --cache
-    #[arg(long, value_name = "N", default_value_t = Build::default().qps())]
+    /// Rows in the QP table: a power of two from 2 to 16384, or to 1048576 with --cache. The inline core has up to 1024, and 64 by default
+    #[arg(long, value_name = "N", default_value_t = Build::default().qps(), default_value_if("top", "inline", "64"))]
     pub qps: usize,
     /// Keep this many QPs on the chip, and the rest in memory behind an AXI4 master: a power of two from 8 to 4096
     #[arg(long, value_name = "N")]
@@ -67,9 +70,11 @@ pub struct CoreArgs {
     /// Let the QPs share this many local addresses, 1 to 256, as in a GID table [default: each has its own]
     #[arg(long, value_name = "N")]
     addresses: Option<usize>,
-    /// The event core has no parser, CNP builder or registers
+    /// The inline core needs only frames; the event core has no parser, CNP builder or registers
     #[arg(long, default_value = "full", value_parser = top_parser())]
     pub top: Top,
+    #[command(flatten)]
+    inline: InlineArgs,
     /// Give the event core a cfg pin for every parameter, at its full width. Rates above 536Gbps need it
     #[arg(long)]
     wide_cfg: bool,
@@ -103,7 +108,11 @@ impl CoreArgs {
 
     /// With the reset values, and the pins for them.
     fn configured(&self, build: Build) -> Result<Build> {
-        let build = with_reset_values(build, self.profile, &source::entries(&self.set)?)?;
+        let entries = source::entries(&self.set)?;
+        let build = match self.top {
+            Top::Inline => self.inline.build(build, self.profile, entries)?,
+            _ => self.inline.refuse().and_then(|()| with_reset_values(build, self.profile, &entries))?,
+        };
         if self.wide_cfg {
             ensure!(
                 self.top == Top::Event,
@@ -131,8 +140,11 @@ fn role_parser() -> impl TypedValueParser<Value = Role> {
 }
 
 fn top_parser() -> impl TypedValueParser<Value = Top> {
-    PossibleValuesParser::new(["full", "event"])
-        .map(|name| if name == "full" { Top::Full } else { Top::Event })
+    PossibleValuesParser::new(["inline", "full", "event"]).map(|name| match name.as_str() {
+        "inline" => Top::Inline,
+        "full" => Top::Full,
+        _ => Top::Event,
+    })
 }
 
 pub fn run(Args { core, block, sizes, name, out: path }: Args) -> Result<()> {

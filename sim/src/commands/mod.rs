@@ -3,6 +3,7 @@
 mod blocks;
 mod compile;
 mod export;
+mod inline;
 mod replay;
 mod run;
 mod source;

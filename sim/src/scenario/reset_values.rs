@@ -24,7 +24,10 @@ fn register_of(key: &Key) -> Option<Register> {
 /// `build` with the profile's values after a reset, and those of `entries` in their place. A register that neither
 /// names keeps the hardware's reset value, even where a scenario has another default.
 pub fn with_reset_values(mut build: Build, profile: Profile, entries: &[Entry]) -> Result<Build> {
-    for (register, value) in profile.values() {
+    // A top may have reset values of its own, which stay unless the profile departs from the table.
+    for (register, value) in
+        profile.values().filter(|own| Profile::default().values().all(|usual| usual != *own))
+    {
         build = build.with_reset_value(register, value.into())?;
     }
     // As in a scenario, the core's own line rate counts before the link's.

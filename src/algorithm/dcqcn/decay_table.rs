@@ -143,5 +143,8 @@ impl Logic for DecayTable {
             self.dividing.d.next = true;
             self.remainder.d.next = 1.into();
         }
+        if self.clear.val() {
+            self.reciprocal.d.next = 0.into();
+        }
     }
 }

@@ -18,7 +18,7 @@ logic_block! {
         pub tdata: Vec<Signal<Out, U<64>>> = several(lanes),
         pub tkeep: Vec<Signal<Out, U<8>>> = several(lanes),
         pub control: Signal<Out, StreamControl>,
-        pub tready: Signal<In, bool>,
+        pub tready: Vec<Signal<In, bool>> = several(lanes),
         /// A pulse for each frame, in order, when it has left or been discarded.
         pub done: Signal<Out, bool>,
         pub discarded: Signal<Out, bool>,
@@ -40,7 +40,7 @@ impl Logic for CnpPort {
         let beat = self.beat.val();
         let past_end = U::<64>::from(U::<64>::MAX - 1) << (beat.last_halfword & self._halfword_mask);
         for lane in 0..self.data.len() {
-            let ready = !self.valid[lane].q.val() || self.tready.val();
+            let ready = !self.valid[lane].q.val() || self.tready[lane].val();
             self.lane_keep.next =
                 if beat.last { !past_end.get_bits::<4>(4 * lane) } else { U::<4>::MAX.into() };
             if ready {
@@ -65,7 +65,7 @@ impl Logic for CnpPort {
             self.last.d.next = beat.last;
         }
         self.skipped.d.next = self.ready[0].val() && beat.valid && beat.discard && beat.last;
-        self.finished.d.next = (tvalid && self.last.q.val() && self.tready.val()) || self.skipped.q.val();
+        self.finished.d.next = (tvalid && self.last.q.val() && self.tready[0].val()) || self.skipped.q.val();
         self.control.next = StreamControl { tvalid, tlast: self.last.q.val() };
         self.done.next = self.finished.q.val();
         self.discarded.next = self.skipped.q.val();

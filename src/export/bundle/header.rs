@@ -11,7 +11,7 @@ pub fn header(core: Core) -> String {
     let define = |name: &str, value: String| format!("#define {prefix}_{name} {value}\n");
     let mut text = core.banner("//") + &format!("\n#ifndef {prefix}_H\n#define {prefix}_H\n\n");
     text += match core.top {
-        Top::Full => "// Registers are 32 bits wide, and their offsets are in bytes.\n",
+        Top::Full | Top::Inline => "// Registers are 32 bits wide, and their offsets are in bytes.\n",
         Top::Event => {
             "// The event core has no registers. These are the full core's, for a block that drives `cfg`.\n"
         }

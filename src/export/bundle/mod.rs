@@ -1,15 +1,17 @@
 //! The files that go with the Verilog. Those that describe registers come from the register table.
 
+mod driver;
 mod header;
 mod include;
 mod page;
 mod profiles;
 mod rdl;
+mod wrappers;
 
-use super::{Top, verilog};
-use crate::Build;
+use super::{DEFAULT_NAME, Top, verilog};
 use crate::multipath::Standalone;
 use crate::registers::{self, Register};
+use crate::{Build, Inline};
 
 /// The clock that the ECP5 flow aims for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub enum ClockTarget {
 impl ClockTarget {
     pub fn of(build: Build, top: Top) -> Self {
         match top {
-            Top::Full if build.width() >= 512 => Self::Wide,
+            Top::Full | Top::Inline if build.width() >= 512 => Self::Wide,
             Top::Event if build.cache().is_none() && build.engine_lanes() == 0 => Self::Event,
             _ => Self::Narrow,
         }
@@ -70,6 +72,10 @@ pub fn files(build: Build, top: Top, name: &str) -> Vec<File> {
 
 /// The same, and each of `blocks` as a top module of its own, named like its file.
 pub fn files_with(build: Build, top: Top, name: &str, blocks: &[Standalone]) -> Vec<File> {
+    let build = match (top, build.inline()) {
+        (Top::Inline, None) => build.with_inline(Inline::for_width(build.width())).unwrap_or(build),
+        _ => build,
+    };
     let core = Core { build, top, name };
     let file = |suffix: &str, purpose, text| File { name: format!("{name}{suffix}"), purpose, text };
     let mut files = vec![
@@ -86,8 +92,22 @@ pub fn files_with(build: Build, top: Top, name: &str, blocks: &[Standalone]) -> 
     }
     files.push(match top {
         Top::Event => file("_profiles.vh", "values for the cfg ports", profiles::profiles(core)),
-        Top::Full => file("_registers.vh", "registers for Verilog", include::registers(core)),
+        Top::Full | Top::Inline => file("_registers.vh", "registers for Verilog", include::registers(core)),
     });
+    if top != Top::Event {
+        files.push(file("_driver.h", "a C driver", driver::header(core)));
+        files.push(file("_driver.c", "a C driver", driver::source(core)));
+    }
+    if top == Top::Inline {
+        files.push(file(
+            "_corundum.v",
+            "a wrapper for Corundum's application block",
+            wrappers::corundum(core),
+        ));
+    }
+    if top == Top::Inline && build.width() == wrappers::OPENNIC_WIDTH {
+        files.push(file("_opennic.v", "a wrapper for OpenNIC's 322 MHz box", wrappers::opennic(core)));
+    }
     files.push(file(".lpf", "timing constraints", ClockTarget::of(build, top).lpf().into()));
     files.extend(CONSTRAINTS.map(|(suffix, text)| file(suffix, "timing constraints", text.into())));
     files
@@ -107,9 +127,16 @@ impl Core<'_> {
     /// NIC's software is to set them as it would those of the full core.
     fn registers(self) -> Vec<Register> {
         match self.top {
-            Top::Full => registers::of(self.build).collect(),
+            Top::Full | Top::Inline => registers::of(self.build).collect(),
             Top::Event => registers::cfg_pins(self.build).collect(),
         }
+    }
+
+    /// A template that is written for the default name, with the banner and this core's name.
+    fn renamed(self, template: &str) -> String {
+        let upper = DEFAULT_NAME.to_uppercase();
+        let parts = template.split(DEFAULT_NAME).map(|part| part.replace(&upper, &self.name.to_uppercase()));
+        self.banner("//") + "\n" + &Vec::from_iter(parts).join(self.name)
     }
 
     fn fixed_value(self, register: Register) -> Option<u32> {
@@ -129,7 +156,7 @@ fn fusesoc(core: Core, blocks: &[Standalone]) -> String {
     let Core { name, top, .. } = core;
     let include = match top {
         Top::Event => format!("\n      - {name}_profiles.vh: {{is_include_file: true}}"),
-        Top::Full => format!("\n      - {name}_registers.vh: {{is_include_file: true}}"),
+        Top::Full | Top::Inline => format!("\n      - {name}_registers.vh: {{is_include_file: true}}"),
     };
     let blocks: String = blocks.iter().map(|block| format!("\n      - {name}_{}.v", block.name())).collect();
     format!(

@@ -4,7 +4,7 @@ use super::Core;
 use crate::export::Top;
 use crate::registers::*;
 
-const SECTIONS: [(&str, &[Register]); 12] = [
+const SECTIONS: [(&str, &[Register]); 16] = [
     ("Identity", IDENTITY),
     ("Parameters", PARAMETERS),
     ("Frames and QP set-up", SETUP),
@@ -17,12 +17,16 @@ const SECTIONS: [(&str, &[Register]); 12] = [
     ("With the engine: settings", ENGINE_SETTINGS),
     ("With the engine: read-back", ENGINE_READ_BACK),
     ("With the engine: counters", ENGINE_COUNTERS),
+    ("Inline core: identity", INLINE_IDENTITY),
+    ("Inline core: settings", INLINE_SETTINGS),
+    ("Inline core: read-back", INLINE_READ_BACK),
+    ("Inline core: counters", INLINE_COUNTERS),
 ];
 
 /// The registers of one core, with its reset values.
 pub fn page(core: Core) -> String {
     let opening = match core.top {
-        Top::Full => "Offsets are in bytes, and every register is 32 bits wide.",
+        Top::Full | Top::Inline => "Offsets are in bytes, and every register is 32 bits wide.",
         Top::Event => {
             "Each is an input port, named `cfg_` and its name in lower case. The offsets are the full core's."
         }
@@ -62,13 +66,13 @@ fn tables(registers: &[Register]) -> String {
 
 #[test]
 fn register_page_is_current() {
-    use crate::{Build, registers};
+    use crate::{Build, Inline, registers};
 
     const OPENING: &str = "\
 # Registers
 
 The full core's AXI4-Lite port has 12 address bits and 32 data bits. Offsets are in bytes, and every
-write is of a whole register. A write outside a register's range, a write to a read-only register, and
+write is of a whole register. The inline core has the same port, and takes `wstrb`. A write outside a register's range, a write to a read-only register, and
 any access to an offset that is not listed, a misaligned one included, get SLVERR and change nothing.
 An [export](export.md#reset-values) can have other reset values.
 
@@ -84,7 +88,11 @@ This page is generated from `src/registers/table.rs` by `UPDATE_DOCS=1 cargo tes
     }
     let written = std::fs::read_to_string(path).unwrap();
     assert!(written.lines().eq(page.lines()), "{path} is out of date: run this test with UPDATE_DOCS=1");
-    let builds = [Build::cached(16, 64, 8), Build::default().with_engine(1)];
+    let builds = [
+        Build::cached(16, 64, 8),
+        Build::default().with_engine(1),
+        Build::default().with_inline(Inline::for_width(64)),
+    ];
     for register in builds.into_iter().flat_map(|build| registers::of(build.unwrap())) {
         assert!(written.contains(&format!("| `{}` |", register.name)), "{} is in no section", register.name);
     }

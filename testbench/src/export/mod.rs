@@ -25,6 +25,7 @@ impl Vectors {
     pub fn of_traffic(top: Top, build: Build, seed: u64, clocks: u64) -> Result<Self> {
         Ok(match top {
             Top::Event => Self::flatten(build, &stimulus::event(build, seed, clocks)?),
+            Top::Inline => Self::flatten(build, &crate::inline::stimulus::recorded(build, seed, clocks)?),
             _ => Self::flatten(build, &stimulus::full(build, seed, clocks)?),
         })
     }

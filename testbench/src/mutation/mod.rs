@@ -12,8 +12,8 @@ use anyhow::{Context, Result};
 use change::Change;
 use design::{Design, Site};
 use rand::seq::{IndexedRandom, SliceRandom};
-use rnic_cc::Build;
 use rnic_cc::export::Top;
+use rnic_cc::{Build, Inline};
 use rnic_cc_cosim::driver::flat;
 use rnic_cc_cosim::driver::pins::{AnyDevice, Pins};
 use std::collections::BTreeMap;
@@ -57,6 +57,12 @@ fn small_and_large_builds() -> Result<Vec<(Top, [Build; 2])>> {
     for sizes in [plain(64)?, cached, engine] {
         builds.extend([(Top::Full, sizes), (Top::Event, sizes)]);
     }
+    let inline = |qps| anyhow::Ok(Build::new(qps, 512)?.with_inline(Inline::for_width(512))?);
+    let programmable = |qps| inline(qps)?.with_engine(1).map_err(anyhow::Error::from);
+    builds.extend([
+        (Top::Inline, [inline(8)?, inline(16)?]),
+        (Top::Inline, [programmable(8)?, programmable(16)?]),
+    ]);
     Ok(builds)
 }
 

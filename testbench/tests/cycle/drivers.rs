@@ -66,7 +66,7 @@ fn what_the_core_cannot_take_gets_a_message() -> Result<()> {
 fn recording_replays_in_rusthdls_own_simulator_with_equal_outputs() -> Result<()> {
     for width in WIDTHS {
         let build = build(8, width);
-        let mut reference = FullRtl::new(build, clock_everything);
+        let mut reference = FullRtl::new(rnic_cc::FullCore::new(build), clock_everything);
         let words: usize = FullInputs::list(build).iter().map(|pin| pin.words).sum();
         for (inputs, outputs) in stimulus::full(build, 1, 4_000)? {
             let mut flat = Vec::new();

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 10] =
-    ["types", "common", "registers", "parser", "qp", "cnp", "algorithm", "rate", "multipath", "top"];
+const LAYERS: [&str; 11] =
+    ["types", "common", "registers", "parser", "qp", "cnp", "algorithm", "rate", "multipath", "wire", "top"];
 
 fn sources(directory: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());

@@ -7,7 +7,7 @@ use super::wires::{concatenation, literal, range, select};
 use crate::verilog::netlist::{MemoryKind, NetId, NodeId, Source};
 use std::collections::BTreeMap;
 
-/// A memory of at most this many address bits would waste a block RAM.
+/// A ROM of at most this many address bits, or a RAM of fewer, would waste a block RAM.
 const SHALLOW_ADDRESS_BITS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -155,7 +155,7 @@ impl Module<'_> {
         let [name, word] =
             ["", "_word"].map(|suffix| self.wires.names.claim(&format!("{}{suffix}", memory.name)));
         let wrapper = match memory.kind {
-            MemoryKind::Ram if address_bits > SHALLOW_ADDRESS_BITS => Some(Wrapper::Block),
+            MemoryKind::Ram if address_bits >= SHALLOW_ADDRESS_BITS => Some(Wrapper::Block),
             MemoryKind::Ram => Some(Wrapper::Shallow),
             MemoryKind::LutRam => Some(Wrapper::Unclocked),
             MemoryKind::Rom => None,

@@ -14,9 +14,9 @@ pub use event::EventDriver;
 pub use full::{FullDriver, setup_for};
 
 use anyhow::Result;
-use pins::{EventDevice, EventInputs, EventOutputs, FullDevice, FullInputs, FullOutputs};
-use rnic_cc::Build;
+use pins::{EventDevice, EventInputs, EventOutputs, FullDevice, FullInputs, FullOutputs, InlineDevice};
 use rnic_cc::export::Top;
+use rnic_cc::{Build, EventCore, FullCore, InlineCore};
 use verilator::{Loaded, Model};
 
 /// What simulates the hardware.
@@ -32,7 +32,7 @@ impl Level {
     pub fn event_device(self, build: Build) -> Result<EventDevice> {
         static MODELS: Loaded<Build, EventInputs, EventOutputs> = Loaded::new();
         match self {
-            Self::Rtl => Ok(Box::new(rtl::EventRtl::new(build, rtl::clock_changes))),
+            Self::Rtl => Ok(Box::new(rtl::EventRtl::new(EventCore::new(build), rtl::clock_changes))),
             Self::Verilator => {
                 MODELS.device(build, |compiler, build| Model::new(compiler, Top::Event, build))
             }
@@ -42,8 +42,18 @@ impl Level {
     pub fn full_device(self, build: Build) -> Result<FullDevice> {
         static MODELS: Loaded<Build, FullInputs, FullOutputs> = Loaded::new();
         match self {
-            Self::Rtl => Ok(Box::new(rtl::FullRtl::new(build, rtl::clock_changes))),
+            Self::Rtl => Ok(Box::new(rtl::FullRtl::new(FullCore::new(build), rtl::clock_changes))),
             Self::Verilator => MODELS.device(build, |compiler, build| Model::new(compiler, Top::Full, build)),
+        }
+    }
+
+    pub fn inline_device(self, build: Build) -> Result<InlineDevice> {
+        static MODELS: Loaded<Build, pins::InlineInputs, pins::InlineOutputs> = Loaded::new();
+        match self {
+            Self::Rtl => Ok(Box::new(rtl::InlineRtl::new(InlineCore::new(build)?, rtl::clock_changes))),
+            Self::Verilator => {
+                MODELS.device(build, |compiler, build| Model::new(compiler, Top::Inline, build))
+            }
         }
     }
 }

@@ -1,11 +1,11 @@
-//! The pins of the two tops as plain values, and the trait that every back end implements.
+//! The pins of the tops as plain values, and the trait that every back end implements.
 
 use rnic_cc::Build;
 use rnic_cc::hdl::{Flat, Structure, Synth, TypeKind, U};
 use rnic_cc::ports::{
-    Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, CacheStatus, Command, Event,
-    Feedback, Grant, Load, Parsed, ProgramReport, RateUpdate, Response, Sent, StateWord, StreamControl,
-    Tally, TapControl, Trace,
+    Activity, AxiLiteRequest, AxiLiteResponse, AxiRequest, AxiResponse, Binding, CacheStatus, Command, Event,
+    Feedback, Grant, Load, Parsed, ProgramReport, QpRequest, RateUpdate, Response, Sent, StateWord,
+    StreamControl, Tally, TapControl, Trace,
 };
 use rnic_cc::registers::{CacheSettings, Parameters};
 use std::fmt::Debug;
@@ -26,6 +26,7 @@ pub trait Device {
 
 pub type AnyDevice<I, O> = Box<dyn Device<Inputs = I, Outputs = O>>;
 pub type EventDevice = AnyDevice<EventInputs, EventOutputs>;
+pub type InlineDevice = AnyDevice<InlineInputs, InlineOutputs>;
 pub type FullDevice = AnyDevice<FullInputs, FullOutputs>;
 
 /// One port of the exported Verilog.
@@ -54,6 +55,10 @@ pub const MAX_LANES: usize = Build::WIDTHS[Build::WIDTHS.len() - 1] / 64;
 /// `N` bits for each 64-bit lane of the widest bus. Lanes that a build lacks are ignored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lanes<const N: usize>(pub [U<N>; MAX_LANES]);
+
+/// A bit for each row of an inline core, in words of 64.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RowBits(pub [U<64>; rnic_cc::Inline::MAX_QPS / 64]);
 
 /// A port that only a build with a cache has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -115,6 +120,27 @@ impl<const N: usize> Port for Lanes<N> {
     fn take(build: Build, words: &mut impl Iterator<Item = u64>) -> Self {
         Self(std::array::from_fn(
             |lane| if lane < build.lanes() { U::unflatten(words) } else { U::default() },
+        ))
+    }
+}
+
+impl Port for RowBits {
+    fn list(name: &str, build: Build, pins: &mut Vec<Pin>) {
+        pins.push(Pin {
+            name: name.into(),
+            bits: 64,
+            words: build.rows().div_ceil(64),
+            variants: Vec::new(),
+        });
+    }
+
+    fn put(&self, build: Build, words: &mut Vec<u64>) {
+        words.extend(self.0[..build.rows().div_ceil(64)].iter().map(|word| word.get()));
+    }
+
+    fn take(build: Build, words: &mut impl Iterator<Item = u64>) -> Self {
+        Self(std::array::from_fn(
+            |word| if 64 * word < build.rows() { U::unflatten(words) } else { U::default() },
         ))
     }
 }
@@ -243,9 +269,40 @@ pins! {
         feedback_ready: Engined<bool>,
         grant: Engined<Grant>,
     }
+
+    pub struct InlineInputs {
+        rst: bool,
+        s_axis_tx_tdata: Lanes<64>,
+        s_axis_tx_tkeep: Lanes<8>,
+        s_axis_tx: TapControl,
+        m_axis_tx_tready: bool,
+        s_axis_rx_tdata: Lanes<64>,
+        s_axis_rx_tkeep: Lanes<8>,
+        s_axis_rx: TapControl,
+        s_axil_in: AxiLiteRequest,
+        s_axil_wstrb: U<4>,
+        qp_request: QpRequest,
+    }
+
+    pub struct InlineOutputs {
+        init_done: bool,
+        s_axis_tx_tready: bool,
+        m_axis_tx_tdata: Lanes<64>,
+        m_axis_tx_tkeep: Lanes<8>,
+        m_axis_tx: TapControl,
+        m_axis_rx_tdata: Lanes<64>,
+        m_axis_rx_tkeep: Lanes<8>,
+        m_axis_rx: TapControl,
+        s_axil_out: AxiLiteResponse,
+        irq: bool,
+        qp_response: Response,
+        binding: Binding,
+        may_send: RowBits,
+        rate: RateUpdate,
+    }
 }
 
-/// The inputs that both tops have.
+/// The inputs that the event core and the full core both have.
 pub trait CoreInputs: Pins {
     fn rst(&mut self) -> &mut bool;
     fn now_ns(&mut self) -> &mut U<32>;
@@ -254,7 +311,7 @@ pub trait CoreInputs: Pins {
     fn feedback(&mut self) -> &mut Feedback;
 }
 
-/// The outputs that both tops have.
+/// The outputs that they both have.
 pub trait CoreOutputs: Pins {
     fn status(&self) -> Status<'_>;
 }
@@ -322,24 +379,33 @@ macro_rules! shared {
 shared!(EventInputs, EventOutputs);
 shared!(FullInputs, FullOutputs);
 
+/// The `tdata` and `tkeep` of up to a bus width of bytes.
+pub fn beat_of(bytes: &[u8]) -> (Lanes<64>, Lanes<8>) {
+    let (mut data, mut keep) = (Lanes::default(), Lanes::default());
+    for (lane, bytes) in bytes.chunks(8).enumerate() {
+        data.0[lane] = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)).into();
+        keep.0[lane] = ((1 << bytes.len()) - 1).into();
+    }
+    (data, keep)
+}
+
+/// The bytes of a beat that its `tkeep` selects.
+pub fn bytes_of(data: Lanes<64>, keep: Lanes<8>) -> impl Iterator<Item = u8> {
+    data.0.into_iter().zip(keep.0).flat_map(|(data, keep)| {
+        (0..8).filter(move |&byte| keep.get_bit(byte)).map(move |byte| data.get().to_le_bytes()[byte])
+    })
+}
+
 impl FullInputs {
     /// Puts up to a bus width of bytes on the tap's `tdata` and `tkeep`.
     pub fn put_beat(&mut self, bytes: &[u8]) {
-        self.s_axis_rx_tdata = Lanes::default();
-        self.s_axis_rx_tkeep = Lanes::default();
-        for (lane, bytes) in bytes.chunks(8).enumerate() {
-            let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-            self.s_axis_rx_tdata.0[lane] = word.into();
-            self.s_axis_rx_tkeep.0[lane] = ((1 << bytes.len()) - 1).into();
-        }
+        (self.s_axis_rx_tdata, self.s_axis_rx_tkeep) = beat_of(bytes);
     }
 }
 
 impl FullOutputs {
     /// The bytes of the CNP port that `tkeep` selects.
     pub fn beat(&self) -> impl Iterator<Item = u8> {
-        self.m_axis_cnp_tdata.0.into_iter().zip(self.m_axis_cnp_tkeep.0).flat_map(|(data, keep)| {
-            (0..8).filter(move |&byte| keep.get_bit(byte)).map(move |byte| data.get().to_le_bytes()[byte])
-        })
+        bytes_of(self.m_axis_cnp_tdata, self.m_axis_cnp_tkeep)
     }
 }

@@ -1,8 +1,8 @@
-//! The two tops as RustHDL blocks, with the clock driven directly.
+//! The tops as RustHDL blocks, with the clock driven directly.
 
-use super::pins::{Device, EventInputs, EventOutputs, FullInputs, FullOutputs};
+use super::pins::{Device, EventInputs, EventOutputs, FullInputs, FullOutputs, InlineInputs, InlineOutputs};
 use rnic_cc::hdl::{Clock, In, Part, Signal, Structure};
-use rnic_cc::{Build, EventCore, FullCore};
+use rnic_cc::{EventCore, FullCore, InlineCore};
 
 pub trait Top: Structure + Part {
     fn clk(&mut self) -> &mut Signal<In, Clock>;
@@ -25,8 +25,8 @@ pub fn clock_everything(top: &mut impl Top) {
 
 macro_rules! device {
     ($name:ident($top:ident) {
-        $inputs:ident { $($input:ident),+; $($input_lanes:ident),*; $($optional:ident),+ }
-        $outputs:ident { $($output:ident),+; $($output_lanes:ident),*; $($optional_output:ident),+ }
+        $inputs:ident { $($input:ident),+; $($input_lanes:ident),*; $($optional:ident),* }
+        $outputs:ident { $($output:ident),+; $($output_lanes:ident),*; $($optional_output:ident),* }
     }) => {
         impl Top for $top {
             fn clk(&mut self) -> &mut Signal<In, Clock> {
@@ -41,8 +41,8 @@ macro_rules! device {
         }
 
         impl $name {
-            pub fn new(build: Build, clock: fn(&mut $top)) -> Self {
-                Self { top: $top::new(build), clock, outputs: $outputs::default() }
+            pub fn new(top: $top, clock: fn(&mut $top)) -> Self {
+                Self { top, clock, outputs: $outputs::default() }
             }
         }
 
@@ -60,9 +60,9 @@ macro_rules! device {
                 $(for (pin, value) in top.$input_lanes.iter_mut().zip(inputs.$input_lanes.0) {
                     pin.next = value;
                 })*
-                $(top.$optional.iter_mut().for_each(|pin| pin.next = inputs.$optional.0);)+
+                $(top.$optional.iter_mut().for_each(|pin| pin.next = inputs.$optional.0);)*
                 (self.clock)(top);
-                $(top.$optional_output.iter().for_each(|pin| self.outputs.$optional_output.0 = pin.val());)+
+                $(top.$optional_output.iter().for_each(|pin| self.outputs.$optional_output.0 = pin.val());)*
                 $(self.outputs.$output = top.$output.val();)+
                 $(for (pin, value) in top.$output_lanes.iter().zip(&mut self.outputs.$output_lanes.0) {
                     *value = pin.val();
@@ -95,5 +95,16 @@ device! { FullRtl(FullCore) {
         init_done, sent_ready, permit, rate, trace, activity, m_axis_cnp, s_axil_out, parsed;
         m_axis_cnp_tdata, m_axis_cnp_tkeep;
         m_axi_out, cache, feedback_ready, grant
+    }
+}}
+
+device! { InlineRtl(InlineCore) {
+    InlineInputs {
+        rst, s_axis_tx, m_axis_tx_tready, s_axis_rx, s_axil_in, s_axil_wstrb, qp_request;
+        s_axis_tx_tdata, s_axis_tx_tkeep, s_axis_rx_tdata, s_axis_rx_tkeep;
+    }
+    InlineOutputs {
+        init_done, s_axis_tx_tready, m_axis_tx, m_axis_rx, s_axil_out, irq, qp_response, binding, rate;
+        m_axis_tx_tdata, m_axis_tx_tkeep, m_axis_rx_tdata, m_axis_rx_tkeep, may_send;
     }
 }}

@@ -21,16 +21,20 @@ template <int Bits, int Words, class Pin> void get(const Pin& pin, uint64_t*& wo
     for (int word = 0; word < Words; word++) *words++ = uint64_t{pin} >> word * Bits & ~0ull >> (64 - Bits);
 }
 
-// Verilator keeps a pin of more than 64 bits in 32-bit halves.
-template <int Bits, int Words, std::size_t Halves> void put(VlWide<Halves>& pin, const uint64_t*& words) {
-    static_assert(Bits == 64, "a wide pin is made of whole words");
-    for (int half = 0; half < 2 * Words; half++) pin[half] = words[half / 2] >> half % 2 * 32;
+// Verilator keeps a pin of more than 64 bits in pieces of 32. Its words have 64 bits, or a number that divides 32.
+template <int Bits, int Words, std::size_t Pieces> void put(VlWide<Pieces>& pin, const uint64_t*& words) {
+    for (std::size_t piece = 0; piece < Pieces; piece++) pin[piece] = 0;
+    for (int bit = 0; bit < Bits * Words; bit += Bits < 32 ? Bits : 32) {
+        pin[bit / 32] |= uint32_t(words[bit / Bits] >> bit % Bits) << bit % 32;
+    }
     words += Words;
 }
 
-template <int Bits, int Words, std::size_t Halves> void get(const VlWide<Halves>& pin, uint64_t*& words) {
-    static_assert(Bits == 64, "a wide pin is made of whole words");
-    for (int word = 0; word < Words; word++) *words++ = uint64_t{pin[2 * word + 1]} << 32 | pin[2 * word];
+template <int Bits, int Words, std::size_t Pieces> void get(const VlWide<Pieces>& pin, uint64_t*& words) {
+    for (int bit = 0; bit < Bits * Words; bit += Bits) {
+        uint64_t high = Bits > 32 ? uint64_t{pin[bit / 32 + 1]} << 32 : 0;
+        *words++ = (high | pin[bit / 32]) >> bit % 32 & ~0ull >> (64 - Bits);
+    }
 }
 
 }  // namespace

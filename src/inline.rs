@@ -1,0 +1,75 @@
+//! The options of the inline core.
+
+use crate::registers::{LINE_RATE_KBPS, PACER_CREDIT_NS, QP_PROGRAM};
+use crate::{Build, BuildError, Role};
+
+/// The rates of Ethernet, in Gb/s.
+const ETHERNET_GBPS: [u64; 9] = [1, 10, 25, 40, 50, 100, 200, 400, 800];
+/// How late a frame can be after its QP may send, beside a clock for each row.
+const LATENESS_CLOCKS: u64 = 512;
+const PAGE_BEATS: usize = 4;
+/// What the pipeline needs to take one-beat frames back to back.
+const MIN_PAGES: usize = 64;
+
+/// What an inline core is built with, beside its [`Build`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Inline {
+    /// The frequency of `clk`, from which the core keeps time.
+    pub clock_khz: u64,
+    /// The buffer in which frames wait. With 0 none does, and the stack has to follow `may_send`.
+    pub buffer_bytes: usize,
+    /// The addresses and words of a program for the engine, which QPs then run from reset on. It may be empty.
+    pub program: &'static [(usize, u64)],
+}
+
+impl Inline {
+    /// The most QPs.
+    pub const MAX_QPS: usize = 1_024;
+    /// The slowest clock and the fastest.
+    pub const CLOCKS_KHZ: [u64; 2] = [1_000, 1_000_000];
+    /// The smallest buffer, which holds any Ethernet frame, and the largest.
+    pub const BUFFER_BYTES: [usize; 2] = [16 << 10, 1 << 20];
+
+    /// A buffer of 64 KiB, at 156.25 MHz on a 64-bit bus and at 250 MHz on any other.
+    pub fn for_width(width: usize) -> Self {
+        Self { clock_khz: if width == 64 { 156_250 } else { 250_000 }, buffer_bytes: 64 << 10, program: &[] }
+    }
+
+    pub(crate) fn pages(self, build: Build) -> usize {
+        (self.buffer_bytes / (PAGE_BEATS * build.width() / 8)).max(MIN_PAGES)
+    }
+
+    pub(crate) fn check(self, build: Build) -> Result<(), BuildError> {
+        let ([min_khz, max_khz], [min_bytes, max_bytes]) = (Self::CLOCKS_KHZ, Self::BUFFER_BYTES);
+        let bytes = self.buffer_bytes;
+        let cause = if build.cache().is_some() || build.role() != Role::Both {
+            "it has no cache, and plays both roles"
+        } else if build.qps() > Self::MAX_QPS {
+            "it has at most 1024 QPs"
+        } else if !(min_khz..=max_khz).contains(&self.clock_khz) {
+            "its clock must be from 1MHz to 1GHz"
+        } else if bytes != 0 && !(bytes.is_power_of_two() && (min_bytes..=max_bytes).contains(&bytes)) {
+            "its buffer must be 0, or a power of two from 16KiB to 1MiB"
+        } else if !self.program.is_empty() && build.engine_lanes() == 0 {
+            "a program needs the engine"
+        } else {
+            return Ok(());
+        };
+        Err(BuildError::Inline(cause))
+    }
+
+    /// The reset values that differ from the register table's, by offset. The line rate is the fastest of Ethernet that the
+    /// bus carries.
+    pub(crate) fn reset_word(self, build: &Build, offset: u16) -> Option<u32> {
+        let bus_kbps = self.clock_khz * build.width() as u64;
+        let line_kbps = ETHERNET_GBPS.iter().map(|gbps| gbps * 1_000_000).rfind(|&kbps| kbps <= bus_kbps);
+        let credit_ns = (LATENESS_CLOCKS + build.rows() as u64) * 1_000_000 / self.clock_khz;
+        let values = [
+            (LINE_RATE_KBPS, line_kbps.unwrap_or(bus_kbps)),
+            (PACER_CREDIT_NS, credit_ns.min(1_000_000)),
+            (QP_PROGRAM, (!self.program.is_empty()).into()),
+        ];
+        values.iter().find(|(register, _)| register.offset == offset).map(|&(_, value)| value as u32)
+    }
+}
