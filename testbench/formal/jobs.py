@@ -12,6 +12,8 @@ class Method(Enum):
     """In ABC too, but at the full depth alone, and one claim after another: for many claims that build up."""
     INDUCTION_ON_WORDS = auto()
     """In Z3."""
+    BOUNDED = auto()
+    """For `depth` clocks from the reset only."""
 
 
 @dataclass(frozen=True)
@@ -246,6 +248,20 @@ JOBS = (
             for block in ("summary", "scanner", "port_unsent", "port_errors")
         ),
         after_flattening=free("u_reader.in_order"),
+    ),
+    Job(
+        "shaper",
+        "shaper",
+        tied("shaper", "queued_value", "1'b0"),
+        Method.BOUNDED,
+        depth=62,
+        core="--top inline --qps 2 --width 512 --buffer 16KiB",
+    ),
+    Job(
+        "remover",
+        "remover",
+        loaded("receiver_removers_0", "frame_removed", "1'b0"),
+        core="--top inline --qps 2 --width 512 --buffer 16KiB",
     ),
     Job(
         "merge",

@@ -2,11 +2,13 @@
 """Exports the smallest cores, and runs each proof and its cover in SymbiYosys."""
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
 from pathlib import Path
 
@@ -28,8 +30,10 @@ ENGINES = {
     # This is the base case. SymbiYosys has no engine for ABC's induction step, so `step` runs that.
     Method.INDUCTION_ON_BITS: BOUNDED,
     Method.INDUCTION_BY_CLAIM: BOUNDED,
+    Method.BOUNDED: BOUNDED,
     Method.INDUCTION_ON_WORDS: ("prove", "smtbmc z3"),
 }
+BY_STEP = (Method.INDUCTION_ON_BITS, Method.INDUCTION_BY_CLAIM)
 
 
 class Goal(Enum):
@@ -133,10 +137,12 @@ def meets(job: Job, goal: Goal, verilog: str, out: Path) -> bool:
     )
     status = re.search(r"DONE \((\w+)", log.stdout)
     result = status[1] if status else "ERROR"
-    if goal is Goal.PROOF and ENGINES[job.method] == BOUNDED and result == "PASS":
+    if goal is Goal.PROOF and job.method in BY_STEP and result == "PASS":
         result = step(job, directory)
     met = result == ("PASS" if goal is Goal.PROOF else "FAIL")
     verdict = goal.value if met else f"NOT {goal.value}: {result}; see {directory}/job/logfile.txt"
+    if met and goal is Goal.PROOF and job.method is Method.BOUNDED:
+        verdict = f"holds for {job.depth} clocks"
     print(f"{job.name:12} {time.monotonic() - started:5.1f} s  {verdict}", flush=True)
     print(log.stderr, end="", file=sys.stderr)
     return met
@@ -164,7 +170,9 @@ def main() -> None:
     jobs = [job for job in JOBS if not arguments.only or job.name in arguments.only]
     goals = [Goal.FAULT] if arguments.faults else [Goal.PROOF, Goal.COVER]
     verilog = {core: exported(arguments.program, core, arguments.out) for core in {job.core for job in jobs}}
-    results = [meets(job, goal, verilog[job.core], arguments.out) for job in jobs for goal in goals]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        checks = [pool.submit(meets, job, goal, verilog[job.core], arguments.out) for job in jobs for goal in goals]
+    results = [check.result() for check in checks]
     if not all(results):
         sys.exit(f"error: {results.count(False)} of {len(results)} checks failed")
 

@@ -34,6 +34,7 @@ pub fn cases() -> Result<Vec<Case>> {
         (Top::Event, Build::new(2, 64)?),
         (Top::Full, Build::cached(64, 64, 8)?),
         (Top::Event, Build::cached(64, 64, 8)?),
+        (Top::Inline, crate::inline::build(2, 64, |inline| inline.buffer_bytes = 16 << 10)),
     ] {
         cases.push(core(top, build, Vectors::of_traffic(top, build, 3, CLOCKS)?));
     }
@@ -68,7 +69,9 @@ pub fn cases() -> Result<Vec<Case>> {
 }
 
 /// Outputs that mean something only while another is not zero, beside the `valid` of their own record.
-const QUALIFIED: [(&str, &str); 4] = [
+const QUALIFIED: [(&str, &str); 6] = [
+    ("m_axis_tx_", "m_axis_tx_tvalid"),
+    ("m_axis_rx_", "m_axis_rx_tvalid"),
     ("report_", "response_valid"),
     ("cache_due_", "cache_evicted_valid"),
     ("cache_woken", "cache_miss_valid"),

@@ -151,14 +151,18 @@ impl InlineBench {
     }
 
     pub fn read(&mut self, register: Register) -> Result<u32> {
+        self.read_at(register.offset)
+    }
+
+    pub fn read_at(&mut self, offset: u16) -> Result<u32> {
         let request = &mut self.inputs.s_axil_in;
-        (request.araddr, request.arvalid, request.rready) = (u64::from(register.offset).into(), true, true);
+        (request.araddr, request.arvalid, request.rready) = (u64::from(offset).into(), true, true);
         self.wait("take a read", |bench| bench.outputs.s_axil_out.arready)?;
         self.tick()?;
         self.inputs.s_axil_in.arvalid = false;
         self.wait("answer a read", |bench| bench.outputs.s_axil_out.rvalid)?;
         let response = self.outputs.s_axil_out;
-        ensure!(!response.rresp.any(), "the core refused a read of {}", register.name);
+        ensure!(!response.rresp.any(), "the core refused a read at {offset:#x}");
         self.tick().map(|()| response.rdata.get() as u32)
     }
 
@@ -168,9 +172,9 @@ impl InlineBench {
     }
 
     /// Whether the core took the write.
-    pub fn write_bytes(&mut self, register: Register, value: u32, strobes: u64) -> Result<bool> {
+    pub fn write_at(&mut self, offset: u16, value: u32, strobes: u64) -> Result<bool> {
         let request = &mut self.inputs.s_axil_in;
-        (request.awaddr, request.wdata) = (u64::from(register.offset).into(), u64::from(value).into());
+        (request.awaddr, request.wdata) = (u64::from(offset).into(), u64::from(value).into());
         (request.awvalid, request.wvalid, request.bready) = (true, true, true);
         self.inputs.s_axil_wstrb = strobes.into();
         self.wait("take a write", |bench| bench.outputs.s_axil_out.awready)?;
@@ -182,14 +186,18 @@ impl InlineBench {
     }
 
     pub fn write(&mut self, register: Register, value: u32) -> Result<()> {
-        ensure!(self.write_bytes(register, value, 0xF)?, "the core refused {value} for {}", register.name);
+        ensure!(
+            self.write_at(register.offset, value, 0xF)?,
+            "the core refused {value} for {}",
+            register.name
+        );
         Ok(())
     }
 
     /// Whether the core carried it out.
     pub fn command(&mut self, operation: Operation, qp: u32) -> Result<bool> {
         self.write(QP_NUMBER, qp)?;
-        self.write_bytes(QP_COMMAND, operation as u32, 0xF)
+        self.write_at(QP_COMMAND.offset, operation as u32, 0xF)
     }
 
     /// Opens or closes a QP at the port, and says whether the core did.

@@ -50,29 +50,47 @@ pub struct Requester {
     payload_bytes: usize,
     /// Every so many packets asks for an ACK.
     ack_every: u32,
+    /// The most packets that may be unacknowledged.
+    window: u32,
     next: u32,
-    pub acked: u32,
-    pub naks: u32,
+    acked: u32,
+    silent_clocks: u64,
 }
 
 impl Requester {
-    pub fn new(connection: Connection, first_psn: u32, payload_bytes: usize, ack_every: u32) -> Self {
-        Self { connection, first_psn, payload_bytes, ack_every, next: 0, acked: 0, naks: 0 }
+    pub fn new(
+        connection: Connection,
+        first_psn: u32,
+        payload_bytes: usize,
+        ack_every: u32,
+        window: u32,
+    ) -> Self {
+        Self { connection, first_psn, payload_bytes, ack_every, window, next: 0, acked: 0, silent_clocks: 0 }
     }
 
-    pub fn send(&mut self) -> Vec<u8> {
-        let (psn, wants_ack) = (self.first_psn + self.next, (self.next + 1).is_multiple_of(self.ack_every));
-        self.next += 1;
-        request(Packet::from_local(&self.connection), psn, self.payload_bytes, wants_ack).bytes()
+    /// After so long without an answer, it goes back.
+    pub fn tick(&mut self, timeout_clocks: u64) {
+        self.silent_clocks = (self.silent_clocks + 1) % timeout_clocks;
+        if self.silent_clocks == 0 {
+            self.next = self.acked;
+        }
+    }
+
+    pub fn send(&mut self) -> Option<Vec<u8>> {
+        (self.next - self.acked < self.window).then(|| {
+            let (psn, wants_ack) =
+                (self.first_psn + self.next, (self.next + 1).is_multiple_of(self.ack_every));
+            self.next += 1;
+            request(Packet::from_local(&self.connection), psn, self.payload_bytes, wants_ack).bytes()
+        })
     }
 
     pub fn receive(&mut self, header: &Header, frame: &[u8]) {
-        let number = (header.psn % PSNS).wrapping_sub(self.first_psn) % PSNS;
-        if frame[frame.len() - 8] == NAK {
-            (self.next, self.naks) = (number, self.naks + 1);
-        } else {
-            self.acked = self.acked.max(number + 1);
-        }
+        let (number, is_nak) =
+            ((header.psn % PSNS).wrapping_sub(self.first_psn) % PSNS, frame[frame.len() - 8] == NAK);
+        self.acked = self.acked.max(number + u32::from(!is_nak));
+        self.next = if is_nak { self.acked } else { self.next.max(self.acked) };
+        self.silent_clocks = 0;
     }
 }
 
@@ -95,7 +113,10 @@ impl Responder {
         let (from, psn) = (Packet::from_local(&self.connection), header.psn % PSNS);
         if psn != self.expected_psn {
             let is_ahead = psn.wrapping_sub(self.expected_psn) % PSNS < PSNS / 2;
-            let is_first = is_ahead && !std::mem::replace(&mut self.has_sent_nak, true);
+            if !is_ahead {
+                return Some(ack(from, self.expected_psn + PSNS - 1).bytes());
+            }
+            let is_first = !std::mem::replace(&mut self.has_sent_nak, true);
             return is_first.then(|| nak(from, self.expected_psn).bytes());
         }
         (self.expected_psn, self.has_sent_nak) = ((psn + 1) % PSNS, false);

@@ -5,6 +5,7 @@ mod bundle;
 mod engine;
 mod gates;
 mod icarus;
+mod inline;
 mod lint;
 mod power_up;
 mod replay;

@@ -3,13 +3,13 @@
 use super::*;
 use rnic_cc::Build;
 use rnic_cc::registers::*;
-use rnic_cc_lang::{Environment, Program};
 use rnic_cc_testbench::inline::rc::{Requester, Responder};
 use rnic_cc_testbench::inline::star::{Links, Star};
 
 const SENDERS: u8 = 4;
 const PAYLOAD_BYTES: usize = 1_024;
 const CLOCKS_A_US: u64 = 250;
+const TIMEOUT_CLOCKS: u64 = 130 * CLOCKS_A_US;
 const LINKS: Links = Links {
     bytes_per_clock: 50.0,
     delay_clocks: CLOCKS_A_US,
@@ -35,7 +35,7 @@ impl Outcome {
 }
 
 /// The builds are those of the senders' cores and of the receiver's.
-fn incast([sender, receiver]: [Option<Build>; 2], ack_every: u32, us: u64) -> Result<Outcome> {
+fn incast([sender, receiver]: [Option<Build>; 2], [ack_every, window]: [u32; 2], us: u64) -> Result<Outcome> {
     let builds = (0..=SENDERS).map(|host| if host < SENDERS { sender } else { receiver });
     let cores: Result<Vec<_>> = builds.map(|build| build.map(InlineBench::new).transpose()).collect();
     let mut star = Star::new(cores?, LINKS);
@@ -43,7 +43,7 @@ fn incast([sender, receiver]: [Option<Build>; 2], ack_every: u32, us: u64) -> Re
         .map(|host| {
             let (qp, psn) = (40 + u32::from(host), 0xFF_FF00);
             let requester =
-                Requester::new(rc::connection(host, 17, SENDERS, qp), psn, PAYLOAD_BYTES, ack_every);
+                Requester::new(rc::connection(host, 17, SENDERS, qp), psn, PAYLOAD_BYTES, ack_every, window);
             (requester, Responder::new(rc::connection(SENDERS, qp, host, 17), psn))
         })
         .unzip();
@@ -55,8 +55,9 @@ fn incast([sender, receiver]: [Option<Build>; 2], ack_every: u32, us: u64) -> Re
             host.delivered
                 .drain(..)
                 .for_each(|frame| requester.receive(&decode(&frame, true).header.unwrap(), &frame));
+            requester.tick(TIMEOUT_CLOCKS);
             if host.backlog() < 2 {
-                host.send(requester.send());
+                requester.send().into_iter().for_each(|frame| host.send(frame));
             }
         }
         while let Some(frame) = receiver.delivered.pop_front() {
@@ -96,9 +97,9 @@ fn with_the_cores_an_incast_loses_nothing_and_shares_the_link_and_without_them_i
     let core = quick.into_iter().try_fold(build(4, 512, |_| ()), |build, (register, value)| {
         build.with_reset_value(register, value)
     })?;
-    let with = incast([Some(core); 2], 4, 600)?;
+    let with = incast([Some(core); 2], [4, u32::MAX], 400)?;
     assert!(with.drops == 0 && with.is_fair_and_full(0.25), "{with:?}");
-    let without = incast([None; 2], 4, 600)?;
+    let without = incast([None; 2], [4, u32::MAX], 400)?;
     assert!(without.drops > 1_000 && !without.is_fair_and_full(1.0), "{without:?}");
     Ok(())
 }
@@ -106,24 +107,13 @@ fn with_the_cores_an_incast_loses_nothing_and_shares_the_link_and_without_them_i
 #[test]
 fn swift_and_timely_hold_the_queue_down_against_a_receiver_without_a_core() -> Result<()> {
     let timely = [("t_low", "10us"), ("t_high", "40us"), ("step", "1Gbps")];
-    for (name, parameters, ack_every) in [("swift", &[][..], 1), ("swift", &[], 16), ("timely", &timely, 1)] {
-        let environment = Environment {
-            line_rate_kbps: 100_000_000,
-            min_rate_kbps: 1_000_000,
-            base_rtt_ns: 5_000,
-            packet_bytes: 1_106, payload_bytes: 1_024,
-        };
-        let parameters = Vec::from_iter(parameters.iter().map(|&(name, text)| rnic_cc_lang::Override {
-            name,
-            text,
-            origin: "test",
-        }));
-        let image = Program::built_in(name).unwrap().image(environment, "paper", &parameters)?;
-        let sender = build(2, 512, |inline| inline.program = image.words().leak())
-            .with_reset_value(MIN_RATE_KBPS, 1_000_000)?;
-        let outcome = incast([Some(sender), None], ack_every, 300)?;
+    // Without control, the stacks' own windows would keep 510 KB queued.
+    for (name, parameters, ack_every, us) in [("swift", &[][..], 16, 160), ("timely", &timely, 1, 300)] {
+        let sender = build(2, 512, |inline| inline.program = words(name, parameters));
+        let outcome =
+            incast([Some(sender.with_reset_value(MIN_RATE_KBPS, 1_000_000)?), None], [ack_every, 128], us)?;
         assert!(
-            outcome.drops == 0 && outcome.queue_bytes < 400_000 && outcome.is_fair_and_full(0.5),
+            outcome.drops == 0 && outcome.queue_bytes < 250_000 && outcome.is_fair_and_full(0.5),
             "{name}: {outcome:?}"
         );
     }

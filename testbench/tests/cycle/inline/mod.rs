@@ -11,6 +11,7 @@ use anyhow::Result;
 use rnic_cc::ports::{Operation, Verdict};
 use rnic_cc::registers::{QP_FOUND_PEER_NUMBER, QP_RATE_KBPS};
 use rnic_cc_frames::frame::{Packet, decode};
+use rnic_cc_lang::{Environment, Override, Program};
 use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::inline::{InlineBench, Passed, build, rc};
 
@@ -20,6 +21,22 @@ const LEARNING_CLOCKS: u64 = 900;
 /// At 512 bits and 250 MHz, so with a line rate of 100 Gb/s.
 fn bench(qps: usize) -> Result<InlineBench> {
     InlineBench::new(build(qps, 512, |_| ()))
+}
+
+/// A built-in program or a program's text, for that line rate.
+fn words(program: &str, parameters: &[(&str, &str)]) -> &'static [(usize, u64)] {
+    let environment = Environment {
+        line_rate_kbps: 100_000_000,
+        min_rate_kbps: 1_000_000,
+        base_rtt_ns: 5_000,
+        packet_bytes: 1_106,
+        payload_bytes: 1_024,
+    };
+    let program = Program::built_in(program)
+        .unwrap_or_else(|| Program::compile("test", &format!("version 1\n{program}")).unwrap());
+    let parameters =
+        Vec::from_iter(parameters.iter().map(|&(name, text)| Override { name, text, origin: "test" }));
+    program.image(environment, "paper", &parameters).unwrap().words().leak()
 }
 
 fn to_peer(qp: u32) -> Connection {

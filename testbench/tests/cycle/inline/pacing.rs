@@ -78,18 +78,18 @@ fn a_slow_qp_holds_up_no_other_frame_while_there_is_room_and_then_stops_the_stac
 fn qps_that_wait_each_get_their_own_rate() -> Result<()> {
     let connections = [1, 2, 3].map(to_peer);
     let mut bench =
-        steady(InlineBench::new(build(128, 512, |inline| inline.buffer_bytes = 512 << 10))?, &connections)?;
+        steady(InlineBench::new(build(128, 512, |inline| inline.buffer_bytes = 1 << 20))?, &connections)?;
     bench.run(1_000)?;
     for on in &connections {
         cut(&mut bench, on, 1 + on.qp as usize)?;
     }
-    for number in 1..120 {
+    for number in 1..240 {
         connections.iter().for_each(|on| send(&mut bench, on, (on.qp << 18) + number, 1_024));
     }
-    bench.run(9_500)?;
+    bench.run(20_000)?;
     for (on, expected) in connections.iter().zip([25.0, 12.5, 6.25]) {
         let gbps = gbps(&frames_to(&bench, on));
-        assert!((gbps / expected - 1.0).abs() < 0.07, "{gbps} Gb/s, not {expected}");
+        assert!((gbps / expected - 1.0).abs() < 0.04, "{gbps} Gb/s, not {expected}");
     }
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 use super::*;
 use rnic_cc::registers::*;
-use rnic_cc_testbench::programs::image;
 
 /// A frame of 1,000 bytes of payload, on the wire.
 const FRAME_BYTES: u32 = 1_000 + 58 + 24;
@@ -10,7 +9,7 @@ const WITNESS: &str = "state acked = 0\nstate lost = 0\nstate last_rtt = 0\nstat
     on ack { acked += bytes; last_rtt = rtt; left = in_flight }\non nack { lost += bytes }";
 
 fn running(program: &str, on: &Connection, first_psn: u32) -> Result<InlineBench> {
-    let mut bench = InlineBench::new(build(2, 512, |inline| inline.program = image(program).words().leak()))?;
+    let mut bench = InlineBench::new(build(2, 512, |inline| inline.program = words(program, &[])))?;
     exchange(&mut bench, on, first_psn - 1)?;
     bench.run(500)?;
     bench.to_mac.clear();

@@ -80,12 +80,12 @@ fn a_write_changes_only_the_bytes_of_its_strobes_and_the_result_is_checked() -> 
     let mut bench = bench(2)?;
     bench.write(QP_LOCAL_IP0, 0x1122_3344)?;
     for (strobes, expected) in [(0b0000, 0x1122_3344), (0b0010, 0x1122_CC44), (0b1001, 0xAA22_CCDD)] {
-        assert!(bench.write_bytes(QP_LOCAL_IP0, 0xAABB_CCDD, strobes)?);
+        assert!(bench.write_at(QP_LOCAL_IP0.offset, 0xAABB_CCDD, strobes)?);
         assert_eq!(bench.read(QP_LOCAL_IP0)?, expected);
     }
     assert!(
-        bench.write_bytes(CNP_HOP_LIMIT, 0xFFFF_FF05, 0b0001)?
-            && !bench.write_bytes(CNP_HOP_LIMIT, 0x100, 0b0010)?
+        bench.write_at(CNP_HOP_LIMIT.offset, 0xFFFF_FF05, 0b0001)?
+            && !bench.write_at(CNP_HOP_LIMIT.offset, 0x100, 0b0010)?
     );
     assert_eq!(
         bench.counts([CNP_HOP_LIMIT, BUILD_BUFFER, BUILD_CLOCK_KHZ, LINE_RATE_KBPS])?,

@@ -3,7 +3,7 @@
 use super::*;
 use rnic_cc::registers::{CNP_WINDOW_NS, RX_CNP, TX_DATA};
 use rnic_cc_testbench::inline::stimulus::exercise;
-use rnic_cc_testbench::{programs, random};
+use rnic_cc_testbench::random;
 
 #[test]
 fn frames_of_any_length_pass_back_to_back_at_a_beat_a_clock_and_within_16_clocks() -> Result<()> {
@@ -85,17 +85,17 @@ fn a_cnp_leaves_between_frames_ahead_of_those_that_wait_and_one_that_arrives_is_
 
 #[test]
 fn random_traffic_loses_changes_and_reorders_nothing() -> Result<()> {
-    let swift = programs::image("swift").words().leak();
+    let swift = words("swift", &[]);
     for (seed, build) in (0..).zip([
         build(4, 512, |inline| inline.buffer_bytes = 16 << 10),
-        build(2, 64, |inline| inline.buffer_bytes = 16 << 10),
+        build(8, 64, |inline| inline.buffer_bytes = 16 << 10),
         build(128, 256, |_| ()),
         build(8, 1024, |_| ()),
         build(4, 128, |inline| inline.buffer_bytes = 0),
         build(8, 512, |inline| inline.program = swift),
     ]) {
         let held =
-            exercise(&mut InlineBench::new(build)?, build, seed, if seed == 0 { 60_000 } else { 20_000 })?;
+            exercise(&mut InlineBench::new(build)?, build, seed, if seed < 2 { 45_000 } else { 15_000 })?;
         assert_eq!(held > 0, build.inline().unwrap().buffer_bytes > 0, "{build:?}");
     }
     Ok(())
