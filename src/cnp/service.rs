@@ -1,4 +1,7 @@
 //! The queues of QPs that wait for a CNP, and the limits on how fast they are served.
+//!
+//! A *turn* sends a queue's oldest QP to [`super::rows`], whose *decision* serves it or finds that it no longer wants a
+//! CNP. A *window* is the time after a CNP in which its QP gets no other. Only `prefer` and `focus` use the preferred queue.
 
 use super::capacity::{max_places, queue_bits};
 use super::rows::Decision;
@@ -13,7 +16,8 @@ use crate::types::{Qpn, Time};
 const TURN_SETTLING_CLOCKS: usize = 3;
 
 logic_block! {
-    /// Offers the turns of two queues, those of the preferred one first. Reset empties them, and ends the interval.
+    /// Offers the turns of two queues, those of the preferred one first. `clear` empties them, ends the
+    /// interval and forgets the outstanding CNPs.
     ///
     /// A turn comes at most every other clock, once `cnp_interval_ns` has passed since the last CNP, and only
     /// while fewer than `limit` CNPs are on their way out.
@@ -27,8 +31,10 @@ logic_block! {
         pub done: Signal<In, bool>,
         /// There is no room for another window.
         pub windows_full: Signal<In, bool>,
-        /// It shows for one more clock after `turn_taken`, and must not be taken then.
+        /// An offer, which may change or be withdrawn. It shows for one more clock after `turn_taken`, and must not be
+        /// taken then.
         pub turn: Signal<Out, Event>,
+        /// With `turn`: it is from the preferred queue.
         pub turn_preferred: Signal<Out, bool>,
         pub turn_taken: Signal<In, bool>,
         /// A turn that was taken still waits for its decision.
@@ -37,7 +43,7 @@ logic_block! {
         pub goes_first: Signal<Out, bool>,
         /// A request in this clock can be served at once.
         pub idle: Signal<Out, bool>,
-        /// That queue takes no more.
+        /// The normal queue takes no more; nor does the preferred one.
         pub full: Signal<Out, bool>,
         pub preferred_full: Signal<Out, bool>,
         /// A clock before `decision`: a QP asks for service; and it joins the normal queue.
@@ -48,6 +54,7 @@ logic_block! {
         pub doublings: Signal<Out, U<2>>,
         /// The end of the interval.
         pub due: Signal<Out, Due>,
+        /// A CNP is outstanding, or a turn is due. It is low while a backlog only waits for the interval.
         pub busy: Signal<Out, bool>,
         normal: Fifo<Qpn> = Fifo::new(queue_bits(build)),
         preferred: Fifo<Qpn> = Fifo::new(queue_bits(build)),

@@ -5,16 +5,17 @@ use super::framing::Beat;
 use crate::hdl::*;
 
 /// Ethernet, IPv4, UDP, the BTH and the ICRC: no RoCEv2 datagram ends sooner in its frame.
-const MIN_END: usize = 58;
+const MIN_END: usize = 14 + 20 + 8 + 12 + 4;
 /// From the start of an untagged frame: what the IP length leaves out, for IPv4 and for IPv6.
 const UNCOUNTED_IPV4: u64 = 14;
-const UNCOUNTED_IPV6: u64 = 54;
+const UNCOUNTED_IPV6: u64 = 14 + 40;
 /// Likewise, the bytes up to the end of the UDP destination port.
-const PORT_END_IPV4: u64 = 38;
-const PORT_END_IPV6: u64 = 58;
+const PORT_END_IPV4: u64 = 14 + 20 + 4;
+const PORT_END_IPV6: u64 = 14 + 40 + 4;
 /// The count of bytes stops at 2 to this power, past the longest datagram.
 const MAX_OFFSET_BIT: usize = 17;
-const SIGN: usize = 18;
+/// The sign of a difference of two such counts.
+const SIGN: usize = MAX_OFFSET_BIT + 1;
 
 record! {
     /// How much of a beat belongs to the datagram.
@@ -27,6 +28,8 @@ record! {
 }
 
 logic_block! {
+    /// Tells the ICRC which bytes to cover, and whether the frame is cut short. `beat.restart` is its reset.
+    ///
     /// One beat a clock. Ports name the clock at which they are valid, counted from a beat at the parser's port.
     pub struct Extent(lanes: usize) {
         pub clock: Signal<In, Clock>,
@@ -40,7 +43,7 @@ logic_block! {
         pub beat_number: Signal<Out, U<4>>,
         /// Clock 3.
         pub coverage: Signal<Out, Coverage>,
-        /// Clock 5 after a last beat: the frame ends before its datagram does.
+        /// Clock 5 after a last beat, and meaningless on any other: the frame ends before its datagram does.
         pub truncated: Signal<Out, bool>,
         /// Likewise: the frame is long enough to hold the UDP destination port.
         pub shows_port: Signal<Out, bool>,
@@ -57,8 +60,13 @@ logic_block! {
         byte_count: ByteCount = ByteCount::new(lanes),
         /// Clock 3: the bytes that the beat needs to reach the end of the port, in two's complement.
         port_needs: DFF<U<12>>,
+        /// Clock 4: the datagram ends after the beat; within it; at a byte that the beat lacks.
+        ends_later: DFF<bool>,
+        ends_in_beat: DFF<bool>,
+        lacks_last_byte: DFF<bool>,
+        /// Clock 5.
+        is_truncated: DFF<bool>,
         /// Clocks 4 and 5.
-        is_truncated: [DFF<bool>; 2],
         has_port: [DFF<bool>; 2],
         _bytes: u64 = 8 * lanes as u64,
         _byte_bits: u64 = (8 * lanes).ilog2().into(),
@@ -109,13 +117,14 @@ impl Logic for Extent {
 
         let beat_bytes = self.byte_count.bytes.val();
         let port_needs = self.port_needs.q.val();
-        let ends_in_beat = (excess | (self._bytes - 1)).all();
-        self.is_truncated[0].d.next =
-            !excess.get_bit(SIGN) || (ends_in_beat && last_byte.get_bits::<8>(0) >= beat_bytes);
+        self.ends_later.d.next = !excess.get_bit(SIGN);
+        self.ends_in_beat.d.next = (excess | (self._bytes - 1)).all();
+        self.lacks_last_byte.d.next = last_byte.get_bits::<8>(0) >= beat_bytes;
         self.has_port[0].d.next = port_needs.get_bit(11) || beat_bytes >= port_needs.get_bits::<8>(0);
-        self.is_truncated[1].d.next = self.is_truncated[0].q.val();
+        self.is_truncated.d.next =
+            self.ends_later.q.val() || (self.ends_in_beat.q.val() && self.lacks_last_byte.q.val());
         self.has_port[1].d.next = self.has_port[0].q.val();
-        self.truncated.next = self.is_truncated[1].q.val();
+        self.truncated.next = self.is_truncated.q.val();
         self.shows_port.next = self.has_port[1].q.val();
     }
 }

@@ -143,7 +143,6 @@ impl Logic for UpdatePipeline {
         self.timebase.periods_per_ns.next = self.from_algorithm.val().periods_per_ns;
         self.to_algorithm.next.now = self.timebase.now.val();
         self.to_algorithm.next.old = self.contexts.loaded.val().dcqcn;
-        self.pacer.clear.next = self.sweep.val().valid;
         self.pacer.parameters.next = self.parameters.val();
         self.pacer.now_ns.next = self.timebase.now.val().ns;
         self.pacer.rate_kbps.next = self.from_algorithm.val().old_rate_kbps;
@@ -171,7 +170,7 @@ impl Logic for UpdatePipeline {
         // Clock 13.
         self.pacer.late_ns.next = self.late_ns.q.val();
         self.finished_ns.d.next = self.late_ns.q.val();
-        self.to_algorithm.next.debt_paid = self.pacer.coming_permit.val();
+        self.to_algorithm.next.debt_paid = self.pacer.debt_paid.val();
         self.finishes.next = self.passing.late.val().valid && !self.sweep.val().valid;
         self.finished.d.next = self.passing.late.val();
         self.finished.d.next.valid = self.finishes.val();

@@ -246,6 +246,7 @@ impl Logic for InlineCore {
         connect!(self.events => self: rate);
         connect!(self.permits => self.shaper: paced, allowed);
         connect!(self.permits => self.learner: allowed);
+        connect!(self.shaper => self.learner: queued);
         for word in 0..self.may_send.len() {
             self.shaper.may_send[word].next = self.permits.may_send[word].val();
             self.may_send[word].next = self.permits.may_send[word].val();
@@ -271,6 +272,7 @@ impl Logic for InlineCore {
         self.tracker.departure.next = departure;
         self.tracker.received.next = self.receiver.frame.val();
         connect!(self.learner => self.tracker: paired);
+        connect!(self.shaper => self.tracker: buffer_full);
         connect!(self.events => self.tracker: sent_ready, feedback_ready);
         connect!(self.tracker => self.events: feedback);
         connect!(self.tracker => self.permits: has_program, awaits_ack);

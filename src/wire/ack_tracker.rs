@@ -10,8 +10,12 @@ use crate::types::Time;
 
 /// All QPs share 2 to this power records of the packets in flight.
 pub const RECORD_BITS: usize = 12;
-/// A row's records start this many places after those of the row before, so QPs with equal PSNs stay apart.
-const ROW_STRIDE_BITS: u64 = 6;
+/// A record's place is its PSN, with the upper half mixed with the product of the lower half and the row in the field
+/// GF(64), whose polynomial this is. So two QPs that run in step meet in one place of 64, and not in every place.
+const HALF_BITS: usize = RECORD_BITS / 2;
+const FIELD_POLYNOMIAL: u64 = 0b00_0011;
+/// With a full buffer, an ACK is waited for during 4 RTTs, but at least about this long.
+const MIN_PATIENCE_NS: u64 = 1 << 15;
 /// One row is checked for a timeout in every 2 to this power clocks.
 const POLL_BITS: usize = 6;
 
@@ -96,6 +100,8 @@ logic_block! {
         /// At least 64 clocks apart, and at least as long before the QP starts.
         pub opening: Signal<In, Opening>,
         pub opens_with_program: Signal<In, bool>,
+        /// The stack's ACKs may be stuck behind its data, and so may the peer's. A wait then ends early.
+        pub buffer_full: Signal<In, bool>,
         pub paired: Signal<In, Flag>,
         pub departure: Signal<In, Departure>,
         pub departure_taken: Signal<Out, bool>,
@@ -129,6 +135,8 @@ logic_block! {
         report: DFF<Sent>,
         told: DFF<Feedback>,
         expired: DFF<bool>,
+        product: Signal<Local, U<HALF_BITS>>,
+        multiple: Signal<Local, U<HALF_BITS>>,
         _row_mask: u64 = rows as u64 - 1,
     }
 }
@@ -158,8 +166,18 @@ impl Logic for AckTracker {
         }
 
         let row = event.row.get_bits::<24>(0);
-        let place =
-            event.psn.get_bits::<RECORD_BITS>(0) + (event.row.get_bits::<RECORD_BITS>(0) << ROW_STRIDE_BITS);
+        self.product.next = event.row.get_bits::<HALF_BITS>(0) ^ event.row.get_bits::<HALF_BITS>(HALF_BITS);
+        self.multiple.next = event.psn.get_bits::<HALF_BITS>(0);
+        for bit in 0..HALF_BITS {
+            if event.row.get_bit(bit) {
+                self.product.next = self.product.val() ^ self.multiple.val();
+            }
+            let overflow: U<HALF_BITS> =
+                if self.multiple.val().get_bit(HALF_BITS - 1) { FIELD_POLYNOMIAL.into() } else { 0.into() };
+            self.multiple.next = (self.multiple.val() << 1) ^ overflow;
+        }
+        let place = event.psn.get_bits::<RECORD_BITS>(0)
+            ^ (self.product.val().get_bits::<RECORD_BITS>(0) << HALF_BITS as u64);
         self.connections.read_enable.next = true;
         self.connections.read_address.next = row;
         self.connections.write_enable.next = self.stores.q.val();
@@ -242,11 +260,10 @@ impl Logic for AckTracker {
                 self.state.d.next = State::Decide;
             }
             State::Decide => {
-                // Nothing acknowledges a response, nor anything of a QP that is not paired yet.
-                let tracks = work == Work::Send
-                    && connection.has_program
-                    && event.is_request
-                    && self.is_paired.q.val();
+                // Nothing acknowledges a response, nor anything of a QP that is not paired yet. Their bytes count as
+                // in flight until the ACK of a later request.
+                let sends = work == Work::Send;
+                let tracks = sends && connection.has_program && event.is_request && self.is_paired.q.val();
                 let expires = work == Work::Poll
                     && connection.awaits_ack
                     && compared.waited_ns > self.timeout_ns.val().get_bits::<32>(0);
@@ -258,7 +275,11 @@ impl Logic for AckTracker {
                     && compared.acked_bytes.any()
                     && !compared.acked_bytes.get_bit(31)
                     && !compared.remaining_bytes.get_bit(31);
-                let ends_wait = connection.awaits_ack && (gives_up || (is_ack && compared.answers_awaited));
+                let is_stuck = work == Work::Poll
+                    && self.buffer_full.val()
+                    && compared.waited_ns > (connection.rtt_ns << 2) | MIN_PATIENCE_NS;
+                let ends_wait =
+                    connection.awaits_ack && (gives_up || is_stuck || (is_ack && compared.answers_awaited));
 
                 // The ACK of a packet that was sent twice may be for either copy, so it repeats the last RTT.
                 let rtt_ns = if record.is_resent && connection.rtt_ns.any() {
@@ -289,9 +310,11 @@ impl Logic for AckTracker {
                 if ends_wait {
                     self.connection.d.next.awaits_ack = false;
                 }
+                if sends {
+                    self.connection.d.next.sent_bytes = compared.total_bytes;
+                }
                 if tracks {
                     self.connection.d.next.has_sent = true;
-                    self.connection.d.next.sent_bytes = compared.total_bytes;
                     self.connection.d.next.last_psn = event.psn;
                     if !compared.is_resent {
                         self.connection.d.next.highest_psn = event.psn;
@@ -307,9 +330,8 @@ impl Logic for AckTracker {
                 }
 
                 // A report of no bytes brings a pass, in which a QP that no longer awaits an ACK is let go.
-                let reports = tracks || (work == Work::Send && !connection.has_program);
-                self.report.d.next.valid = reports || ends_wait;
-                self.report.d.next.bytes = if reports { event.bytes } else { 0.into() };
+                self.report.d.next.valid = sends || ends_wait;
+                self.report.d.next.bytes = if sends { event.bytes } else { 0.into() };
                 self.stores.d.next = true;
                 self.stores_record.d.next = tracks;
                 self.expired.d.next = expires;

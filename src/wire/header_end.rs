@@ -10,12 +10,13 @@ const BTH_END: [usize; 2] = [53, 73];
 /// The top three bits of an opcode name its transport (InfiniBand 1.4, table 38). XRC has RC's operations.
 const RC: u64 = 0b000;
 const XRC: u64 = 0b101;
+const READ_REQUEST: u64 = 0x0C;
 /// Sets of RC operations, by the low five bits of the opcode. These run from "read response first" to "atomic ACK".
 const RESPONSES: u64 = 0b11_1111 << 0x0D;
 const ACKS: u64 = 1 << 0x11 | 1 << 0x12;
 const ANSWERS: u64 = ACKS | 1 << 0x0D | 1 << 0x10;
 /// Read, the two atomics, flush and atomic write.
-const ALWAYS_ANSWERED: u64 = 1 << 0x0C | 1 << 0x13 | 1 << 0x14 | 1 << 0x1C | 1 << 0x1D;
+const ALWAYS_ANSWERED: u64 = 1 << READ_REQUEST | 1 << 0x13 | 1 << 0x14 | 1 << 0x1C | 1 << 0x1D;
 
 /// The beat by which every BTH has ended.
 pub fn last_header_beat(lanes: usize) -> usize {
@@ -99,6 +100,7 @@ impl Logic for HeaderEnd {
             is_ack,
             is_cnp: fields.opcode == OPCODE_CNP,
             is_request: is_reliable && !is_response,
+            is_read: is_reliable && operation == READ_REQUEST,
             is_response: is_reliable && is_response,
             is_answer: is_reliable && (U::<32>::from(ANSWERS) >> operation).get_bit(0),
             solicits: fields.ack_request || (U::<32>::from(ALWAYS_ANSWERED) >> operation).get_bit(0),

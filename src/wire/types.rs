@@ -40,8 +40,10 @@ record! {
         is_data: bool,
         is_ack: bool,
         is_cnp: bool,
-        /// The next four are for reliable connections only.
+        /// The rest are for reliable connections only.
         is_request: bool,
+        /// An RDMA read request, which takes a PSN for each packet of its response.
+        is_read: bool,
         is_response: bool,
         /// A response that repeats the PSN of a request.
         is_answer: bool,

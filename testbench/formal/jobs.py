@@ -157,7 +157,7 @@ JOBS = (
         "registers",
         "registers",
         loaded("registers_port", "reply_rdata", "read_back"),
-        after_flattening=free("rules_read_*", "copies_read"),
+        after_flattening=free("rules_read_value", "rules_read_code", "copies_read"),
     ),
     Job(
         "rates",
@@ -221,7 +221,7 @@ JOBS = (
             *(f"cutpoint t:rnic_cc_pipeline_{block}" for block in ("arbiter", "coalescer_pending", "pacer")),
             *(
                 f"cutpoint t:rnic_cc_cache_store_swapper_{block}"
-                for block in ("jobs", "cnp_states", "pipeline_marks", "pause")
+                for block in ("jobs", "cnp_states", "pipeline_tokens", "pause")
             ),
         ),
     ),

@@ -1,7 +1,7 @@
 // A pass that finds both rates between the least and the line rate, or that initialises its
 // context, leaves them there. Every other input of the DCQCN block is free on every clock.
 module rates (input clock, update_fresh, input [30:0] rate, target);
-    localparam UPDATE = 3, LATENCY = 10, CUT = 2, LAST_SLOT = 4;
+    localparam UPDATE = 3, LATENCY = 10, CUT = 2;
 
     (* anyconst *) wire [30:0] line, least, first_cut, most;
     wire [30:0] new_rate, new_target;
@@ -31,8 +31,4 @@ module rates (input clock, update_fresh, input [30:0] rate, target);
     `CLAIM(rate_is_in_range, !sound[LATENCY] || (least <= new_rate && new_rate <= line))
     `CLAIM(target_is_in_range, !sound[LATENCY] || (least <= new_target && new_target <= line))
     `COVER(sound[LATENCY] && cause == CUT && new_rate == least && least < new_target)
-
-    // This makes the claims inductive.
-    `PROBE(slot, 4, dut.u_rates.u_old_rate.slot)
-    `CLAIM(stays_in_its_ring, !started || slot <= LAST_SLOT)
 endmodule

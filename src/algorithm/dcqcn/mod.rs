@@ -49,7 +49,7 @@ impl Logic for Dcqcn {
     fn update(&mut self) {
         let pass = self.pass_in.val();
         connect!(self => self.planner, self.timers, self.counters, self.alpha, self.rates: parameters);
-        connect!(self => self.timers, self.decay, self.alpha, self.rates: clear);
+        connect!(self => self.timers, self.decay, self.alpha: clear);
         connect!(self.planner => self.timers, self.counters, self.alpha, self.rates: plan);
 
         self.planner.old.next = pass.old.flags;

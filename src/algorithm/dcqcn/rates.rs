@@ -1,5 +1,5 @@
 use super::planner::Plan;
-use crate::common::{Delay, RamDelay};
+use crate::common::Delay;
 use crate::hdl::*;
 use crate::ports::Cause;
 use crate::registers::Parameters;
@@ -7,7 +7,7 @@ use crate::types::{NARROW_RATE_BITS, NarrowRate, RATE_BITS, Rate};
 
 /// The bits of the rate that the low multiplier takes, and the fraction bits of `kept`.
 const LIMB: usize = 18;
-/// The bit of `cut_floor` that stands for the whole rate.
+/// Set when `cut_floor` is 1. A cut then keeps the whole rate, which `kept` cannot express.
 const WHOLE_BIT: usize = 10;
 
 record! {
@@ -32,7 +32,7 @@ record! {
         /// After the cut, if there is one, but not yet limited.
         rate_kbps: Rate,
         target_kbps: Rate,
-        /// The least target whose mean with the rate reaches the maximum rate. It may be negative.
+        /// The least target whose mean with the rate reaches the maximum rate: 2 max − Rc − 1. It may be negative.
         releasing_target_kbps: U<33>,
         was_min_rate: bool,
     }
@@ -63,12 +63,14 @@ record! {
 logic_block! {
     /// Cuts or raises the current rate Rc and the target Rt. Both round to the nearest kb/s.
     ///
-    /// A cut multiplies Rc by `kept`, within the minimum and the maximum rate. An increase adds its step to Rt,
-    /// up to the line rate, and takes Rc half way there. If that reaches the maximum rate, the QP is released:
-    /// both go to the line rate, as they do when it starts.
+    /// A cut multiplies Rc by `kept`, within the minimum and the maximum rate; a maximum of 0 is none. With the plan's
+    /// `clamp`, Rt becomes the old Rc, and with `first_cut` both become the first-cut rate. An increase adds its step to
+    /// Rt, up to the line rate, and takes Rc half way there. If that reaches the maximum rate, both return to the line
+    /// rate, where they also start.
+    ///
+    /// One pass a clock, whose clocks count from the event at the core's port. It never stalls, and needs no reset.
     pub struct Rates() {
         pub clock: Signal<In, Clock>,
-        pub clear: Signal<In, bool>,
         pub parameters: Signal<In, Parameters>,
         /// Clock 4.
         pub old_rate_kbps: Signal<In, Rate>,
@@ -76,25 +78,27 @@ logic_block! {
         pub old_target_kbps: Signal<In, Rate>,
         /// Clock 8: the kind of the pass's increase, or `None`.
         pub increase: Signal<In, Cause>,
-        /// Clock 9, as is `kept`, which has 18 fraction bits.
+        /// Clock 9.
         pub plan: Signal<In, Plan>,
+        /// Clock 9: the share of Rc that a cut keeps, with 18 fraction bits.
         pub kept: Signal<In, U<18>>,
-        /// Clock 13.
+        /// Clock 13: `cause`, a clock early.
         pub coming_cause: Signal<Out, Cause>,
         /// Clock 14, as are the outputs below.
         pub cause: Signal<Out, Cause>,
         pub rate_kbps: Signal<Out, Rate>,
         pub target_kbps: Signal<Out, Rate>,
+        /// The same two, stopping at the most that `NARROW_RATE_BITS` hold.
         pub narrow_rate_kbps: Signal<Out, NarrowRate>,
         pub narrow_target_kbps: Signal<Out, NarrowRate>,
-        /// The pass was an increase, or a cut from above the minimum rate.
+        /// The pass was an increase, or a cut from any rate but the minimum.
         pub changed: Signal<Out, bool>,
         has_max_rate: DFF<bool>,
         /// Clock 9.
         old_target: Delay<Rate> = Delay::new(2),
         step_kbps: DFF<Rate>,
         /// Clock 10. Each multiplier has a copy of `kept`, since they may lie far apart.
-        old_rate: RamDelay<Rate> = RamDelay::new(6),
+        old_rate: Delay<Rate> = Delay::new(6),
         kept_for_low: DFF<U<18>>,
         kept_for_high: DFF<U<18>>,
         raised: DFF<Raised>,
@@ -111,7 +115,6 @@ impl Logic for Rates {
     fn update(&mut self) {
         let parameters = self.parameters.val();
         self.has_max_rate.d.next = parameters.max_rate_kbps.any();
-        self.old_rate.clear.next = self.clear.val();
         self.old_rate.early.next = self.old_rate_kbps.val();
         self.old_target.early.next = self.old_target_kbps.val();
         self.step_kbps.d.next = match self.increase.val() {

@@ -1,3 +1,5 @@
+//! A *batch* is the events that one run of a program handles, each in a *slot* for its kind.
+
 use super::isa::Handler;
 use super::types::{
     ACK_SLOT, Acked, BATCH_BITS, Batch, BatchId, ByteCount, CNP_SLOT, CREDIT_SLOT, Contents, DATA_SLOT,
@@ -8,7 +10,7 @@ use crate::Build;
 use crate::common::{Delay, ForwardedRam};
 use crate::hdl::*;
 
-/// The slots whose bytes add up differ in this many low bits.
+/// The low bits that tell the summed slots apart.
 const SUM_BITS: usize = 3;
 /// ACKs, NACKs and data.
 const SUMMED_KINDS: usize = 3;
@@ -76,11 +78,12 @@ logic_block! {
     /// - Of any other kind the latest is kept.
     ///
     /// It takes one request a clock, for any order of rows, and never stalls: its source has to see to a free
-    /// batch for each event. The outputs come 4 clocks after their request, and `sum` after 8. A request
-    /// that clears a row makes it idle.
+    /// batch for each event. The outputs come 4 clocks after their request, and `sum` after 8. It has no
+    /// reset: after one, each row needs a request that clears it.
     pub struct Coalescer(build: Build) {
         pub clock: Signal<In, Clock>,
         pub request: Signal<In, Request>,
+        /// Read 3 clocks after `request`. It must be a new one on the clock after `takes_free_id`.
         pub free_id: Signal<In, BatchId>,
         /// A clock before `opened`.
         pub takes_free_id: Signal<Out, bool>,
@@ -90,9 +93,12 @@ logic_block! {
         pub fields: Signal<Out, Fields>,
         pub sum_place: Signal<Out, SlotRef>,
         pub sum: Signal<Out, U<32>>,
+        /// A pulse, with no handshake. The batch's last `sum` comes up to 4 clocks later.
         pub ready: Signal<Out, Batch>,
+        /// The row's total of acknowledged bytes, after a request that changes it.
         pub acked: Signal<Out, Acked>,
         pub probed: Signal<Out, Probed>,
+        /// For a request that exchanges that total: what it was before. Otherwise 0.
         pub word_reply: Signal<Out, WordReply>,
         rows: ForwardedRam<Pending> = ForwardedRam::new(build),
         sums: ForwardedRam<U<32>> = ForwardedRam::new(build.with_rows(1 << (BATCH_BITS + SUM_BITS))),

@@ -1,4 +1,4 @@
-//! The CNPs that have been issued, and that no store has read yet.
+//! The CNPs that have been issued, and whose frames have not been read from the frame RAM yet.
 
 use super::Request;
 use crate::hdl::*;
@@ -6,16 +6,17 @@ use crate::ports::Event;
 use crate::types::Row;
 
 logic_block! {
-    /// Queues up to `depth` requests, a power of two up to 16, and gives the stores the row of the oldest.
+    /// Queues up to `depth` requests, a power of two up to 16. It has no full flag: the CNP engine keeps to that many.
     ///
-    /// That row shows 1 clock after its request, and is valid after 2. One can be taken every other clock.
-    /// A request whose row gets a new owner while it waits behind a stalled port is marked to be
-    /// discarded. Reset empties the queue.
+    /// The oldest one's row shows 1 clock after its request, so that the frame RAM is addressed when it is valid, after 2.
+    /// One can be taken every other clock. A request whose row gets a new owner while it waits behind a stalled port
+    /// becomes *stale*, and is to be discarded. Reset empties the queue.
     pub struct RequestQueue(rows: usize, depth: usize) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
+        /// Only the row in its `qp` counts, as in `replacing`.
         pub issued: Signal<In, Event>,
-        /// Must be valid for `depth` + 4 clocks before the QP's row is overwritten.
+        /// Must be valid for a lap of the search, `depth` + 4 clocks, before the QP's row is overwritten.
         pub replacing: Signal<In, Event>,
         pub request: Signal<Out, Request>,
         /// Only while `request` is valid.
@@ -23,16 +24,19 @@ logic_block! {
         waiting: LutRam<Row> = LutRam::new(depth.ilog2() as usize),
         /// The same rows, for the search.
         searched: LutRam<Row> = LutRam::new(depth.ilog2() as usize),
-        discards: DFF<U<16>>,
+        /// A bit for each place.
+        stale: DFF<U<16>>,
         write_at: DFF<U<4>>,
         read_at: DFF<U<4>>,
         search_at: DFF<U<4>>,
         /// The place before `search_at` has the row that is being replaced.
         found: DFF<bool>,
+        /// That place counts: it was searched, and not written just then.
+        was_searched: DFF<bool>,
         has_oldest: DFF<bool>,
         oldest: DFF<Request>,
         oldest_replaced: DFF<bool>,
-        marked: Signal<Local, U<16>>,
+        next_stale: Signal<Local, U<16>>,
         _depth: usize = depth,
         _place_mask: u64 = depth as u64 - 1,
         _row_mask: u64 = rows as u64 - 1,
@@ -59,17 +63,18 @@ impl Logic for RequestQueue {
         let replacing = self.replacing.val();
         let oldest = self.oldest.q.val();
         self.search_at.d.next = if replacing.valid { search_at + 1 } else { 0.into() };
-        self.found.d.next = replacing.valid
-            && !((self.searched.read_data.val() ^ replacing.qp) & self._row_mask).any()
-            && !(issued.valid && write_at == search_at);
-        self.marked.next = 0.into();
+        self.found.d.next = !((self.searched.read_data.val() ^ replacing.qp) & self._row_mask).any();
+        self.was_searched.d.next = replacing.valid && !(issued.valid && write_at == search_at);
+        self.next_stale.next = 0.into();
         for place in 0..self._depth {
-            let found = self.found.q.val() && search_at == ((place + 1) % self._depth) as u64;
+            let found = self.found.q.val()
+                && self.was_searched.q.val()
+                && search_at == ((place + 1) % self._depth) as u64;
             let reused = issued.valid && write_at == place as u64;
-            let marked = (self.discards.q.val().get_bit(place) || found) && !reused;
-            self.marked.next = self.marked.val().replace_bit(place, marked);
+            let is_stale = (self.stale.q.val().get_bit(place) || found) && !reused;
+            self.next_stale.next = self.next_stale.val().replace_bit(place, is_stale);
         }
-        self.discards.d.next = self.marked.val();
+        self.stale.d.next = self.next_stale.val();
         self.oldest_replaced.d.next =
             replacing.valid && !((oldest.row ^ replacing.qp) & self._row_mask).any();
 
@@ -81,7 +86,7 @@ impl Logic for RequestQueue {
             self.oldest.d.next = Request {
                 valid: false,
                 row: if queued { self.waiting.read_data.val() } else { issued.qp },
-                discard: queued && self.discards.q.val().get_bit(read_at.index()),
+                discard: queued && self.stale.q.val().get_bit(read_at.index()),
             };
         } else {
             self.oldest.d.next.valid = true;

@@ -56,8 +56,6 @@ record! {
         peer: Peer,
         peer_qp: Qpn,
         local_qp: Qpn,
-        /// Of the frame that it was learnt from.
-        first_psn: Psn,
     }
 
     pub struct Reply {
@@ -65,6 +63,8 @@ record! {
         done: bool,
         /// Of a search. It holds until the next request.
         found: RowHit,
+        /// Likewise: a row of the key's peer is not paired.
+        saw_unpaired: bool,
         /// Of a read, from a clock before `done` until the next request.
         entry: Entry,
         /// With `done`, of a read: the entry has the key's peer.
@@ -101,6 +101,8 @@ logic_block! {
         publishes: DFF<bool>,
         scanned: Delay<RowHit> = Delay::new(SCAN_CLOCKS),
         is_listed: DFF<bool>,
+        is_unpaired: DFF<bool>,
+        saw_unpaired: DFF<bool>,
         equal_bytes: DFF<U<KEY_BYTES>>,
         shifted: Vec<DFF<U<CAM_WORD_ROWS>>> = several(KEY_BYTES * cam_words(rows)),
         found: DFF<RowHit>,
@@ -139,6 +141,7 @@ impl Logic for Directory {
         }
         self.equal_bytes.d.next = self.equal.val();
         self.is_listed.d.next = if is_received { entry.paired } else { entry.live };
+        self.is_unpaired.d.next = entry.live && !entry.paired;
         self.scanned.early.next = RowHit { valid: address.valid, row };
 
         // The scan goes from the last row to the first, so each ends at its own bit.
@@ -163,6 +166,9 @@ impl Logic for Directory {
         if scanned.valid && self.is_listed.q.val() && same_qp && (same_peer || self.any_peer.q.val()) {
             self.found.d.next = scanned;
         }
+        if scanned.valid && self.is_unpaired.q.val() && same_peer {
+            self.saw_unpaired.d.next = true;
+        }
 
         let adds = request.access == Access::Add;
         let pairs = request.access == Access::Pair;
@@ -175,7 +181,6 @@ impl Logic for Directory {
             peer: if adds { request.key.peer } else { entry.peer },
             peer_qp: if adds { request.key.qp } else { entry.peer_qp },
             local_qp: request.key.qp,
-            first_psn: if adds { request.psn } else { entry.first_psn },
         };
         self.stores.d.next = false;
         self.done.d.next = false;
@@ -192,6 +197,7 @@ impl Logic for Directory {
                 self.publishes.d.next = adds || removes || pairs || unpairs;
                 if request.valid {
                     self.found.d.next.valid = false;
+                    self.saw_unpaired.d.next = false;
                     self.state.d.next = State::Fetch;
                 }
             }
@@ -230,7 +236,13 @@ impl Logic for Directory {
         }
         self.sent_write.next = CamWrite { valid: state == State::Publish && !is_received, key };
         self.received_write.next = CamWrite { valid: state == State::Publish && is_received, key };
-        self.reply.next = Reply { done: self.done.q.val(), found: self.found.q.val(), entry, same_peer };
+        self.reply.next = Reply {
+            done: self.done.q.val(),
+            found: self.found.q.val(),
+            saw_unpaired: self.saw_unpaired.q.val(),
+            entry,
+            same_peer,
+        };
         self.binding.next = self.bound.q.val();
 
         let sweep = self.sweep.val();

@@ -25,8 +25,8 @@ record! {
 }
 
 logic_block! {
-    /// Picks the answers that pairings are made from and checked by. Those of QPs that are not paired go first, and of the
-    /// others it takes a sample.
+    /// Picks the answers that pairings are made from and checked by. It takes all that it can of QPs that are not paired,
+    /// and a sample of the others.
     ///
     /// Received answers queue. Of the sent ones only the latest is kept, since the log of requests soon forgets.
     /// One frame a clock each way. The sweep forgets all.
@@ -49,10 +49,12 @@ logic_block! {
         left_is_paired: DFF<bool>,
         kept: DFF<SentAnswer>,
         kept_is_urgent: DFF<bool>,
+        /// An entry's `valid` says that it is the sample.
         answers: Fifo<ReceivedAnswer> = Fifo::new(QUEUE_BITS),
         count: Level = Level::new(QUEUE_BITS + 1),
         has_room: DFF<bool>,
-        is_empty: DFF<bool>,
+        /// The queue has a place for one answer of a paired QP, however many others come. It is in use.
+        has_sample: DFF<bool>,
     }
 }
 
@@ -88,13 +90,22 @@ impl Logic for Evidence {
         self.sent_answer.next = self.kept.q.val();
 
         let received = self.received.val();
-        let has_place = if received.found.valid { self.is_empty.q.val() } else { self.has_room.q.val() };
+        let has_place = if received.found.valid {
+            self.enabled.val() && !self.has_sample.q.val()
+        } else {
+            self.has_room.q.val()
+        };
         let queues = received.valid && received.kind.is_answer && has_place;
         self.has_room.d.next = self.enabled.val() && self.count.level.val() < ALMOST_FULL;
-        self.is_empty.d.next = self.enabled.val() && !self.count.level.val().any();
+        if (self.received_taken.val() && self.answers.head.val().valid) || sweep.valid {
+            self.has_sample.d.next = false;
+        } else if queues && received.found.valid {
+            self.has_sample.d.next = true;
+        }
         self.answers.clear.next = sweep.valid;
         self.answers.push.next = queues;
-        self.answers.tail.next = ReceivedAnswer { valid: false, key: received.key, psn: received.psn };
+        self.answers.tail.next =
+            ReceivedAnswer { valid: received.found.valid, key: received.key, psn: received.psn };
         self.answers.pop.next = self.received_taken.val();
         self.count.clear.next = sweep.valid;
         self.count.up.next = queues;

@@ -2,13 +2,13 @@
 
 use super::directory::{Access, Entry, Reply, Request};
 use super::header_queue::Miss;
-use super::history::{Findings, TICK_BITS};
+use super::history::{Findings, Jump, TICK_BITS};
 use super::pairing::Call;
 use crate::hdl::*;
 use crate::ports::{Operation, Response};
 use crate::types::{Qpn, Time};
 use crate::wire::flags::FlagRam;
-use crate::wire::types::{Flag, InlineRow, Key, Opening, RowHit};
+use crate::wire::types::{Flag, InlineRow, Key, Opening};
 
 /// One row is checked for its age in every 2 to this power clocks.
 const AGEING_BITS: usize = 10;
@@ -73,6 +73,9 @@ record! {
     struct Row {
         live: bool,
         opened: bool,
+        is_free: bool,
+        /// Its PSNs have jumped, but its connection goes on.
+        goes_on: bool,
         is_idle: bool,
         has_expired: bool,
     }
@@ -93,7 +96,7 @@ logic_block! {
         pub port_result: Signal<Out, Response>,
         pub miss: Signal<In, Miss>,
         pub miss_taken: Signal<Out, bool>,
-        pub reused: Signal<In, RowHit>,
+        pub reused: Signal<In, Jump>,
         pub reused_taken: Signal<Out, bool>,
         /// The last search found every row in use. It is tried again after a millisecond.
         pub table_full: Signal<Out, bool>,
@@ -104,6 +107,8 @@ logic_block! {
         pub reply: Signal<In, Reply>,
         pub findings: Signal<In, Findings>,
         pub allowed: Signal<In, Flag>,
+        /// A row with frames in the shaper gets no new QP, or those of its last one could be overtaken.
+        pub queued: Signal<In, Flag>,
         pub call: Signal<Out, Call>,
         pub call_done: Signal<In, bool>,
         /// `job`, `operation`, the row of `opening` and `peer_qp` hold from 2 clocks before `go` until 2 after `result`.
@@ -118,6 +123,7 @@ logic_block! {
         pub shown: Signal<Out, Shown>,
         pub changes: Signal<Out, Changes>,
         may_send: FlagRam = FlagRam::new(rows),
+        has_frames: FlagRam = FlagRam::new(rows),
         state: DFF<State>,
         wants: DFF<bool>,
         waiting: DFF<bool>,
@@ -203,10 +209,15 @@ impl Logic for LifeCycle {
 
         self.may_send.write.next = self.allowed.val();
         self.may_send.row.next = row;
-        let may_leave = reply.entry.live && !reply.entry.opened && self.may_send.value.val();
+        self.has_frames.write.next = self.queued.val();
+        self.has_frames.row.next = row;
+        let is_empty = !self.has_frames.value.val();
+        let may_leave = reply.entry.live && !reply.entry.opened && self.may_send.value.val() && is_empty;
         self.inspected.d.next = Row {
             live: reply.entry.live,
             opened: reply.entry.opened,
+            is_free: !reply.entry.live && is_empty,
+            goes_on: self.reused.val().may_be_long_message && self.findings.val().is_heard,
             is_idle: may_leave && self.findings.val().is_idle,
             has_expired: may_leave && self.findings.val().has_expired,
         };
@@ -293,7 +304,7 @@ impl Logic for LifeCycle {
                 // A start closes a QP that was learnt under its QPN or its key.
                 let proceeds = match job {
                     Job::Age => inspected.has_expired,
-                    Job::Reuse => inspected.live && !inspected.opened,
+                    Job::Reuse => inspected.live && !inspected.opened && !inspected.goes_on,
                     _ => inspected.live && !(starts && inspected.opened),
                 };
                 self.core_operation.d.next = if starts { Operation::Reset } else { order.operation };
@@ -340,7 +351,7 @@ impl Logic for LifeCycle {
             }
             State::Choose => {
                 self.core_operation.d.next = Operation::Reset;
-                if !inspected.live {
+                if inspected.is_free {
                     self.state.d.next = State::Prepare;
                 } else if inspected.is_idle && self.live_rows.q.val().get_bit(self._row_bits) {
                     self.changed.d.next.aged = true;

@@ -46,6 +46,7 @@ logic_block! {
         pub repeats_key: Signal<In, bool>,
         pub received: Signal<In, Frame>,
         pub allowed: Signal<In, Flag>,
+        pub queued: Signal<In, Flag>,
         /// The headers of frames that missed.
         pub capture: Signal<Out, bool>,
         pub captured: Signal<In, bool>,
@@ -141,10 +142,9 @@ impl Logic for Learner {
         self.history.timeout_ns.next = settings.idle_timeout_ns;
         self.history.first_kind.next =
             if job == Job::Learn { self.headers.miss.val().kind } else { Kind::default() };
-        self.history.first_psn.next = self.directory.reply.val().entry.first_psn;
         connect!(self.history => self.life_cycle: reused);
         connect!(self.life_cycle => self.history: reused_taken, opening);
-        connect!(self => self.life_cycle: allowed, result, counters_idle);
+        connect!(self => self.life_cycle: allowed, queued, result, counters_idle);
         connect!(self.life_cycle => self: register_result, shown, go, opening, fetch_counts, changes);
 
         connect!(self.life_cycle => self.source: job, operation, peer_qp);

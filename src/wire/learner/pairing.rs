@@ -2,7 +2,7 @@
 
 use super::directory::{Access, Reply, Request};
 use super::evidence::{ReceivedAnswer, SentAnswer};
-use super::history::Findings;
+use super::history::{Distance, Findings};
 use super::request_log::Match;
 use crate::hdl::*;
 use crate::types::Qpn;
@@ -19,6 +19,7 @@ codes! {
         FindOwner,
         ReadSender,
         JudgeSender,
+        Conclude,
         /// Both end in these, which give `row` the QPN.
         FindRival,
         ReadRival,
@@ -42,6 +43,11 @@ record! {
     struct Sender {
         /// It has sent the request to that peer.
         fits: bool,
+        /// It may have, in a read.
+        may_fit: bool,
+        distance: Distance,
+        is_nearest: bool,
+        is_idle: bool,
         opened: bool,
         paired: bool,
         is_unanswered: bool,
@@ -51,7 +57,8 @@ record! {
 logic_block! {
     /// Makes, checks and corrects pairings, one answer at a time.
     ///
-    /// A row that is not paired is always preferred. A paired one gives way only to a QPN whose own pairing has proved
+    /// A row that is not paired is always preferred, and of several the one whose PSN is nearest. It also takes the QPN
+    /// from a row whose PSN is further. A paired one gives way only to a QPN whose own pairing has proved
     /// wrong, or if its own QPN gets nothing while it sends. A row that a command has opened never does. An answer takes
     /// up to 8 clocks for each row, or one for each entry of the log. Reset abandons it.
     pub struct Pairing(rows: usize) {
@@ -87,6 +94,11 @@ logic_block! {
         was_paired: DFF<bool>,
         owner: DFF<InlineRow>,
         checks_owner: DFF<bool>,
+        owner_fits: DFF<bool>,
+        /// Some row of the peer is not paired.
+        has_rivals: DFF<bool>,
+        /// The distance of the owner, or of the last choice that was not paired.
+        nearest: DFF<Distance>,
         sender: DFF<Sender>,
         /// The best candidate so far: `chosen_qp`, or for a received answer `row`.
         has_choice: DFF<bool>,
@@ -136,6 +148,10 @@ impl Logic for Pairing {
         self.continues.d.next = false;
         self.sender.d.next = Sender {
             fits: reply.entry.live && reply.same_peer && self.findings.val().has_sent,
+            may_fit: self.findings.val().may_have_read,
+            distance: self.findings.val().distance,
+            is_nearest: self.findings.val().distance < self.nearest.q.val(),
+            is_idle: self.findings.val().is_idle,
             opened: reply.entry.opened,
             paired: reply.entry.paired,
             is_unanswered: self.findings.val().is_unanswered,
@@ -213,6 +229,9 @@ impl Logic for Pairing {
                 self.was_paired.d.next = reply.found.valid;
                 self.checks_owner.d.next = reply.found.valid;
                 self.owner.d.next = reply.found.row;
+                self.owner_fits.d.next = false;
+                self.has_rivals.d.next = reply.saw_unpaired;
+                self.nearest.d.next = Distance::MAX.into();
                 self.target.d.next = if reply.found.valid { reply.found.row } else { 0.into() };
                 if reply.done {
                     self.state.d.next = State::ReadSender;
@@ -226,32 +245,35 @@ impl Logic for Pairing {
             State::JudgeSender => {
                 let sender = self.sender.q.val();
                 let fits = sender.fits && !sender.opened;
-                let may_give_way = fits && (self.was_paired.q.val() || sender.is_unanswered);
+                let owner_fits = self.owner_fits.q.val();
+                let may_give_way = fits && !owner_fits && (self.was_paired.q.val() || sender.is_unanswered);
                 self.checks_owner.d.next = false;
                 self.target.d.next = target + 1;
-                self.state.d.next = State::ReadSender;
+                self.state.d.next =
+                    if target == self._last_row { State::Conclude } else { State::ReadSender };
                 if self.checks_owner.q.val() {
+                    let may_stay = sender.fits || sender.may_fit;
+                    self.owner_fits.d.next = may_stay;
+                    if sender.fits {
+                        self.nearest.d.next = sender.distance;
+                    }
                     self.target.d.next = 0.into();
-                    self.ends.next = sender.fits || sender.opened;
-                } else if fits && !sender.paired {
+                    self.state.d.next = State::ReadSender;
+                    self.ends.next = sender.opened || (may_stay && !self.has_rivals.q.val());
+                } else if fits && !sender.paired && sender.is_nearest && !(owner_fits && sender.is_idle) {
                     self.row.d.next = target;
                     self.has_choice.d.next = true;
-                    self.target.d.next = self.owner.q.val();
-                    self.state.d.next =
-                        if self.was_paired.q.val() { State::UnpairRival } else { State::FindRival };
-                } else {
-                    if may_give_way && !self.has_choice.q.val() {
-                        self.row.d.next = target;
-                        self.has_choice.d.next = true;
-                    }
-                    if target == self._last_row {
-                        self.target.d.next = self.owner.q.val();
-                        self.state.d.next =
-                            if self.was_paired.q.val() { State::UnpairRival } else { State::FindRival };
-                        self.ends.next =
-                            !self.was_paired.q.val() && !self.has_choice.q.val() && !may_give_way;
-                    }
+                    self.nearest.d.next = sender.distance;
+                } else if may_give_way && !self.has_choice.q.val() {
+                    self.row.d.next = target;
+                    self.has_choice.d.next = true;
                 }
+            }
+            State::Conclude => {
+                let was_paired = self.was_paired.q.val();
+                self.target.d.next = self.owner.q.val();
+                self.state.d.next = if was_paired { State::UnpairRival } else { State::FindRival };
+                self.ends.next = !self.has_choice.q.val() && (!was_paired || self.owner_fits.q.val());
             }
             State::FindRival => {
                 self.has_choice.d.next = true;

@@ -51,6 +51,8 @@ logic_block! {
         probe: DFF<Probe>,
         address: DFF<U<LOG_BITS>>,
         probed: Delay<Probe> = Delay::new(SEARCH_CLOCKS),
+        /// The entry was overwritten as it was read.
+        collided: DFF<bool>,
         entry: DFF<Logged>,
         same_peer: DFF<bool>,
         same_psn: DFF<bool>,
@@ -68,10 +70,9 @@ impl Logic for RequestLog {
         let sweeping = self.sweep.val().valid;
         let logs = received.valid && received.kind.is_request;
         let place = self.write_at.q.val();
-        self.write_at.d.next =
-            if sweeping { self.sweep.val().qp.get_bits::<LOG_BITS>(0) } else { place + logs };
+        self.write_at.d.next = if sweeping { 0.into() } else { place + logs };
         self.log.write_enable.next = logs || sweeping;
-        self.log.write_address.next = place.get_bits::<24>(0);
+        self.log.write_address.next = if sweeping { self.sweep.val().qp } else { place.get_bits::<24>(0) };
         self.log.write_data.next = Logged { valid: !sweeping, key: received.key, psn: received.psn };
 
         let probe = self.probe.q.val();
@@ -80,7 +81,11 @@ impl Logic for RequestLog {
         self.probed.early.next = probe;
         self.log.read_enable.next = true;
         self.log.read_address.next = self.address.q.val().get_bits::<24>(0);
+        self.collided.d.next = logs && place == self.address.q.val();
         self.entry.d.next = self.log.read_data.val();
+        if self.collided.q.val() {
+            self.entry.d.next.valid = false;
+        }
         let entry = self.entry.q.val();
         self.same_peer.d.next = entry.valid && entry.key.peer == self.peer.val();
         self.same_psn.d.next = entry.psn == self.psn.val();

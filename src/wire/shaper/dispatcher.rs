@@ -4,7 +4,7 @@ use crate::hdl::*;
 use crate::wire::flags::FlagRam;
 use crate::wire::types::{Departure, Flag, Frame};
 
-/// With the four that may still come, this fills the queues of pages and of frames.
+/// With the three that may still come, this fills the 16 places for pages and for frames.
 const ALMOST_FULL_PAGES: u64 = 13;
 /// The clocks from the end of an append until `draining` shows its effect.
 const SETTLE_CLOCKS: usize = 3;
@@ -21,30 +21,37 @@ record! {
 
 logic_block! {
     /// Sends each frame straight on, or into its QP's queue if the QP may not send or has frames waiting. An ACK waits
-    /// only behind a read response, which its peer would take for lost if the ACK came first.
+    /// only behind a read response, which its peer would take for lost if the ACK came first, or behind an ACK that waits.
     ///
-    /// A page a clock, and 7 clocks more for a frame that is held. A frame's first page goes on 3 clocks after `frame`.
-    /// Reset forgets all frames.
+    /// A page a clock, and 7 clocks more for a frame that is held. A frame's first page goes on 3 clocks after `frame`,
+    /// or after its `page_ends` if that is later. Reset forgets all frames.
     pub struct Dispatcher(rows: usize, holds: bool) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
+        /// A pulse: `page`, one to four beats of one frame, is filled.
         pub page_ends: Signal<In, bool>,
         pub page: Signal<In, Page>,
+        /// The writer must stop. There is no other backpressure.
         pub almost_full: Signal<Out, bool>,
+        /// One pulse for each frame, in the order of the pages.
         pub frame: Signal<In, Frame>,
-        /// With `frame`.
+        /// With `frame`: the learner wants its headers.
         pub capture: Signal<In, bool>,
+        /// Writes of a row's bit: it may send; its queue has frames; its queue has a response. The sweep clears them.
         pub allowed: Signal<In, Flag>,
         pub queued: Signal<In, Flag>,
         pub response_queued: Signal<In, Flag>,
-        /// A QP that is no longer paced still has frames waiting. New frames wait for those, so that its queue ends.
+        /// A QP that is no longer paced still has frames waiting. Every new frame waits for those, so that its queue ends.
         pub draining: Signal<In, bool>,
+        /// A frame's first page needs this too.
+        pub may_begin: Signal<In, bool>,
         /// `read` is taken whenever it is valid, which is only while this is high.
         pub has_room: Signal<In, bool>,
         pub read: Signal<Out, Read>,
         /// No frame begins while the server claims the output. `owns_output` is high until one that has begun ends.
         pub claimed: Signal<In, bool>,
         pub owns_output: Signal<Out, bool>,
+        /// Each page of a held frame, a clock after it is taken.
         pub link: Signal<Out, Link>,
         /// Holds until `appended`.
         pub append: Signal<Out, Append>,
@@ -80,7 +87,8 @@ impl Logic for Dispatcher {
         let page = self.pages.head.val();
         let has_output = self.owns.q.val() || !self.claimed.val();
         let has_page = current.valid && self.pages.not_empty.val();
-        let sends = has_page && !is_held && has_output && self.has_room.val();
+        let has_room = self.has_room.val() && (self.may_begin.val() || !self.is_first.q.val());
+        let sends = has_page && !is_held && has_output && has_room;
         let holds = has_page && is_held;
         let finishes = (sends || holds) && page.ends_frame;
         let advances =

@@ -32,27 +32,37 @@ logic_block! {
     /// with. Without `holds`, no frame is held. A held frame has to fit in the buffer. The sweep forgets all frames.
     pub struct Shaper(lanes: usize, rows: usize, pages: usize, holds: bool) {
         pub clock: Signal<In, Clock>,
+        /// Stops the input. The sweep after it must last a clock for each page and for each row.
         pub rst: Signal<In, bool>,
         pub sweep: Signal<In, Event>,
+        /// `tready` stays low until this is high.
         pub open: Signal<In, bool>,
         pub tdata: Vec<Signal<In, U<64>>> = several(lanes),
         pub tkeep: Vec<Signal<In, U<8>>> = several(lanes),
         pub control: Signal<In, TapControl>,
         pub tready: Signal<Out, bool>,
-        /// One pulse for each frame, in order, within 7 clocks of its eleventh beat or its last.
+        /// One pulse for each frame, in order, within 7 clocks of the beat that ends its headers.
         pub frame: Signal<In, Frame>,
+        /// With `frame`: the learner wants its headers.
         pub capture: Signal<In, bool>,
+        /// A write of a row's bit: it is below line rate or has a program, so its frames are reported.
         pub paced: Signal<In, Flag>,
+        /// A write of one bit of `may_send`, which has a bit for each row.
         pub allowed: Signal<In, Flag>,
         pub may_send: Vec<Signal<In, U<WORD_ROWS>>> = several(rows.div_ceil(WORD_ROWS)),
+        /// A write of a row's bit: it has frames waiting. The sweep writes every row's.
+        pub queued: Signal<Out, Flag>,
+        /// The report of a frame. It holds until `departure_taken`, and no frame begins while 10 wait.
         pub departure: Signal<Out, Departure>,
         pub departure_taken: Signal<In, bool>,
         pub beat: Signal<Out, BeatControl>,
         pub data: Vec<Signal<Out, U<64>>> = several(lanes),
         pub keep: Vec<Signal<Out, U<8>>> = several(lanes),
+        /// The output's ready, the same in every lane.
         pub advance: Vec<Signal<In, bool>> = several(lanes),
         /// A pulse for each frame that is held.
         pub held: Signal<Out, bool>,
+        /// Too few pages are free for another frame to begin.
         pub buffer_full: Signal<Out, bool>,
         writer: Writer = Writer::new(pages),
         dispatcher: Dispatcher = Dispatcher::new(rows, holds),
@@ -62,6 +72,7 @@ logic_block! {
         buffer: Buffer = Buffer::new(lanes, pages),
         reporter: Reporter = Reporter::new(rows),
         has_room: DFF<bool>,
+        may_begin: DFF<bool>,
         clear: Signal<Local, bool>,
         read: Signal<Local, Read>,
     }
@@ -83,6 +94,11 @@ impl Logic for Shaper {
         connect!(self => self.queues: sweep);
         connect!(self.dispatcher => self.queues: append);
         connect!(self.queues => self.dispatcher: appended, queued, response_queued);
+        self.queued.next =
+            Flag { valid: self.clear.val(), row: self.sweep.val().qp.get_bits::<10>(0), value: false };
+        if self.queues.is_present() {
+            connect!(self.queues => self: queued);
+        }
         self.held.next = self.queues.appended.val();
 
         connect!(self => self.scheduler, self.reporter: paced);
@@ -100,7 +116,10 @@ impl Logic for Shaper {
         }
 
         // The dispatcher and the server take turns at the output, a frame at a time.
-        self.has_room.d.next = !self.buffer.almost_full.val() && !self.reporter.almost_full.val();
+        self.has_room.d.next = !self.buffer.almost_full.val();
+        self.may_begin.d.next = !self.reporter.almost_full.val();
+        self.dispatcher.may_begin.next = self.may_begin.q.val();
+        self.server.may_begin.next = self.may_begin.q.val();
         self.dispatcher.has_room.next = self.has_room.q.val();
         self.server.has_room.next = self.has_room.q.val();
         self.dispatcher.claimed.next = self.server.claim.val();

@@ -19,8 +19,8 @@ record! {
     /// A frame is known by its first page.
     struct Queue {
         not_empty: bool,
-        /// A response has joined since the queue was last empty.
         has_response: bool,
+        newest_response: PageNumber,
         oldest: PageNumber,
         newest: PageNumber,
     }
@@ -47,7 +47,9 @@ logic_block! {
         row: DFF<InlineRow>,
         fetched: DFF<Queue>,
         follower: DFF<PageNumber>,
+        /// The oldest frame is the last one; the last response.
         is_last: DFF<bool>,
+        is_last_response: DFF<bool>,
         changed: DFF<Queue>,
         stores: DFF<bool>,
         stored_row: DFF<InlineRow>,
@@ -65,6 +67,7 @@ impl Logic for QueueTable {
         let fetched = self.fetched.q.val();
         let oldest = fetched.oldest & self._page_mask;
         let newest = fetched.newest & self._page_mask;
+        let newest_response = fetched.newest_response & self._page_mask;
         let changed = self.changed.q.val();
         let stores = self.stores.q.val();
         self.queues.read_enable.next = state == State::Fetch;
@@ -84,6 +87,7 @@ impl Logic for QueueTable {
         self.next_frames.read_address.next = oldest.get_bits::<24>(0);
         self.follower.d.next = self.next_frames.read_data.val();
         self.is_last.d.next = oldest == newest;
+        self.is_last_response.d.next = oldest == newest_response;
         self.appended.next = state == State::Decide && appends;
         self.taken.next =
             Taken { valid: state == State::Decide && !appends, found: fetched.not_empty, first: oldest };
@@ -94,6 +98,7 @@ impl Logic for QueueTable {
             self.changed.d.next = Queue {
                 not_empty: true,
                 has_response: fetched.has_response || append.is_response,
+                newest_response: if append.is_response { append.first } else { newest_response },
                 oldest: if fetched.not_empty { oldest } else { append.first },
                 newest: append.first,
             };
@@ -101,7 +106,8 @@ impl Logic for QueueTable {
             let remains = !self.is_last.q.val();
             self.changed.d.next = Queue {
                 not_empty: remains,
-                has_response: fetched.has_response && remains,
+                has_response: fetched.has_response && !self.is_last_response.q.val(),
+                newest_response,
                 oldest: self.follower.q.val(),
                 newest,
             };

@@ -36,6 +36,8 @@ logic_block! {
         pub claim: Signal<Out, bool>,
         pub output_is_taken: Signal<In, bool>,
         pub has_room: Signal<In, bool>,
+        /// A frame's first page needs this too.
+        pub may_begin: Signal<In, bool>,
         pub read: Signal<Out, Read>,
         frames: Ram<HeldFrame> = Ram::new(pages.ilog2() as usize),
         next_pages: Ram<Page> = Ram::new(pages.ilog2() as usize),
@@ -67,7 +69,7 @@ impl Logic for Server {
         self.next_pages.read_enable.next = true;
         self.next_pages.read_address.next = page.number.get_bits::<24>(0);
 
-        let sends = (state == State::First || state == State::Next)
+        let sends = ((state == State::First && self.may_begin.val()) || state == State::Next)
             && self.has_room.val()
             && !self.output_is_taken.val();
         self.read.next =

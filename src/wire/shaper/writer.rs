@@ -23,7 +23,7 @@ logic_block! {
         pub open: Signal<In, bool>,
         pub control: Signal<In, TapControl>,
         pub tready: Signal<Out, bool>,
-        /// At most 4 more pages come after this rises.
+        /// At most 3 more pages come after the clock on which this rises.
         pub almost_full: Signal<In, bool>,
         pub page_ends: Signal<Out, bool>,
         pub page: Signal<Out, Page>,

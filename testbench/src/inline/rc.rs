@@ -5,6 +5,7 @@ use rnic_cc_model::nic::Connection;
 use std::net::IpAddr;
 
 pub const SEND_MIDDLE: u8 = 0x01;
+pub const READ_REQUEST: u8 = 0x0C;
 pub const READ_RESPONSE_ONLY: u8 = 0x10;
 pub const ACK: u8 = 0x11;
 const ACK_REQUEST: u32 = 1 << 31;

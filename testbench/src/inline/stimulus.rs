@@ -46,7 +46,7 @@ pub fn exercise(bench: &mut InlineBench, build: Build, seed: u64, clocks: u64) -
         for (register, value) in [
             (MIN_RATE_KBPS, line_kbps / 16),
             (ADDITIVE_STEP_KBPS, line_kbps / 4),
-            (INCREASE_PERIOD_NS, pick(rng, &[1_000, 4_000])),
+            (INCREASE_PERIOD_NS, pick(rng, &[1_000, 4_000]) * (512 / build.width() as u32).max(1)),
             (CNP_WINDOW_NS, pick(rng, &[0, 2_000])),
             (ACK_TIMEOUT_NS, 4_000),
         ] {

@@ -1,3 +1,5 @@
+//! A *row* is a place on the chip, a *line* is a QP's state in memory, and the *victim* is the QP that loses its row.
+
 use super::word_exchange::WordExchange;
 use crate::Build;
 use crate::common::{Level, PulseStretcher, SmallFifo};
@@ -42,7 +44,7 @@ logic_block! {
     pub struct Swapper(build: Build) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
-        /// At most 16 may wait.
+        /// `valid` is a pulse. There is no ready: at most 16 may wait.
         pub job: Signal<In, Job>,
         /// Once for each job, in any order: the CNP engine gives up the victim's state, and the queues to
         /// the update pipeline and to the algorithm have passed on its last event.
@@ -52,16 +54,22 @@ logic_block! {
         pub algorithm_served: Signal<In, bool>,
         /// The next word of a line. All of a line's words are there before its job is.
         pub body: Signal<In, U<64>>,
+        /// Pops `body`, which must show the next word on the next clock.
         pub body_taken: Signal<Out, bool>,
         /// Offered until `request_taken`.
         pub request: Signal<Out, Request>,
         pub request_taken: Signal<In, bool>,
+        /// The new owner's state. It is complete 3 clocks after the swap is asked for.
         pub entering: Signal<Out, Entering>,
         /// The QP that gets the row of `request`. It is valid for one clock, when the swap has been made.
         pub new_owner: Signal<Out, Event>,
+        /// Only a swap may make a pass of this row.
         pub locked: Signal<Out, RowRef>,
+        /// Clock 7 of the pass: the victim's state. It must hold until the next swap.
         pub left: Signal<In, Left>,
+        /// Clock 14 of every pass.
         pub passed: Signal<In, Passed>,
+        /// The algorithm starts no new work for this row.
         pub hold: Signal<Out, RowRef>,
         pub word: Signal<Out, WordRequest>,
         pub algorithm: Signal<In, AlgorithmToStore>,
@@ -70,11 +78,13 @@ logic_block! {
         /// Offered until `departure_taken`.
         pub departure: Signal<Out, Departure>,
         pub departure_taken: Signal<In, bool>,
+        /// A job is under way. Jobs that wait do not count.
         pub busy: Signal<Out, bool>,
         jobs: SmallFifo<Job> = SmallFifo::new(),
         cnp_states: SmallFifo<CnpState> = SmallFifo::new(),
-        pipeline_marks: Level = Level::new(4),
-        algorithm_marks: Optional<Level> = Optional::when(build.algorithm_words() > 0, || Level::new(4)),
+        /// The pulses of `pipeline_served` and `algorithm_served` that no job has used yet.
+        pipeline_tokens: Level = Level::new(5),
+        algorithm_tokens: Optional<Level> = Optional::when(build.algorithm_words() > 0, || Level::new(5)),
         exchange: Optional<WordExchange> =
             Optional::when(build.algorithm_words() > 0, || WordExchange::new(build.algorithm_words())),
         pause: PulseStretcher = PulseStretcher::new(PAUSE_CLOCKS),
@@ -105,8 +115,8 @@ impl Logic for Swapper {
         let left = self.left.val();
         let has_words = self.exchange.is_present();
         let begins = step == Step::Await
-            && self.pipeline_marks.level.val().any()
-            && (!has_words || self.algorithm_marks.level.val().any())
+            && self.pipeline_tokens.level.val().any()
+            && (!has_words || self.algorithm_tokens.level.val().any())
             && self.cnp_states.not_empty.val()
             && !(self.loading.q.val() >> (READ_CLOCKS + 1)).any();
         let ends = step == Step::Depart && (self.departure_taken.val() || !self.departs.q.val());
@@ -114,17 +124,17 @@ impl Logic for Swapper {
             && self.passed.val().valid
             && self.passed.val().if_idle
             && !self.passed.val().swap;
-        connect!(self => self.jobs, self.cnp_states, self.pipeline_marks, self.algorithm_marks: clear);
+        connect!(self => self.jobs, self.cnp_states, self.pipeline_tokens, self.algorithm_tokens: clear);
         self.jobs.push.next = self.job.val().valid;
         self.jobs.tail.next = self.job.val();
         self.jobs.pop.next = step == Step::Idle;
         self.cnp_states.push.next = self.cnp_swapped.val();
         self.cnp_states.tail.next = self.cnp_left.val();
         self.cnp_states.pop.next = ends;
-        self.pipeline_marks.up.next = self.pipeline_served.val();
-        self.pipeline_marks.down.next = begins;
-        self.algorithm_marks.up.next = self.algorithm_served.val();
-        self.algorithm_marks.down.next = begins;
+        self.pipeline_tokens.up.next = self.pipeline_served.val();
+        self.pipeline_tokens.down.next = begins;
+        self.algorithm_tokens.up.next = self.algorithm_served.val();
+        self.algorithm_tokens.down.next = begins;
         self.pause.pulse.next = left.valid && !left.was_idle;
         self.busy.next = step != Step::Idle;
 

@@ -97,7 +97,7 @@ fn with_the_cores_an_incast_loses_nothing_and_shares_the_link_and_without_them_i
     let core = quick.into_iter().try_fold(build(4, 512, |_| ()), |build, (register, value)| {
         build.with_reset_value(register, value)
     })?;
-    let with = incast([Some(core); 2], [4, u32::MAX], 400)?;
+    let with = incast([Some(core); 2], [4, u32::MAX], 600)?;
     assert!(with.drops == 0 && with.is_fair_and_full(0.25), "{with:?}");
     let without = incast([None; 2], [4, u32::MAX], 400)?;
     assert!(without.drops > 1_000 && !without.is_fair_and_full(1.0), "{without:?}");
@@ -106,7 +106,7 @@ fn with_the_cores_an_incast_loses_nothing_and_shares_the_link_and_without_them_i
 
 #[test]
 fn swift_and_timely_hold_the_queue_down_against_a_receiver_without_a_core() -> Result<()> {
-    let timely = [("t_low", "10us"), ("t_high", "40us"), ("step", "1Gbps")];
+    let timely = [("t_low", "10us"), ("t_high", "20us"), ("step", "1Gbps")];
     // Without control, the stacks' own windows would keep 510 KB queued.
     for (name, parameters, ack_every, us) in [("swift", &[][..], 16, 160), ("timely", &timely, 1, 300)] {
         let sender = build(2, 512, |inline| inline.program = words(name, parameters));

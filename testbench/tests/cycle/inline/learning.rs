@@ -92,6 +92,71 @@ fn qps_that_start_at_one_psn_are_told_apart_once_their_psns_differ() -> Result<(
 }
 
 #[test]
+fn a_pairing_outlasts_a_lap_of_the_psns_a_resend_long_reads_and_a_long_message() -> Result<()> {
+    let (mut bench, on) = (bench(2)?, to_peer(1));
+    exchange(&mut bench, &on, 0)?;
+    for step in 1..=520 {
+        send(&mut bench, &on, step * 32_749, 0);
+        bench.run(20)?;
+        acknowledge(&mut bench, &on, step * 32_749);
+        bench.run(40)?;
+    }
+    let psn = 520 * 32_749;
+    [psn + 100, psn + 1].into_iter().for_each(|psn| send(&mut bench, &on, psn, 0));
+    bench.run(50)?;
+    acknowledge(&mut bench, &on, psn + 50);
+    bench.run(100)?;
+    // Three reads of 200,000 packets each, and the first response.
+    for read in 0..3 {
+        let request = rc::request(Packet::from_local(&on), psn + 101 + 200_000 * read, 16, false);
+        bench.from_stack.push(Packet { opcode: rc::READ_REQUEST, ..request }.bytes());
+    }
+    bench.run(50)?;
+    let response = rc::request(Packet::to(&on), psn + 101, 4, false);
+    bench.from_mac.push(Packet { opcode: rc::READ_RESPONSE_ONLY, ..response }.bytes());
+    bench.run(100)?;
+    exchange(&mut bench, &on, psn + 600_101)?;
+    [7, 300_007].into_iter().try_for_each(|psn| respond(&mut bench, &on, psn))?;
+    assert_eq!(bench.counts([PAIRINGS_MADE, PAIRINGS_ENDED, QPS_REUSED])?, [1, 0, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_qp_that_stays_behind_another_gets_its_own_row_back_even_in_a_flood_of_unknown_acks() -> Result<()> {
+    let (mut bench, [ahead, behind]) = (bench(2)?, [1, 2].map(to_peer));
+    send(&mut bench, &ahead, 0, 0);
+    exchange(&mut bench, &behind, 0)?;
+    assert_eq!(peer_of(&mut bench, 2)?, Some(ahead.peer_qp));
+    for psn in 1..400 {
+        send(&mut bench, &ahead, psn + 1_000, 0);
+        send(&mut bench, &behind, psn, 0);
+        (0..6).for_each(|_| acknowledge(&mut bench, &to_peer(9), 9_000_000));
+        bench.run(20)?;
+        acknowledge(&mut bench, &behind, psn);
+    }
+    bench.run(3_000)?;
+    exchange(&mut bench, &ahead, 1_400)?;
+    assert_eq!([peer_of(&mut bench, 1)?, peer_of(&mut bench, 2)?], [0x101, 0x102].map(Some));
+    Ok(())
+}
+
+/// A clock takes a microsecond here.
+#[test]
+fn a_qp_that_only_receives_is_not_idle() -> Result<()> {
+    let (mut bench, on) = (InlineBench::new(build(2, 512, |inline| inline.clock_khz = 1_000))?, to_peer(1));
+    bench.write(IDLE_TIMEOUT_NS, 3_000_000)?;
+    respond(&mut bench, &on, 0)?;
+    for psn in 1..20 {
+        bench.from_mac.push(rc::request(Packet::to(&on), psn, 0, false).bytes());
+        bench.run(500)?;
+    }
+    assert_eq!(bench.read(QPS_AGED)?, 0);
+    bench.run(7_000)?;
+    assert_eq!(bench.read(QPS_AGED)?, 1);
+    Ok(())
+}
+
+#[test]
 fn a_strangers_frames_take_no_row_no_pairing_and_no_rate() -> Result<()> {
     let (mut bench, on) = (bench(2)?, to_peer(1));
     exchange(&mut bench, &on, 100)?;

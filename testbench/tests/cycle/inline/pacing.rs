@@ -109,6 +109,16 @@ fn an_ack_does_not_pass_its_qps_read_response() -> Result<()> {
         bench.to_mac[8].bytes.len() < 100
             && bench.to_mac[8].left[0] - bench.to_mac[8].entered.unwrap() > 2_000
     );
+
+    // Once the response has left, ACKs pass the QP's requests again.
+    let response = rc::request(Packet::from_local(&on), 9, 1_024, false);
+    (1..9).for_each(|psn| send(&mut bench, &on, 1 << 18 | psn, 1_024));
+    bench.from_stack.push(Packet { opcode: rc::READ_RESPONSE_ONLY, ..response }.bytes());
+    (9..30).for_each(|psn| send(&mut bench, &on, 1 << 18 | psn, 1_024));
+    bench.wait("send the response", |bench| bench.to_mac.len() == 19)?;
+    bench.from_stack.push(rc::ack(Packet::from_local(&on), 10).bytes());
+    bench.run(40)?;
+    assert!(bench.to_mac.len() < 25 && bench.to_mac.back().unwrap().bytes.len() < 100);
     Ok(())
 }
 

@@ -67,3 +67,82 @@ fn a_window_stops_a_qp_only_while_an_ack_is_due_and_a_lost_one_times_out() -> Re
     assert_eq!(bench.counts([ACK_TIMEOUTS, IRQ_STATUS])?, [1, 16]);
     Ok(())
 }
+
+#[test]
+fn a_window_gives_way_when_it_has_filled_the_buffer_since_the_acks_may_be_stuck_behind_it() -> Result<()> {
+    let on = to_peer(1);
+    let mut bench = running("state lost = 0\non start { window = 3000 }\non nack { lost += 1 }", &on, 1)?;
+    (1..=56).for_each(|psn| send(&mut bench, &on, psn, 1_000));
+    bench.from_stack.push(rc::ack(Packet::from_local(&on), 0).bytes());
+    bench.wait("let the ACK out", |bench| bench.to_mac.iter().any(|frame| frame.bytes.len() < 100))?;
+    assert!(bench.clock > 8_000, "the buffer never filled");
+    assert_eq!((heard(&mut bench)?[0], bench.read(ACK_TIMEOUTS)?), (0, 0));
+    Ok(())
+}
+
+#[test]
+fn a_programs_rate_holds_for_read_responses_too() -> Result<()> {
+    let on = to_peer(1);
+    let mut bench = running("on start { rate = line_rate / 10 }", &on, 1)?;
+    for psn in 0..40 {
+        let response = rc::request(Packet::from_local(&on), psn, 1_000, false);
+        bench.from_stack.push(Packet { opcode: rc::READ_RESPONSE_ONLY, ..response }.bytes());
+    }
+    // 10 Gb/s is 5 bytes a clock, and the first burst has up to five frames.
+    bench.run(4_000)?;
+    assert!((18..=24).contains(&bench.to_mac.len()), "{} frames", bench.to_mac.len());
+    Ok(())
+}
+
+/// The bench fails on a frame with a gap.
+#[test]
+fn a_long_frame_has_no_gap_however_many_reports_wait_for_the_tracker() -> Result<()> {
+    let (on, mut psns) = (to_peer(1), 1..);
+    let mut bench = running("on start { rate = line_rate }", &on, 1)?;
+    for short_frames in 8..24 {
+        psns.by_ref().take(short_frames).for_each(|psn| send(&mut bench, &on, psn, 0));
+        let psn = psns.next().unwrap();
+        send(&mut bench, &on, psn, 4_096);
+        bench.drain()?;
+        acknowledge(&mut bench, &on, psn);
+        bench.run(300)?;
+    }
+    assert_eq!(bench.to_mac.len() as u32 + 1, psns.start);
+    Ok(())
+}
+
+#[test]
+fn two_qps_in_step_both_hear_of_their_acks_with_hundreds_of_packets_in_flight() -> Result<()> {
+    let [first, second] = [1, 2].map(to_peer);
+    let mut bench = running("state acks = 0\non ack { acks += 1 }", &first, 1)?;
+    exchange(&mut bench, &second, 4_096)?;
+    for offset in [0, 64] {
+        let base = 1 + 4 * offset;
+        for psn in base..base + 200 {
+            send(&mut bench, &first, psn, 0);
+            send(&mut bench, &second, psn + 4_096 + offset, 0);
+        }
+        bench.drain()?;
+        bench.run(300)?;
+        for psn in (base..base + 200).step_by(5) {
+            acknowledge(&mut bench, &first, psn);
+            bench.run(100)?;
+        }
+    }
+    assert!(heard(&mut bench)?[0] >= 72);
+    Ok(())
+}
+
+#[test]
+fn a_closed_qps_row_is_not_given_away_while_its_frames_wait() -> Result<()> {
+    let [old, other, new] = [1, 2, 3].map(to_peer);
+    let mut bench = running("on start { rate = line_rate / 100 }", &old, 1)?;
+    assert!(bench.request(&other, false)?);
+    (1..30).for_each(|psn| send(&mut bench, &old, psn, 1_000));
+    bench.run(1_000)?;
+    bench.stalls = 1.0;
+    assert!(bench.request(&old, true)? && !bench.request(&new, false)?);
+    send(&mut bench, &old, 30, 1_000);
+    bench.stalls = 0.0;
+    bench.drain()
+}
