@@ -10,8 +10,8 @@ use crate::wave::Waves;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
 use rnic_cc::registers::Parameters;
+use rnic_cc_fabric::Outcome;
 use rnic_cc_fabric::roce::{Hardware, Roce};
-use rnic_cc_fabric::{Outcome, Simulation};
 
 /// Every host simulates a whole core, which takes memory and time to start.
 const MOST_RTL_HOSTS: usize = 257;
@@ -47,7 +47,7 @@ pub fn simulate(
     scenario: &Scenario,
     nic: NicKind,
     waves: Option<&Waves>,
-    progress: impl FnMut(f64),
+    mut progress: impl FnMut(f64),
 ) -> Result<Outcome> {
     let with = |level| {
         Roce::with_hardware(
@@ -60,7 +60,7 @@ pub fn simulate(
         NicKind::Rtl => with(Level::Rtl),
         NicKind::Verilator => with(Level::Verilator),
     };
-    Simulation::new(&scenario.plan, scenario.parts(), transport)?.run(progress)
+    transport.run(&scenario.plan, scenario.parts(), &mut progress)
 }
 
 /// The hardware itself, at some level.

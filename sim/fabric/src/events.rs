@@ -7,7 +7,7 @@
 //! That a port is free again matters only if a packet comes to wait for it. So each transmission takes a *ticket*, a
 //! place in a lane, and the event is put there when it turns out to be needed.
 
-use crate::packet::Packet;
+use crate::packet::{Kind, Packet};
 use crate::{PS_PER_NS, Timer};
 use rnic_cc_model::timers::Timers;
 use std::cmp::Reverse;
@@ -128,13 +128,61 @@ impl Tickets {
     }
 }
 
+/// Packets with their times, first in and first out. It does less for each than a `VecDeque`.
+#[derive(Default)]
+struct PacketRing {
+    /// A power of two of them, or none.
+    slots: Box<[(u64, Packet)]>,
+    first: usize,
+    count: usize,
+}
+
+impl PacketRing {
+    #[inline(always)]
+    fn slot(&self, place: usize) -> usize {
+        (self.first + place) & (self.slots.len() - 1)
+    }
+
+    #[inline(always)]
+    fn get(&self, place: usize) -> Option<&Packet> {
+        (place < self.count).then(|| &self.slots[self.slot(place)].1)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, at_ps: u64, packet: &Packet) -> &mut Packet {
+        if self.count == self.slots.len() {
+            self.grow();
+        }
+        let slot = &mut self.slots[self.slot(self.count)];
+        self.count += 1;
+        (slot.0, slot.1) = (at_ps, *packet);
+        &mut slot.1
+    }
+
+    /// From a ring that is not empty. Also gives the time of the next.
+    #[inline(always)]
+    fn pop(&mut self) -> (Packet, Option<u64>) {
+        let packet = self.slots[self.first].1;
+        (self.first, self.count) = (self.slot(1), self.count - 1);
+        (packet, (self.count > 0).then(|| self.slots[self.first].0))
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mut slots = std::mem::take(&mut self.slots).into_vec();
+        slots.rotate_left(std::mem::take(&mut self.first));
+        slots.resize((2 * self.count).max(16), (0, Packet::blank(Kind::Data, 0)));
+        self.slots = slots.into();
+    }
+}
+
 pub struct EventQueue {
     /// Each source's earliest time, above the source's number.
     heads: [u64; SOURCES],
     /// Of each source after the heap.
     delays_ps: Vec<(u64, Holds)>,
     holds: [Holds; SOURCES],
-    packets: [VecDeque<(u64, Packet)>; SOURCES],
+    packets: [PacketRing; SOURCES],
     lanes: [VecDeque<(u64, Event)>; SOURCES],
     tickets: [Tickets; SOURCES],
     ports: usize,
@@ -196,25 +244,28 @@ impl EventQueue {
         let source = lane.source();
         self.heads[source] = self.heads[source].min(head(Some(at_ps), source));
         if source == HEAP {
-            self.push_irregular(at_ps, event)
+            self.push_irregular(at_ps, event);
         } else {
             self.lanes[source].push_back((at_ps, event))
         }
     }
 
-    /// Likewise.
+    /// Likewise. Gives the queue's copy, which is cheaper to change than the original.
     #[inline(always)]
-    pub fn push_packet(&mut self, lane: Lane, at_ps: u64, packet: Packet) {
+    pub fn push_packet(&mut self, lane: Lane, at_ps: u64, packet: &Packet) -> &mut Packet {
         let source = lane.source();
         self.heads[source] = self.heads[source].min(head(Some(at_ps), source));
-        match source {
-            HEAP => self.push_irregular(at_ps, Event::Arrive(packet)),
-            _ => self.packets[source].push_back((at_ps, packet)),
+        if source != HEAP {
+            return self.packets[source].push(at_ps, packet);
+        }
+        match self.push_irregular(at_ps, Event::Arrive(*packet)) {
+            Event::Arrive(packet) => packet,
+            _ => unreachable!("it was just put there"),
         }
     }
 
     #[inline(never)]
-    fn push_irregular(&mut self, at_ps: u64, event: Event) {
+    fn push_irregular(&mut self, at_ps: u64, event: Event) -> &mut Event {
         let place = self.spare.pop().unwrap_or_else(|| {
             self.irregular.push(event);
             self.irregular.len() as u32 - 1
@@ -222,6 +273,7 @@ impl EventQueue {
         self.irregular[place as usize] = event;
         self.serial += 1;
         self.heap.push(Reverse((at_ps, self.serial, place)));
+        &mut self.irregular[place as usize]
     }
 
     /// For a port that begins to send, and is free after the lane's delay.
@@ -238,7 +290,7 @@ impl EventQueue {
         let source = lane.source();
         self.heads[source] = self.heads[source].min(head(Some(at_ps), source));
         match source {
-            HEAP => self.push_irregular(at_ps, Event::Free(port)),
+            HEAP => _ = self.push_irregular(at_ps, Event::Free(port)),
             _ => self.tickets[source].claim(place, at_ps, port),
         }
     }
@@ -271,15 +323,15 @@ impl EventQueue {
     #[inline(always)]
     pub fn pop_packet(&mut self, lane: Lane) -> Packet {
         let packets = &mut self.packets[lane.source()];
-        let (_, packet) = packets.pop_front().expect(FOUND);
-        self.heads[lane.source()] = head(packets.front().map(|next| next.0), lane.source());
+        let (packet, next_ps) = packets.pop();
+        self.heads[lane.source()] = head(next_ps, lane.source());
         packet
     }
 
     /// The packet that is this far down the lane.
     #[inline(always)]
     pub fn packet_ahead(&self, lane: Lane, places: usize) -> Option<&Packet> {
-        self.packets[lane.source()].get(places).map(|(_, packet)| packet)
+        self.packets[lane.source()].get(places)
     }
 
     /// The same for a lane of tickets: gives the port that is free, and the next.
@@ -313,7 +365,7 @@ impl EventQueue {
         let in_heap = self.heap.iter().map(|entry| &self.irregular[entry.0.2 as usize]);
         let in_heap =
             in_heap.filter_map(|event| if let Event::Arrive(packet) = event { Some(packet) } else { None });
-        self.packets.iter().flatten().map(|(_, packet)| packet).chain(in_heap)
+        self.packets.iter().flat_map(|ring| (0..).map_while(|place| ring.get(place))).chain(in_heap)
     }
 }
 
@@ -356,9 +408,9 @@ mod tests {
                     queue.claim(ticket, at_ps, id);
                     due_ps.insert(id, at_ps);
                 }
-                if let Some(&least_ps) = due_ps.values().min().filter(|_| pops) {
+                if let Some(&min_ps) = due_ps.values().min().filter(|_| pops) {
                     let (at_ps, Event::Free(id)) = next(&mut queue) else { panic!("there are no others") };
-                    assert_eq!((at_ps, due_ps.remove(&id)), (least_ps, Some(least_ps)));
+                    assert_eq!((at_ps, due_ps.remove(&id)), (min_ps, Some(min_ps)));
                     now_ps = at_ps;
                 }
             }

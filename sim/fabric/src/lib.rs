@@ -52,7 +52,7 @@ pub mod workload;
 
 pub use events::Lane;
 pub use fabric::{Ecn, Fabric, Marking, Switching};
-pub use plan::{Flow, Framing, MOST_HOPS, Plan, Route};
+pub use plan::{Flow, Framing, MAX_HOPS, Plan, Route};
 pub use simulation::{Ending, Outcome, Parts, Simulation};
 pub use transport::{Timer, Transport};
 

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use rnic_cc::constants::ROCE_PORT;
 
 /// Links on a path.
-pub const MOST_HOPS: usize = 64;
+pub const MAX_HOPS: usize = 64;
 /// The priority that usually carries RoCE.
 const ROCE_PRIORITY: u8 = 3;
 
@@ -134,7 +134,7 @@ impl Plan {
         });
         let turn = turn.ok_or_else(|| {
             self.steps.truncate(first);
-            anyhow!("host {src} has no route to host {dst} (of at most {MOST_HOPS} links)")
+            anyhow!("host {src} has no route to host {dst} (of at most {MAX_HOPS} links)")
         })?;
         let nics = [first, turn].map(|step| {
             let port = self.steps[step];
@@ -151,7 +151,7 @@ impl Plan {
 
     /// Appends the ports from `node` on, and gives the new number of steps.
     fn walk(&mut self, routing: &mut dyn Routing, mut node: usize, address: Address) -> Option<usize> {
-        let most = self.steps.len() + MOST_HOPS;
+        let most = self.steps.len() + MAX_HOPS;
         while node != usize::from(address.dst) {
             let port = routing.next_port(&self.network, node, address).filter(|_| self.steps.len() < most)?;
             let wire = self.network.wires.get(port as usize).filter(|wire| wire.from == node)?;

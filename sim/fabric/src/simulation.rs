@@ -1,7 +1,7 @@
 //! A run from its start to its end.
 
 use crate::events::{Event, Holds, Lane};
-use crate::fabric::Chore;
+use crate::fabric::PortRequest;
 use crate::flow_control::{BufferSettings, FlowControl, SharedBuffer};
 use crate::packet::{Flags, Packet};
 use crate::routing::{Adaptive, Routing};
@@ -13,12 +13,12 @@ use anyhow::{Result, ensure};
 use std::collections::{HashMap, VecDeque};
 
 /// Bounds the memory of a run with vast buffers or long links.
-const MOST_PACKETS_UNDERWAY: u64 = 16_000_000;
+pub(crate) const MAX_PACKETS_UNDERWAY: u64 = 16_000_000;
 /// In a network of more ports than this, what a packet needs is fetched this many packets ahead.
-const CACHED_PORTS: usize = 256;
-const LOOKAHEAD: usize = 6;
+const CACHED_PORTS: usize = 1_024;
+const LOOKAHEAD: usize = 8;
 const SAMPLES_PER_WATCH: u64 = 16;
-const MOST_DURATION_NS: u64 = 1_000_000_000_000;
+const MAX_DURATION_NS: u64 = 1_000_000_000_000;
 
 /// What a run takes besides its plan and its transport.
 pub struct Parts<'a> {
@@ -143,7 +143,7 @@ impl<'a, T: Transport> Simulation<'a, T> {
         let Parts { routing, adaptive, flow_control, switching, workload, duration_ns, seed } = parts;
         let (flows, framing) = (plan.flows(), plan.framing());
         ensure!(!flows.is_empty(), "the plan has no flows");
-        ensure!(duration_ns <= MOST_DURATION_NS, "a run lasts 1,000 s at most");
+        ensure!(duration_ns <= MAX_DURATION_NS, "a run lasts 1,000 s at most");
         ensure!(plan.network().wires.iter().all(|wire| wire.link.rate_kbps > 0), "a link has no rate");
         ensure!(switching.telemetry_step_bytes.is_power_of_two(), "the step of telemetry is no power of two");
         let sizes = [framing.payload_bytes, framing.overhead_bytes, framing.ack_bytes].map(u32::from);
@@ -237,7 +237,7 @@ impl<'a, T: Transport> Simulation<'a, T> {
     #[inline(never)]
     fn run_packets(&mut self, limit_ps: u64) -> Result<Option<Event>> {
         let prefetches = self.fabric.plan.network().wires.len() > CACHED_PORTS;
-        self.do_chores()?;
+        self.serve_requests()?;
         loop {
             let (at_ps, lane) = self.fabric.events.peek();
             if at_ps > limit_ps {
@@ -247,13 +247,17 @@ impl<'a, T: Transport> Simulation<'a, T> {
             self.fabric.now_ps = self.fabric.now_ps.max(at_ps);
             match self.fabric.events.holds(lane) {
                 Holds::Packets => {
-                    if let Some(packet) =
-                        self.fabric.events.packet_ahead(lane, LOOKAHEAD).filter(|_| prefetches)
-                    {
+                    if prefetches && let Some(packet) = self.fabric.events.packet_ahead(lane, LOOKAHEAD) {
                         match packet.flags.has(Flags::LAST_LINK) {
                             true => self.transport.expect(packet),
                             false => self.fabric.prefetch(packet.next_port),
                         }
+                    }
+                    if prefetches
+                        && let Some(packet) = self.fabric.events.packet_ahead(lane, LOOKAHEAD / 2)
+                        && packet.flags.has(Flags::LAST_LINK)
+                    {
+                        self.transport.expect_soon(packet);
                     }
                     let packet = self.fabric.events.pop_packet(lane);
                     self.arrive(packet)?;
@@ -266,8 +270,8 @@ impl<'a, T: Transport> Simulation<'a, T> {
                     self.free(port)?;
                 }
                 Holds::Events => match self.fabric.events.pop(lane) {
-                    Event::Arrive(packet) => self.arrive(packet)?,
-                    Event::Free(port) => self.free(port)?,
+                    Event::Arrive(packet) => self.arrive_irregular(packet)?,
+                    Event::Free(port) => self.free_irregular(port)?,
                     Event::Wake(nic) => self.wake(nic as usize, None)?,
                     Event::Credits { port, class, wire_bytes } => {
                         self.fabric.take_credits(port, class, wire_bytes)
@@ -276,8 +280,8 @@ impl<'a, T: Transport> Simulation<'a, T> {
                     event => return Ok(Some(event)),
                 },
             }
-            if !(self.fabric.chores.is_empty() & self.fabric.milestones.is_empty()) {
-                self.do_chores()?;
+            if !(self.fabric.requests.is_empty() & self.fabric.milestones.is_empty()) {
+                self.serve_requests()?;
                 if self.finished == self.messages.len() {
                     return Ok(None);
                 }
@@ -286,8 +290,12 @@ impl<'a, T: Transport> Simulation<'a, T> {
     }
 
     #[inline(always)]
-    fn arrive(&mut self, packet: Packet) -> Result<()> {
-        if self.fabric.arrive(packet)? { self.transport.receive(&mut self.fabric, packet) } else { Ok(()) }
+    fn arrive(&mut self, mut packet: Packet) -> Result<()> {
+        if self.fabric.arrive(&mut packet)? {
+            self.transport.receive(&mut self.fabric, packet)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(always)]
@@ -299,11 +307,22 @@ impl<'a, T: Transport> Simulation<'a, T> {
         }
     }
 
+    // These two keep a second copy of the code out of the loop.
+    #[inline(never)]
+    fn arrive_irregular(&mut self, packet: Packet) -> Result<()> {
+        self.arrive(packet)
+    }
+
+    #[inline(never)]
+    fn free_irregular(&mut self, port: u32) -> Result<()> {
+        self.free(port)
+    }
+
     /// Most wake-ups end in a packet, which moves the next one again.
     #[inline(never)]
     fn wake(&mut self, nic: usize, free_port: Option<u32>) -> Result<()> {
         self.transport.wake(&mut self.fabric, nic)?;
-        self.fabric.chores.extend(free_port.map(Chore::Transmit));
+        self.fabric.requests.extend(free_port.map(PortRequest::Transmit));
         self.use_free_ports()?;
         let at_ns = self.transport.next_wake_ns(nic);
         self.fabric.set_wake(nic, at_ns);
@@ -325,17 +344,17 @@ impl<'a, T: Transport> Simulation<'a, T> {
 
     #[inline(never)]
     fn use_free_ports(&mut self) -> Result<()> {
-        while let Some(chore) = self.fabric.chores.pop() {
-            match chore {
-                Chore::Turn { port, flow } => self.give_turn(port, flow)?,
-                Chore::Transmit(port) => self.transmit(port)?,
+        while let Some(request) = self.fabric.requests.pop() {
+            match request {
+                PortRequest::Turn { port, flow } => self.give_turn(port, flow)?,
+                PortRequest::Transmit(port) => self.transmit(port)?,
             }
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn do_chores(&mut self) -> Result<()> {
+    fn serve_requests(&mut self) -> Result<()> {
         loop {
             while !self.fabric.milestones.is_empty() {
                 for (flow, milestone) in std::mem::take(&mut self.fabric.milestones) {
@@ -441,7 +460,7 @@ impl<'a, T: Transport> Simulation<'a, T> {
             self.release()?;
         }
         // Flows that start together send in the order of the plan.
-        self.fabric.chores.reverse();
+        self.fabric.requests.reverse();
         if let Some(at_ps) = self.next_start_ps() {
             self.fabric.events.push(Lane::ANY, at_ps, Event::Start);
         }
@@ -463,8 +482,8 @@ impl<'a, T: Transport> Simulation<'a, T> {
 
     fn sample(&mut self) -> Result<()> {
         ensure!(
-            self.fabric.packets_underway <= MOST_PACKETS_UNDERWAY,
-            "more than {MOST_PACKETS_UNDERWAY} packets are in the network: lower switch.buffer or link.delay"
+            self.fabric.packets_underway <= MAX_PACKETS_UNDERWAY,
+            "more than {MAX_PACKETS_UNDERWAY} packets are in the network: lower switch.buffer or link.delay"
         );
         let queue_bytes = self.fabric.deepest_queue_bytes();
         let next_ns = self.fabric.stats.sample(self.fabric.now_ps, queue_bytes, self.started - self.finished);

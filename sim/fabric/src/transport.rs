@@ -40,6 +40,9 @@ pub trait Transport {
     /// A packet is about to reach its host. This is only a hint, with which to warm the processor's caches.
     fn expect(&self, _packet: &Packet) {}
 
+    /// The same, a little later: what [`expect`](Self::expect) asked for is in the caches by now.
+    fn expect_soon(&self, _packet: &Packet) {}
+
     /// A [timer](Fabric::set_timer) has run out.
     fn expire(&mut self, _fabric: &mut Fabric, _timer: Timer) -> Result<()> {
         Ok(())

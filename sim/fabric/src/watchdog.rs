@@ -5,7 +5,7 @@ use crate::{Ending, Fabric, PS_PER_NS};
 /// A run has collapsed if, while this many packets were sent again, all receivers together got less than...
 const WASTED_PACKETS: u64 = 500_000;
 /// ...this share of what the slowest link on any flow's path could have carried.
-const LEAST_USEFUL_SHARE: f64 = 0.01;
+const MIN_USEFUL_SHARE: f64 = 0.01;
 
 #[derive(Default)]
 pub struct Watchdog {
@@ -47,7 +47,7 @@ impl Watchdog {
         }
         let (since_ps, resent_packets, delivered_bytes) = self.counted;
         let possible_bytes = (now_ps - since_ps) as f64 * self.slowest_kbps as f64 / 8e9;
-        if (totals.delivered_bytes - delivered_bytes) as f64 >= LEAST_USEFUL_SHARE * possible_bytes {
+        if (totals.delivered_bytes - delivered_bytes) as f64 >= MIN_USEFUL_SHARE * possible_bytes {
             self.counted = (now_ps, totals.resent_packets, totals.delivered_bytes);
         } else if totals.resent_packets - resent_packets >= WASTED_PACKETS {
             let (resent_packets, delivered_bytes) =

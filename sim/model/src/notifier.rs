@@ -109,7 +109,7 @@ impl Notifier {
     }
 
     /// The row that has work due: service comes first, then the ends of windows.
-    pub fn next_chore(&mut self, now_ns: u64) -> Option<usize> {
+    pub fn next_request(&mut self, now_ns: u64) -> Option<usize> {
         self.interval_end_ns = self.interval_end_ns.filter(|&interval_end_ns| interval_end_ns > now_ns);
         if self.backlogged() && self.may_serve() {
             return self.queues[PREFERRED].front().or(self.queues[NORMAL].front()).copied();
@@ -117,8 +117,8 @@ impl Notifier {
         self.window_end_ns().filter(|&end_ns| end_ns <= now_ns).map(|_| self.windows[0].0)
     }
 
-    /// That which [`next_chore`](Self::next_chore) has just named.
-    pub fn do_chore(&mut self, now_ns: u64) {
+    /// That which [`next_request`](Self::next_chore) has just named.
+    pub fn serve_request(&mut self, now_ns: u64) {
         if self.backlogged() && self.may_serve() { self.take_turn(now_ns) } else { self.end_window(now_ns) }
     }
 

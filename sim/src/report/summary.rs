@@ -149,7 +149,7 @@ impl Summary {
                 .then(|| tidy(totals.delivered_bytes as f64 * 8e3 / outcome.end_ps as f64)),
             reordered_share: ratio(order.reordered, order.packets),
             mean_reorder_extent: ratio(order.extents, order.reordered),
-            max_reorder_extent: order.most_extent,
+            max_reorder_extent: order.max_extent,
             reorder_window_packets: order.span,
             reorder_overflows: order.refused,
             subflows: totals.subflows,

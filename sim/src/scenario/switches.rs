@@ -74,7 +74,7 @@ pub enum Buffers {
 impl Buffers {
     /// `lanes` are those of InfiniBand links.
     pub fn new(settings: &Settings, plan: &Plan, lanes: Option<usize>) -> Result<Self> {
-        let growth_bytes = Switching::MOST_STAMPS as u16 * settings.get("telemetry.bytes") as u16;
+        let growth_bytes = Switching::MAX_STAMPS as u16 * settings.get("telemetry.bytes") as u16;
         if let Some(lanes) = lanes {
             let [trim, kind, buffer] =
                 ["switch.trim", "link.kind", "link.lane_buffer"].map(|key| settings.cite(key));

@@ -111,6 +111,14 @@ fn settings_that_do_not_suit_the_links_or_the_program_bring_a_warning() {
 }
 
 #[test]
+fn batches_of_idle_acks_take_as_much_of_the_links_as_single_ones() {
+    // Each link carries data one way, and a tenth as much in ACKs for the other.
+    let line = "--cc none --set traffic.pattern=permutation --set packet.payload=1000 --set packet.overhead=0 \
+                --set ack.bytes=100 --set traffic.bytes=10MB";
+    assert!((figure(&Desk::new(), line, "last_fct_us") / (1.1 * 8_000.0) - 1.0).abs() < 0.002);
+}
+
+#[test]
 fn flows_together_fill_a_link_of_3200_gbps() {
     let line = "--cc none --set link.rate=3200Gbps --set link.delay=100ns --set traffic.senders=16";
     assert!(figure(&Desk::new(), line, "throughput_gbps") > 0.99 * 3_200.0 * 4_096.0 / 4_178.0);

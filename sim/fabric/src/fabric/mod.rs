@@ -35,7 +35,7 @@ pub struct Switching {
 
 impl Switching {
     /// Later switches add no stamp.
-    pub const MOST_STAMPS: usize = 8;
+    pub const MAX_STAMPS: usize = 8;
 }
 
 impl Default for Switching {
@@ -47,7 +47,7 @@ impl Default for Switching {
 
 /// What the present event has left to do.
 #[derive(Clone, Copy)]
-pub(crate) enum Chore {
+pub(crate) enum PortRequest {
     /// A port is free, and has packets.
     Transmit(u32),
     /// A port is free, and this flow alone waits for it.
@@ -73,7 +73,7 @@ pub struct Fabric<'a> {
     pub stats: Statistics,
     pub(crate) now_ps: u64,
     pub(crate) events: EventQueue,
-    pub(crate) chores: Vec<Chore>,
+    pub(crate) requests: Vec<PortRequest>,
     pub(crate) milestones: Vec<(u32, Milestone)>,
     /// When something was last delivered or acknowledged.
     pub(crate) progress_ps: u64,
@@ -95,8 +95,14 @@ pub struct Fabric<'a> {
     /// A bit for each class that the buffers may drop.
     lossy_classes: u32,
     victims_mark: bool,
+    /// The flow control has to hear of each packet that waits.
+    counts_buffers: bool,
     /// Some packets need more than their time on a link: credits, telemetry or a chance of loss.
     has_extras: bool,
+    /// ACKs are so much smaller than data that they cannot queue up by themselves.
+    batches_idle_acks: bool,
+    /// By NIC, of the batch that it is filling.
+    idle_ack_bytes: Vec<u32>,
     marking: Random,
     pub(crate) losses: Random,
 }
@@ -121,7 +127,7 @@ impl<'a> Fabric<'a> {
             stats,
             now_ps: 0,
             events: EventQueue::new(network.wires.len()),
-            chores: Vec::new(),
+            requests: Vec::new(),
             milestones: Vec::new(),
             progress_ps: 0,
             packets_underway: 0,
@@ -132,8 +138,12 @@ impl<'a> Fabric<'a> {
             sent_bytes: Vec::new(),
             adaptive: adaptive.map(|adaptive| (adaptive, ShortestPaths::new(network))),
             lossy_classes: (1..classes as u8).filter(drops).map(|class| 1 << class).sum(),
+            counts_buffers: !flow_control.is_bottomless(),
             victims_mark: switching.marking.as_ref().is_none_or(|marking| marking.victims),
             has_extras: lanes.is_some() || network.wires.iter().any(|wire| wire.link.loss > 0.0),
+            batches_idle_acks: 8 * u32::from(plan.framing().ack_bytes)
+                <= plan.framing().packet_bytes().into(),
+            idle_ack_bytes: vec![0; plan.nic_ports().len()],
             marking: Random::new(seed, Purpose::Marking),
             losses: Random::new(seed, Purpose::Loss),
             flow_control,
@@ -190,9 +200,7 @@ impl<'a> Fabric<'a> {
     /// An idle ACK goes only as far as it can be in something's way: to the last link of its path that carries
     /// data, or on which ACKs could queue up.
     fn find_ways_of_idle_acks(&mut self) {
-        let (plan, framing) = (self.plan, self.plan.framing());
-        let mut contended =
-            vec![8 * u32::from(framing.ack_bytes) > framing.packet_bytes().into(); self.ports.len()];
+        let (plan, mut contended) = (self.plan, vec![!self.batches_idle_acks; self.ports.len()]);
         let paths = (0..plan.flows().len()).map(|flow| plan.path(flow));
         paths.clone().flat_map(|[out, _]| out).for_each(|&port| contended[port as usize] = true);
         for [_, back] in paths {
@@ -255,7 +263,7 @@ impl<'a> Fabric<'a> {
     pub fn request_turn(&mut self, &Packet { flow, port, class, .. }: &Packet) {
         if self.ports[port as usize].is_clear(self.now_ps, class) {
             self.ports[port as usize].scheduled = true;
-            self.chores.push(Chore::Turn { port, flow });
+            self.requests.push(PortRequest::Turn { port, flow });
         } else {
             self.enqueue(port as usize, class, Packet { flow, ..Packet::blank(Kind::Turn, class) });
         }
@@ -269,15 +277,28 @@ impl<'a> Fabric<'a> {
             packet.steer(packet.entropy);
         }
         self.packets_underway += 1;
-        self.send(packet.port as usize, packet);
+        self.send(packet.port as usize, &packet);
     }
 
     /// Sends any other packet, ahead of its NIC's data.
+    ///
+    /// A NIC's [idle ACKs](Kind::IdleAck) that would cross switches go in batches of one full packet's bytes, each
+    /// on the path of the ACK that fills it. The links carry the same bytes, with a fraction of the events.
     #[inline(always)]
-    pub fn send_control(&mut self, packet: Packet) {
+    pub fn send_control(&mut self, mut packet: Packet) {
+        let port = &self.ports[packet.port as usize];
+        if (packet.kind == Kind::IdleAck) & port.forwards_idle_acks & self.batches_idle_acks {
+            let (owed_bytes, full_bytes) =
+                (&mut self.idle_ack_bytes[port.nic as usize], self.plan.framing().packet_bytes());
+            *owed_bytes += u32::from(packet.wire_bytes);
+            let Some(left_bytes) = owed_bytes.checked_sub(full_bytes.into()) else {
+                return self.extensions.remove(packet.extension);
+            };
+            (*owed_bytes, packet.wire_bytes) = (left_bytes, full_bytes);
+        }
         self.packets_underway += 1;
         match self.ports[packet.port as usize].is_clear(self.now_ps, CONTROL) {
-            true => self.send(packet.port as usize, packet),
+            true => self.send(packet.port as usize, &packet),
             false => self.enqueue(packet.port as usize, CONTROL, packet),
         }
     }
@@ -358,7 +379,8 @@ impl<'a> Fabric<'a> {
         let (found, owed) =
             (all().filter(|packet| packet.extension.is_some()).count(), self.extensions.in_use());
         ensure!(found == owed, "{owed} header extensions are in use, but {found} packets have one");
-        self.flow_control
-            .audit(&mut (0..self.ports.len()).filter(|&port| self.ports[port].from_switch).flat_map(queued))
+        let counted =
+            (0..self.ports.len()).filter(|&port| self.counts_buffers && self.ports[port].from_switch);
+        self.flow_control.audit(&mut counted.flat_map(queued))
     }
 }

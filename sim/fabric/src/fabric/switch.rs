@@ -1,6 +1,6 @@
 //! How packets move: onto a link, through a switch, and the pauses that they cause.
 
-use super::{Chore, Fabric, Switching, marker};
+use super::{Fabric, PortRequest, Switching, marker};
 use crate::PS_PER_NS;
 use crate::events::Event;
 use crate::flow_control::{Admission, PAUSE_FRAME_BYTES};
@@ -9,19 +9,21 @@ use crate::prefetch::prefetch;
 use anyhow::{Context, Result};
 
 /// A trimmed header that finds this much in the control queue is dropped.
-const MOST_HEADER_QUEUE_BYTES: u64 = 1 << 20;
+const MAX_HEADER_QUEUE_BYTES: u64 = 1 << 20;
 
 const NO_ROUTE: u32 = u32::MAX;
 
-// Calls that are not inlined get a copy of the packet, so that its fields can stay in registers on the usual way.
+// On the usual way a packet is only copied whole, and changed where it comes to rest. A change of one field just
+// before a copy would stall the processor.
 impl Fabric<'_> {
     /// Starts a packet on a port that is free.
     #[inline(always)]
-    pub(super) fn send(&mut self, index: usize, mut packet: Packet) {
-        let mut lost = false;
-        if self.has_extras {
-            (packet, lost) = self.depart(index, packet);
-        }
+    pub(super) fn send(&mut self, index: usize, packet: &Packet) {
+        if self.has_extras { self.depart(index, *packet) } else { self.launch(index, packet, false) }
+    }
+
+    #[inline(always)]
+    fn launch(&mut self, index: usize, packet: &Packet, lost: bool) {
         let port = &mut self.ports[index];
         let kind = &self.kinds[port.kind as usize];
         let timing = kind.timing(packet.wire_bytes);
@@ -31,11 +33,12 @@ impl Fabric<'_> {
         port.sent_data = packet.kind == Kind::Data;
         let has_backlog = port.backlog != 0;
         if lost {
-            self.discard(packet);
+            self.discard(*packet);
         } else if packet.kind == Kind::IdleAck && !port.forwards_idle_acks {
             self.packets_underway -= 1;
             self.progress_ps = self.now_ps;
         } else {
+            let packet = self.events.push_packet(timing.arrival, port.free_ps + kind.delay_ps, packet);
             packet.port = index as u32;
             packet.flags = packet.flags.with(Flags::LAST_LINK, !port.to_switch);
             if packet.step == UNPLANNED && port.to_switch {
@@ -47,7 +50,6 @@ impl Fabric<'_> {
                 packet.step = packet.step.saturating_add(1);
                 packet.next_port = self.plan.steps.get(packet.step as usize).copied().unwrap_or(NO_ROUTE);
             }
-            self.events.push_packet(timing.arrival, port.free_ps + kind.delay_ps, packet);
         }
         if has_backlog {
             self.ports[index].scheduled = true;
@@ -55,9 +57,9 @@ impl Fabric<'_> {
         }
     }
 
-    /// Credits and telemetry. Also says whether the link loses the packet.
+    /// Sends a packet with what only some runs need: credits, telemetry and loss.
     #[inline(never)]
-    fn depart(&mut self, index: usize, mut packet: Packet) -> (Packet, bool) {
+    fn depart(&mut self, index: usize, mut packet: Packet) {
         let port = &self.ports[index];
         let (from_switch, to_switch, loss) =
             (port.from_switch, port.to_switch, self.kinds[port.kind as usize].link.loss);
@@ -76,13 +78,13 @@ impl Fabric<'_> {
         if lost && credited && to_switch {
             self.return_credits(index as u32, packet.class, packet.wire_bytes);
         }
-        (packet, lost)
+        self.launch(index, &packet, lost);
     }
 
     fn stamp(&mut self, index: usize, packet: &mut Packet) {
         if let Some(id) =
             packet.extension.filter(|_| packet.kind == Kind::Data && packet.flags.has(Flags::TELEMETRY))
-            && self.extensions[id].stamps.len() < Switching::MOST_STAMPS
+            && self.extensions[id].stamps.len() < Switching::MAX_STAMPS
         {
             let coarse = |bytes: u64| (bytes & !(self.switching.telemetry_step_bytes - 1)) as u32;
             self.extensions[id].stamps.push(Stamp {
@@ -138,7 +140,7 @@ impl Fabric<'_> {
             return;
         }
         if port.free_ps <= self.now_ps {
-            self.chores.push(Chore::Transmit(index as u32))
+            self.requests.push(PortRequest::Transmit(index as u32))
         } else {
             self.arm(index)
         }
@@ -209,11 +211,11 @@ impl Fabric<'_> {
         if packet.kind == Kind::Turn {
             return Some(packet.flow);
         }
-        let resumes = port.from_switch && self.flow_control.release(&{ packet });
+        let resumes = port.from_switch & self.counts_buffers && self.flow_control.release(&packet);
         if packet.kind == Kind::Data {
             self.note_congestion(index, &mut packet, self.queues.bytes(queue));
         }
-        self.send(index, packet);
+        self.send(index, &packet);
         if resumes {
             self.send_pfc(Kind::Resume, packet.port, packet.class);
         }
@@ -222,6 +224,7 @@ impl Fabric<'_> {
 
     /// Trimmed headers can come faster than a link takes them. So that they do not starve the data, control packets
     /// let one data packet by for each full packet's worth of their own.
+    #[inline(always)]
     fn next_class_with_headers(&mut self, index: usize) -> Option<u8> {
         let port = &mut self.ports[index];
         if !port.from_switch {
@@ -242,9 +245,9 @@ impl Fabric<'_> {
         if behind_bytes > ecn.kmin_bytes
             && !packet.flags.has(Flags::MARKED)
             && (self.victims_mark || !self.is_victim(index, packet.class))
+            && marker::marks(ecn, behind_bytes, &mut self.marking)
         {
-            packet.flags =
-                packet.flags.with(Flags::MARKED, marker::marks(ecn, behind_bytes, &mut self.marking));
+            packet.flags = packet.flags.with(Flags::MARKED, true);
         }
         if let Some(id) = packet.extension.filter(|_| behind_bytes > 0) {
             let (is_victim, extension) = (self.is_victim(index, packet.class), &mut self.extensions[id]);
@@ -264,7 +267,7 @@ impl Fabric<'_> {
 
     /// A packet has crossed a link. Returns whether it is for a host's transport.
     #[inline(always)]
-    pub(crate) fn arrive(&mut self, mut packet: Packet) -> Result<bool> {
+    pub(crate) fn arrive(&mut self, packet: &mut Packet) -> Result<bool> {
         if packet.is_pfc() {
             self.packets_underway -= 1;
             self.stop(packet.port as usize ^ 1, packet.class, packet.kind == Kind::Pause);
@@ -275,7 +278,7 @@ impl Fabric<'_> {
             return Ok(true);
         }
         if (packet.next_port == NO_ROUTE) | packet.flags.has(Flags::DETOUR) | self.adaptive.is_some() {
-            packet = self.reroute(packet)?;
+            self.reroute(packet)?;
         }
         let index = packet.next_port as usize;
         if self.ports[index].is_clear(self.now_ps, packet.class) {
@@ -288,7 +291,7 @@ impl Fabric<'_> {
 
     /// Applies what the tables could not: adaptive routing, and a detour's change of lanes.
     #[inline(never)]
-    fn reroute(&mut self, mut packet: Packet) -> Result<Packet> {
+    fn reroute(&mut self, packet: &mut Packet) -> Result<()> {
         let (network, node) = (self.plan.network(), self.ports[packet.port as usize].to as usize);
         let detours = packet.flags.has(Flags::DETOUR);
         let port = match &mut self.adaptive {
@@ -310,28 +313,30 @@ impl Fabric<'_> {
             let priorities = self.priorities.len() as u8;
             packet.class = 1 + priorities + (packet.class - 1) % priorities;
         }
-        Ok(Packet { next_port: port, ..packet })
+        packet.next_port = port;
+        Ok(())
     }
 
     /// A packet has to wait for a switch's port.
     #[inline(always)]
-    fn hold(&mut self, index: usize, mut packet: Packet) -> Result<()> {
+    fn hold(&mut self, index: usize, packet: &mut Packet) -> Result<()> {
         let mut queued_bytes = self.queues.bytes(self.queues.index(index, packet.class));
         if packet.kind == Kind::Data
             && self.switching.trim_bytes.is_some_and(|bytes| queued_bytes >= bytes.max(1))
         {
-            packet = self.trim(index, packet);
+            *packet = self.trim(index, *packet);
             queued_bytes = self.queues.bytes(self.queues.index(index, CONTROL));
         }
         let admission = match packet.kind {
-            Kind::Trimmed if queued_bytes >= MOST_HEADER_QUEUE_BYTES => Admission::Dropped,
-            _ => self.flow_control.admit(&{ packet }, index as u32, queued_bytes)?,
+            Kind::Trimmed if queued_bytes >= MAX_HEADER_QUEUE_BYTES => Admission::Dropped,
+            _ if !self.counts_buffers => Admission::Kept,
+            _ => self.flow_control.admit(packet, index as u32, queued_bytes)?,
         };
         if admission == Admission::Dropped {
-            self.discard(packet);
+            self.discard(*packet);
             return Ok(());
         }
-        self.enqueue(index, packet.class, packet);
+        self.enqueue(index, packet.class, *packet);
         self.stats.history.note_queue(self.ports[index].queued_bytes);
         if admission == Admission::KeptAndPause {
             self.stats.totals.pfc_pauses += 1;

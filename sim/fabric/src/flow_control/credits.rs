@@ -5,7 +5,7 @@ use crate::Plan;
 use std::collections::{BTreeMap, BTreeSet};
 
 const BLOCK_BYTES: u64 = 64;
-const LEAST_AUTO_BYTES: u64 = 128 << 10;
+const MIN_AUTO_BYTES: u64 = 128 << 10;
 
 /// A port sends data on a virtual lane only while the switch at its far end has room there for a full packet.
 #[derive(Clone, Debug)]
@@ -13,7 +13,7 @@ pub struct Credits {
     lanes: usize,
     classes: usize,
     /// The most that may be owed when a packet starts.
-    most_owed_bytes: u64,
+    max_owed_bytes: u64,
     /// By port, and then class.
     owed_bytes: Vec<u64>,
 }
@@ -30,11 +30,11 @@ impl Credits {
         let (wires, packet_bytes) = (&plan.network().wires, Self::room_bytes(longest_bytes));
         let on_link_bytes =
             wires.iter().map(|wire| wire.link.bytes_in(wire.link.delay_ns)).max().unwrap_or(0);
-        let bytes = buffer_bytes.unwrap_or(LEAST_AUTO_BYTES.max(4 * (on_link_bytes + packet_bytes)));
+        let bytes = buffer_bytes.unwrap_or(MIN_AUTO_BYTES.max(4 * (on_link_bytes + packet_bytes)));
         let lanes = lanes.clamp(1, 2);
         let classes = 1 + plan.priorities().len() * lanes;
-        let most_owed_bytes = bytes.checked_sub(packet_bytes)?;
-        Some(Self { lanes, classes, most_owed_bytes, owed_bytes: vec![0; wires.len() * classes] })
+        let max_owed_bytes = bytes.checked_sub(packet_bytes)?;
+        Some(Self { lanes, classes, max_owed_bytes, owed_bytes: vec![0; wires.len() * classes] })
     }
 
     fn index(&self, (port, class): Channel) -> usize {
@@ -54,13 +54,13 @@ impl FlowControl for Credits {
     fn spend(&mut self, channel: Channel, wire_bytes: u16) -> bool {
         let index = self.index(channel);
         self.owed_bytes[index] += Self::room_bytes(wire_bytes);
-        self.owed_bytes[index] > self.most_owed_bytes
+        self.owed_bytes[index] > self.max_owed_bytes
     }
 
     fn refund(&mut self, channel: Channel, wire_bytes: u16) -> bool {
         let index = self.index(channel);
         self.owed_bytes[index] -= Self::room_bytes(wire_bytes);
-        self.owed_bytes[index] <= self.most_owed_bytes
+        self.owed_bytes[index] <= self.max_owed_bytes
     }
 
     fn owed_bytes(&self, channel: Channel) -> u64 {
@@ -69,6 +69,6 @@ impl FlowControl for Credits {
 
     fn keep_stuck(&self, stuck: &mut BTreeSet<Channel>, held: &BTreeMap<Channel, Vec<u16>>) {
         let room_bytes = |sizes: &Vec<u16>| sizes.iter().copied().map(Self::room_bytes).sum::<u64>();
-        stuck.retain(|channel| held.get(channel).map_or(0, room_bytes) > self.most_owed_bytes);
+        stuck.retain(|channel| held.get(channel).map_or(0, room_bytes) > self.max_owed_bytes);
     }
 }

@@ -33,6 +33,11 @@ pub trait FlowControl {
     /// Whether packets of this class can be dropped for want of room, and then the most bytes that a queue holds.
     fn drops_above_bytes(&self, class: u8) -> Option<u64>;
 
+    /// Whether no run can fill it. The next two are then never called, which is faster.
+    fn is_bottomless(&self) -> bool {
+        false
+    }
+
     /// The packet is bound for a queue of port `egress` that holds `queued_bytes`.
     fn admit(&mut self, _packet: &Packet, _egress: u32, _queued_bytes: u64) -> Result<Admission> {
         Ok(Admission::Kept)

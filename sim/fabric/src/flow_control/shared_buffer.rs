@@ -3,6 +3,7 @@
 use super::{Admission, Channel, FlowControl, PAUSE_FRAME_BYTES};
 use crate::Plan;
 use crate::packet::{CONTROL, Kind, Packet};
+use crate::simulation::MAX_PACKETS_UNDERWAY;
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -85,7 +86,7 @@ struct Use {
     node: u32,
     alpha: u16,
     pausing: bool,
-    most_headroom_bytes: u64,
+    max_headroom_bytes: u64,
 }
 
 impl Use {
@@ -130,6 +131,7 @@ pub struct SharedBuffer {
     /// Of the shared part, by node.
     shared_bytes: Vec<u64>,
     free_bytes: Vec<u64>,
+    bottomless: bool,
 }
 
 impl SharedBuffer {
@@ -146,16 +148,16 @@ impl SharedBuffer {
             // up the pause, one begun at each end, and the frames that pause or resume every priority.
             let on_link_bytes = wire.link.bytes_in(wire.link.delay_ns);
             let needed_bytes = 2 * on_link_bytes + 4 * longest_bytes + 16 * u64::from(PAUSE_FRAME_BYTES);
-            let most_headroom_bytes = settings.headroom_bytes.unwrap_or(needed_bytes.max(3 * on_link_bytes));
+            let max_headroom_bytes = settings.headroom_bytes.unwrap_or(needed_bytes.max(3 * on_link_bytes));
             if lossless != 0 && network.is_switch[wire.to] {
-                if most_headroom_bytes < needed_bytes {
+                if max_headroom_bytes < needed_bytes {
                     return Err(BufferError::Headroom { ends: [wire.to, wire.from], needed_bytes });
                 }
                 private_bytes[wire.to] +=
-                    (most_headroom_bytes + RESERVE_BYTES) * u64::from(lossless.count_ones());
+                    (max_headroom_bytes + RESERVE_BYTES) * u64::from(lossless.count_ones());
             }
             let alpha = (alpha * wire.link.rate_kbps / nic_kbps).clamp(alpha, WHOLE) as u16;
-            let unused = Use { node: wire.to as u32, alpha, most_headroom_bytes, ..Use::default() };
+            let unused = Use { node: wire.to as u32, alpha, max_headroom_bytes, ..Use::default() };
             uses.extend(priorities.iter().map(|_| unused));
         }
         let shared =
@@ -166,7 +168,11 @@ impl SharedBuffer {
                 None => Ok(AUTO_SHARED_BYTES),
             });
         let shared_bytes = shared.collect::<Result<Vec<_>, _>>()?;
+        // All the packets that a run may have under way would stay below the threshold, even in one queue.
+        let max_bytes = MAX_PACKETS_UNDERWAY * longest_bytes;
+        let holds_all = |&bytes: &u64| bytes.saturating_sub(max_bytes) / WHOLE * alpha > max_bytes;
         Ok(Self {
+            bottomless: lossless == 0 && shared_bytes.iter().all(holds_all),
             lossless,
             priorities: priorities.len(),
             uses,
@@ -198,6 +204,10 @@ impl FlowControl for SharedBuffer {
         (!self.has_pfc(class)).then(|| self.shared_bytes.iter().copied().max().unwrap_or(0))
     }
 
+    fn is_bottomless(&self) -> bool {
+        self.bottomless
+    }
+
     fn admit(&mut self, packet: &Packet, egress: u32, queued_bytes: u64) -> Result<Admission> {
         if !self.counts(packet) {
             return Ok(Admission::Kept);
@@ -218,7 +228,7 @@ impl FlowControl for SharedBuffer {
         if shared_bytes > used.threshold_bytes(*free_bytes) {
             used.headroom_bytes += bytes;
             ensure!(
-                used.headroom_bytes <= used.most_headroom_bytes,
+                used.headroom_bytes <= used.max_headroom_bytes,
                 "the headroom of a port of switch {node} overflowed: raise switch.headroom"
             );
         } else {

@@ -1,6 +1,6 @@
 //! An open flow: both ends of its connection.
 
-use super::engine::Mailbox;
+use super::engine::PendingEvents;
 use super::entropy::Entropies;
 use super::receiver::Receiver;
 use super::sender::Sender;
@@ -76,7 +76,7 @@ pub struct Subflow {
     /// The selector's path, and its entropy.
     pub path: Option<(u8, u16)>,
     /// By side, if the flow has a program and the engine takes time.
-    pub mailboxes: Option<Box<[Mailbox; 2]>>,
+    pub pending_events: Option<Box<[PendingEvents; 2]>>,
 }
 
 /// What each packet touches comes first.

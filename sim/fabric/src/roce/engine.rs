@@ -16,7 +16,7 @@ use rnic_cc_model::coalescer::{Batch, TURNAROUND_CLOCKS};
 
 /// The events of one QP that its program has yet to handle.
 #[derive(Default)]
-pub struct Mailbox {
+pub struct PendingEvents {
     running: Vec<(Handler, Feedback)>,
     waiting: Option<Box<Batch>>,
     has_waiting: bool,
@@ -44,12 +44,12 @@ impl Connection {
     /// room is kept, so that the core's own next permit shows whether the program has shut the window since.
     pub fn permit_for_freed_bytes(&mut self, now_ps: u64, subflow: u8) {
         let (own, packet_bytes) = (&mut self.subflows[usize::from(subflow)], u64::from(self.sizes.bytes(0)));
-        let (Some(rate), Some([mailbox, _])) = (own.rate, own.mailboxes.as_deref_mut()) else { return };
-        let [waiting_bytes, running_bytes] = &mut mailbox.freed_bytes;
+        let (Some(rate), Some([pending, _])) = (own.rate, own.pending_events.as_deref_mut()) else { return };
+        let [waiting_bytes, running_bytes] = &mut pending.freed_bytes;
         if self.permits >> subflow & 1 == 0
-            && mailbox.window_was_open
+            && pending.window_was_open
             && *waiting_bytes + *running_bytes >= 2 * packet_bytes
-            && mailbox.paid_ps <= now_ps + pacing_ps(packet_bytes as u16, rate.rate_kbps)
+            && pending.paid_ps <= now_ps + pacing_ps(packet_bytes as u16, rate.rate_kbps)
         {
             *waiting_bytes -= packet_bytes.saturating_sub(*running_bytes);
             *running_bytes = running_bytes.saturating_sub(packet_bytes);
@@ -58,7 +58,7 @@ impl Connection {
     }
 }
 
-impl Mailbox {
+impl PendingEvents {
     pub fn note_permit(&mut self) {
         self.window_was_open = true;
     }
@@ -84,19 +84,19 @@ impl Roce<'_> {
         if !connection.interests.has(handler) {
             return Ok(());
         }
-        let Some(mailboxes) = &mut connection.subflows[usize::from(subflow)].mailboxes else {
+        let Some(pending_events) = &mut connection.subflows[usize::from(subflow)].pending_events else {
             return self.handle(fabric, flow, subflow, side, handler, event);
         };
-        let mailbox = &mut mailboxes[side as usize];
-        if mailbox.running.is_empty() {
-            mailbox.running.push((handler, event));
+        let pending = &mut pending_events[side as usize];
+        if pending.running.is_empty() {
+            pending.running.push((handler, event));
             self.begin_batch(fabric, flow, subflow, side, FEEDBACK_CLOCKS);
             return Ok(());
         }
-        mailbox.waiting.get_or_insert_default().push(handler, &event);
-        mailbox.has_waiting = true;
+        pending.waiting.get_or_insert_default().push(handler, &event);
+        pending.has_waiting = true;
         if matches!(handler, Handler::Ack | Handler::Nack) && connection.awaits_acks {
-            mailbox.freed_bytes[0] += event.bytes.get();
+            pending.freed_bytes[0] += event.bytes.get();
             connection.permit_for_freed_bytes(fabric.now_ps(), subflow);
         }
         Ok(())
@@ -121,21 +121,21 @@ impl Roce<'_> {
         self.with_core(fabric, nic as usize, |core| call!(*core, feedback(&event)))
     }
 
-    fn mailbox(&mut self, flow: usize, subflow: u8, side: Side) -> &mut Mailbox {
-        let mailboxes = &mut self.connection(flow).subflows[usize::from(subflow)].mailboxes;
-        &mut mailboxes.as_mut().expect("the engine takes time")[side as usize]
+    fn pending(&mut self, flow: usize, subflow: u8, side: Side) -> &mut PendingEvents {
+        let pending_events = &mut self.connection(flow).subflows[usize::from(subflow)].pending_events;
+        &mut pending_events.as_mut().expect("the engine takes time")[side as usize]
     }
 
     /// The batch waits for a thread of the QP's lane, and then `lead_clocks` more.
     fn begin_batch(&mut self, fabric: &mut Fabric, flow: usize, subflow: u8, side: Side, lead_clocks: u64) {
         let connection = self.connections[flow].as_deref().expect("the flow is open");
         let own = &connection.subflows[usize::from(subflow)];
-        let (Some(clock_khz), Some(places), Some(mailboxes)) =
-            (self.settings.clock_khz, connection.programs, &own.mailboxes)
+        let (Some(clock_khz), Some(places), Some(pending_events)) =
+            (self.settings.clock_khz, connection.programs, &own.pending_events)
         else {
-            unreachable!("only a flow with a program and a clock has mailboxes")
+            unreachable!("only a flow with a program and a clock has pending_events")
         };
-        let handlers = mailboxes[side as usize].running.iter().map(|&(handler, _)| handler as usize);
+        let handlers = pending_events[side as usize].running.iter().map(|&(handler, _)| handler as usize);
         let clocks = handlers.map(|handler| self.service_clocks[places[side as usize]][handler]).sum();
         let threads_ps = &mut self.nics[connection.nics[side as usize] as usize].threads_ps;
         let lane = own.qps[side as usize] as usize % self.settings.engine_lanes;
@@ -154,19 +154,19 @@ impl Roce<'_> {
         side: Side,
     ) -> Result<()> {
         let has_permit = self.connection(flow).permits >> subflow & 1 == 1;
-        let mailbox = self.mailbox(flow, subflow, side);
-        let mut events = std::mem::take(&mut mailbox.running);
-        mailbox.window_was_open &= has_permit;
+        let pending = self.pending(flow, subflow, side);
+        let mut events = std::mem::take(&mut pending.running);
+        pending.window_was_open &= has_permit;
         for (handler, event) in events.drain(..) {
             self.handle(fabric, flow, subflow, side, handler, event)?;
         }
-        let mailbox = self.mailbox(flow, subflow, side);
-        mailbox.freed_bytes = [0, mailbox.freed_bytes[0]];
-        mailbox.running = events;
+        let pending = self.pending(flow, subflow, side);
+        pending.freed_bytes = [0, pending.freed_bytes[0]];
+        pending.running = events;
         if let Some(waiting) =
-            mailbox.waiting.as_deref_mut().filter(|_| std::mem::take(&mut mailbox.has_waiting))
+            pending.waiting.as_deref_mut().filter(|_| std::mem::take(&mut pending.has_waiting))
         {
-            mailbox.running.extend(waiting.events());
+            pending.running.extend(waiting.events());
             *waiting = Batch::default();
             self.begin_batch(fabric, flow, subflow, side, TURNAROUND_CLOCKS);
         }

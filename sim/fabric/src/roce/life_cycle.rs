@@ -19,7 +19,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 const ECT_0: u8 = 0b10;
 /// A UDP source port has room for this many, with eight paths each.
-const MOST_DESTINATIONS: usize = 2_048;
+const MAX_DESTINATIONS: usize = 2_048;
 /// On many paths, a packet is taken for lost when one that was sent this many base RTTs later has arrived.
 const REORDERING_RTTS: u64 = 8;
 
@@ -69,7 +69,7 @@ impl Roce<'_> {
             || settings.paths.policy != Policy::Single
             || fabric.is_adaptive()
             || settings.programs.iter().any(|program| program.metered);
-        self.destinations = plan.network().is_switch.len().next_power_of_two().min(MOST_DESTINATIONS);
+        self.destinations = plan.network().is_switch.len().next_power_of_two().min(MAX_DESTINATIONS);
         let latency_ps = |clocks| settings.clock_khz.map_or(0, |khz| clocks_ps(clocks, khz));
         self.cnp_out =
             Delay::new(fabric, latency_ps(MARK_TO_CNP_CLOCKS) + settings.cnps.delay_ns * PS_PER_NS);
@@ -181,8 +181,8 @@ impl Roce<'_> {
             let nic = &mut self.nics[connection.nics[side as usize] as usize];
             qps[side as usize] = nic.take_qp(Owner { flow: flow as u32, subflow, side }, host.into())?;
         }
-        let mailboxes = connection.programs.and(self.settings.clock_khz).map(|_| Box::default());
-        connection.subflows.push(Subflow { qps, mailboxes, ..Subflow::default() });
+        let pending_events = connection.programs.and(self.settings.clock_khz).map(|_| Box::default());
+        connection.subflows.push(Subflow { qps, pending_events, ..Subflow::default() });
         fabric.stats.totals.subflows += 1;
         Ok(qps)
     }

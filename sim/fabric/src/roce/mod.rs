@@ -18,10 +18,10 @@ mod settings;
 mod transmit;
 
 use crate::packet::{Flags, Kind, Packet};
-use crate::prefetch::prefetch;
+use crate::prefetch::{prefetch, prefetch_all};
 use crate::random::{Purpose, Random};
 use crate::topology::Link;
-use crate::{Fabric, Lane, PS_PER_NS, Timer, Transport};
+use crate::{Fabric, Lane, Outcome, PS_PER_NS, Parts, Plan, Simulation, Timer, Transport};
 use anyhow::Result;
 use connection::Connection;
 pub use nic::Hardware;
@@ -31,9 +31,9 @@ use rnic_cc_model::image::Image;
 pub use settings::{Acks, Cache, Cnps, Paths, Policy, Program, Recovery, Settings, Window};
 
 /// Beyond the latency of the memory, with the scan that finds the QP.
-const MOST_MISS_NS: u64 = 5_000;
+const MAX_MISS_NS: u64 = 5_000;
 /// More than any event waits for the engine.
-const MOST_ENGINE_CLOCKS: u64 = 20_000;
+const MAX_ENGINE_CLOCKS: u64 = 20_000;
 
 /// What a timer is for.
 #[derive(Clone, Copy)]
@@ -140,6 +140,12 @@ impl<'a> Roce<'a> {
         Self { hardware: Some(Box::new(hardware)), ..Self::new(settings) }
     }
 
+    /// Runs a plan to its end. Unlike [`Simulation::run`] it is not generic, so the event loop is compiled once, in
+    /// this crate, and not again in each crate that calls it.
+    pub fn run(self, plan: &'a Plan, parts: Parts<'a>, progress: &mut dyn FnMut(f64)) -> Result<Outcome> {
+        Simulation::new(plan, parts, self)?.run(progress)
+    }
+
     /// Gives one of the settings' programs other constants, in every core that has it.
     pub fn reload(&mut self, program: usize, image: &Image) -> Result<()> {
         self.nics.iter_mut().try_for_each(|nic| {
@@ -211,6 +217,19 @@ impl Transport for Roce<'_> {
         prefetch(connection.map(|own| &own.nics));
     }
 
+    #[inline]
+    fn expect_soon(&self, packet: &Packet) {
+        let Some(connection) = self.connections[packet.flow as usize].as_deref() else { return };
+        prefetch(connection.entropies.as_deref());
+        if packet.kind == Kind::Data {
+            connection.receiver.prefetch();
+            prefetch(self.nics.get(connection.nics[1] as usize).map(|nic| &nic.blocks));
+        } else {
+            prefetch_all(connection.sender.scoreboard.as_deref());
+            prefetch_all(self.nics.get(connection.nics[0] as usize));
+        }
+    }
+
     fn expire(&mut self, fabric: &mut Fabric, Timer { flow, kind, subflow }: Timer) -> Result<()> {
         let flow = flow as usize;
         let Some(connection) = self.connections[flow].as_deref_mut() else { return Ok(()) };
@@ -245,12 +264,12 @@ impl Transport for Roce<'_> {
             paced.sending_ps(fabric.plan.framing().packet_bytes()) * settings.acks.every,
             2 * self.ack_delay.ps,
             // Every flow may miss at once.
-            settings.cache.map_or(0, |cache| flows * (cache.latency_ns + MOST_MISS_NS) * PS_PER_NS),
+            settings.cache.map_or(0, |cache| flows * (cache.latency_ns + MAX_MISS_NS) * PS_PER_NS),
             settings
                 .clock_khz
                 .filter(|_| !settings.programs.is_empty())
-                .map_or(0, |khz| clocks_ps(MOST_ENGINE_CLOCKS, khz)),
-            (u64::from(self.lossy) * settings.acks.timeout_ns * PS_PER_NS) << recovery::MOST_DOUBLINGS,
+                .map_or(0, |khz| clocks_ps(MAX_ENGINE_CLOCKS, khz)),
+            (u64::from(self.lossy) * settings.acks.timeout_ns * PS_PER_NS) << recovery::MAX_DOUBLINGS,
         ];
         waits_ps.into_iter().fold(0, u64::saturating_add)
     }

@@ -67,6 +67,11 @@ impl Receiver {
     }
 
     #[inline(always)]
+    pub fn prefetch(&self) {
+        crate::prefetch::prefetch_all(self.extras.as_deref());
+    }
+
+    #[inline(always)]
     fn extras(&mut self) -> &mut Extras {
         self.extras.as_deref_mut().expect("the flow has a program or a window")
     }

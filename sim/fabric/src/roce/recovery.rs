@@ -16,7 +16,7 @@ use rnic_cc::ports::Feedback;
 use rnic_cc_model::blocks::selector::News;
 
 /// The timeout doubles each time that it brings no progress, up to this many times.
-pub const MOST_DOUBLINGS: u8 = 6;
+pub const MAX_DOUBLINGS: u8 = 6;
 
 impl Connection {
     /// Whether an ACK is due for what has been sent.
@@ -243,7 +243,7 @@ impl Roce<'_> {
             self.start_timer(fabric, flow);
             return Ok(());
         }
-        sender.timeouts = (sender.timeouts + 1).min(MOST_DOUBLINGS);
+        sender.timeouts = (sender.timeouts + 1).min(MAX_DOUBLINGS);
         fabric.stats.totals.timeouts += 1;
         let acked = sender.acked;
         if let Some(board) = sender.scoreboard.as_mut().filter(|_| settings.recovery == Recovery::Selective) {

@@ -7,7 +7,7 @@ use rnic_cc_model::image::Image;
 /// Every choice here combines with every other, except that sub-flows need a [metered](Program::metered) program.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// Whether the flows take part in congestion control.
+    /// Whether the QPs start with ECN enabled.
     pub controlled: bool,
     /// The registers of every core, but for the line rate.
     pub parameters: Parameters,
@@ -73,9 +73,9 @@ impl Default for Settings {
 impl Settings {
     /// The registers of a core on a link of this rate. A link may be faster than a core can be set to.
     pub fn parameters_on(&self, link_kbps: u64) -> Parameters {
-        let most_kbps = LINE_RATE_KBPS.setting.map_or(u64::MAX, |range| range.most.into());
+        let max_kbps = LINE_RATE_KBPS.setting.map_or(u64::MAX, |range| range.most.into());
         let mut parameters = self.parameters;
-        parameters.line_rate_kbps = self.line_rate_kbps.unwrap_or(link_kbps).min(most_kbps).into();
+        parameters.line_rate_kbps = self.line_rate_kbps.unwrap_or(link_kbps).min(max_kbps).into();
         parameters
     }
 

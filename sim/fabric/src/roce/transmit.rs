@@ -23,9 +23,9 @@ impl Connection {
     pub fn permit(&mut self, fabric: &mut Fabric, subflow: u8) {
         self.permits |= 1 << subflow;
         if self.awaits_acks
-            && let Some(mailboxes) = &mut self.subflows[usize::from(subflow)].mailboxes
+            && let Some(pending_events) = &mut self.subflows[usize::from(subflow)].pending_events
         {
-            mailboxes[0].note_permit();
+            pending_events[0].note_permit();
         }
         self.ask_for_turn(fabric);
     }
@@ -82,8 +82,8 @@ impl Roce<'_> {
         let board = connection.sender.scoreboard.as_deref_mut().expect("the flow keeps score");
         let odd_copy = board.note_sent(number, fabric.now_ps(), subflow, packet.wire_bytes);
         own.flight_bytes += u64::from(packet.wire_bytes);
-        if let (Some(mailboxes), Some(rate)) = (&mut own.mailboxes, own.rate) {
-            mailboxes[0].note_sent(fabric.now_ps(), packet.wire_bytes, rate.rate_kbps);
+        if let (Some(pending_events), Some(rate)) = (&mut own.pending_events, own.rate) {
+            pending_events[0].note_sent(fabric.now_ps(), packet.wire_bytes, rate.rate_kbps);
         }
         let urgent =
             again || board.is_near_limit(settings.acks.every) || number + 1 == connection.sender.ready;

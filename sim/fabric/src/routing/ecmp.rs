@@ -13,10 +13,14 @@ impl Ecmp {
         Self(ShortestPaths::new(network))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn hashed(&mut self, network: &Network, node: usize, dst: u16, key: [u32; 3]) -> Option<u32> {
         match self.0.ports(network, node, dst.into()) {
             few @ ([] | [_]) => few.first().copied(),
+            // A mask is far quicker than a division.
+            ports if ports.len().is_power_of_two() => {
+                Some(ports[murmur3(key, node as u32) as usize & (ports.len() - 1)])
+            }
             ports => Some(ports[(murmur3(key, node as u32) % ports.len() as u32) as usize]),
         }
     }

@@ -1,6 +1,6 @@
 //! The ports that lie on shortest paths.
 
-use crate::MOST_HOPS;
+use crate::MAX_HOPS;
 use crate::topology::Network;
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
@@ -8,12 +8,16 @@ use std::collections::{HashMap, VecDeque};
 const FAR: u8 = u8::MAX;
 const UNKNOWN: u32 = u32::MAX;
 
-/// The way to the hosts on one set of switches, by switch.
-struct Table {
-    /// Links to such a host.
-    distances: Vec<u8>,
-    /// Where the switch's ports are in `lists`, once they have been asked for.
-    lists: Vec<u32>,
+/// All that a look-up needs of a node.
+#[derive(Clone, Copy)]
+struct Node {
+    /// Of a switch, among the switches.
+    number: u32,
+    /// Of a host, once it has been asked for: where the table for its set of switches begins.
+    table: u32,
+    /// If it has just one link: the node at the far end, and that one's port.
+    neighbour: u32,
+    last_hop: [u32; 1],
 }
 
 /// Finds shortest paths as they are asked for, and keeps them. Hosts forward nothing.
@@ -21,11 +25,11 @@ pub struct ShortestPaths {
     /// Each node's links to switches, as the switch's number and a port, highest node first.
     uplinks: Vec<Vec<(usize, u32)>>,
     switches: Vec<usize>,
-    /// By node: a switch's number, or a host's table.
-    numbers: Vec<u32>,
-    /// By node: if it has just one link, the node at the far end and that one's port.
-    only_links: Vec<Option<(u32, [u32; 1])>>,
-    tables: Vec<Table>,
+    nodes: Vec<Node>,
+    /// By table, and then switch: the links to the table's hosts.
+    distances: Vec<u8>,
+    /// Likewise: where the switch's ports are in `lists`, once they have been asked for.
+    next_hops: Vec<u32>,
     table_of_switches: HashMap<Vec<usize>, u32>,
     /// Lists of ports, each after its length. Many tables share one.
     lists: Vec<u32>,
@@ -51,17 +55,21 @@ impl ShortestPaths {
             uplinks
         });
         let (uplinks, lists_of_node) = (uplinks.collect(), vec![Vec::new(); nodes]);
-        let only_link = |ports: &Vec<u32>| {
-            (ports.len() == 1).then(|| (network.wires[ports[0] as usize].to as u32, [ports[0] ^ 1]))
-        };
-        let only_links = network.ports.iter().map(only_link).collect();
-        let (tables, table_of_switches, lists, found) = Default::default();
+        let nodes = network.ports.iter().zip(numbers).map(|(ports, number)| {
+            let (neighbour, last_hop) = match ports[..] {
+                [port] => (network.wires[port as usize].to as u32, [port ^ 1]),
+                _ => (UNKNOWN, [UNKNOWN]),
+            };
+            Node { number, table: UNKNOWN, neighbour, last_hop }
+        });
+        let nodes = nodes.collect();
+        let (distances, next_hops, table_of_switches, lists, found) = Default::default();
         Self {
             uplinks,
             switches,
-            numbers,
-            only_links,
-            tables,
+            nodes,
+            distances,
+            next_hops,
             table_of_switches,
             lists,
             lists_of_node,
@@ -72,11 +80,12 @@ impl ShortestPaths {
     /// The ports of `node` that lie on shortest paths to a host. There are none if it is too far.
     #[inline]
     pub fn ports(&mut self, network: &Network, node: usize, dst: usize) -> &[u32] {
-        if self.only_links[dst].is_some_and(|(last, _)| last as usize == node) {
-            return self.only_links[dst].as_ref().map_or(&[][..], |(_, port)| &port[..]);
+        if self.nodes[dst].neighbour as usize == node {
+            return &self.nodes[dst].last_hop;
         }
-        let known = self.tables.get(self.numbers[dst] as usize).filter(|_| network.is_switch[node]);
-        match known.map_or(UNKNOWN, |table| table.lists[self.numbers[node] as usize]) {
+        // The place is past the end if either of the two is unknown.
+        let place = u64::from(self.nodes[dst].table) + u64::from(self.nodes[node].number);
+        match self.next_hops.get(place as usize).copied().unwrap_or(UNKNOWN) {
             UNKNOWN => self.find(network, node, dst),
             start => self.list(start),
         }
@@ -88,6 +97,7 @@ impl ShortestPaths {
     }
 
     /// Last hops differ between the hosts of a table, so they are found anew each time.
+    #[inline(never)]
     fn find(&mut self, network: &Network, node: usize, dst: usize) -> &[u32] {
         self.found.clear();
         let last_hops = network.ports[dst].iter().filter(|&&port| network.wires[port as usize].to == node);
@@ -96,9 +106,9 @@ impl ShortestPaths {
             return &self.found;
         }
         let table = self.table(dst);
-        let (distances, uplinks) = (&self.tables[table].distances, &self.uplinks[node]);
+        let (distances, uplinks) = (&self.distances[table..], &self.uplinks[node]);
         let nearest = uplinks.iter().map(|&(number, _)| distances[number]).min();
-        let nearest = nearest.filter(|&distance| usize::from(distance) < MOST_HOPS);
+        let nearest = nearest.filter(|&distance| usize::from(distance) < MAX_HOPS);
         let shortest = uplinks.iter().filter(|&&(number, _)| Some(distances[number]) == nearest);
         self.found.extend(shortest.map(|&(_, port)| port));
         if network.is_switch[node] {
@@ -109,24 +119,23 @@ impl ShortestPaths {
                 self.lists.push(self.found.len() as u32);
                 self.lists.extend(&self.found);
             }
-            self.tables[table].lists[self.numbers[node] as usize] = start;
+            self.next_hops[table + self.nodes[node].number as usize] = start;
         }
         &self.found
     }
 
     fn table(&mut self, host: usize) -> usize {
-        if self.numbers[host] == UNKNOWN {
+        if self.nodes[host].table == UNKNOWN {
             let next_to: Vec<_> = self.uplinks[host].iter().map(|&(number, _)| number).collect();
-            self.numbers[host] = self.table_of_switches.get(&next_to).copied().unwrap_or_else(|| {
-                self.tables.push(Table {
-                    distances: self.search(&next_to),
-                    lists: vec![UNKNOWN; self.switches.len()],
-                });
-                self.table_of_switches.insert(next_to, self.tables.len() as u32 - 1);
-                self.tables.len() as u32 - 1
+            self.nodes[host].table = self.table_of_switches.get(&next_to).copied().unwrap_or_else(|| {
+                let table = self.distances.len() as u32;
+                self.distances.extend(self.search(&next_to));
+                self.next_hops.resize(self.distances.len(), UNKNOWN);
+                self.table_of_switches.insert(next_to, table);
+                table
             });
         }
-        self.numbers[host] as usize
+        self.nodes[host].table as usize
     }
 
     /// Breadth first.

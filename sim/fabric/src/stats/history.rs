@@ -6,10 +6,10 @@ use rnic_cc_model::nic::RateChange;
 use std::cmp::Reverse;
 
 /// On reaching this many samples, every other one is dropped and the interval doubles.
-const MOST_SAMPLES: usize = 1_024;
+const MAX_SAMPLES: usize = 1_024;
 const FIRST_INTERVAL_NS: u64 = 125;
 /// The largest flows, up to this many, are sampled.
-const MOST_SAMPLED_FLOWS: usize = 64;
+const MAX_SAMPLED_FLOWS: usize = 64;
 const CLOSE_UP_CHANGES: usize = 100;
 
 /// The state of the whole network. Counts run from the start.
@@ -71,12 +71,12 @@ pub struct History {
 }
 
 impl History {
-    /// The run is known to last `least_ns`, so samples that would only be dropped are not taken.
-    pub(super) fn new(flows: &[Flow], least_ns: u64) -> Self {
+    /// The run is known to last `min_ns`, so samples that would only be dropped are not taken.
+    pub(super) fn new(flows: &[Flow], min_ns: u64) -> Self {
         let mut sampled_flows: Vec<_> = (0..flows.len()).collect();
         sampled_flows.sort_by_key(|&index| Reverse(flows[index].bytes));
-        let doublings = (least_ns / FIRST_INTERVAL_NS / (MOST_SAMPLES as u64 / 2)).max(1).ilog2();
-        let sampled_flows = sampled_flows.into_iter().take(MOST_SAMPLED_FLOWS).collect();
+        let doublings = (min_ns / FIRST_INTERVAL_NS / (MAX_SAMPLES as u64 / 2)).max(1).ilog2();
+        let sampled_flows = sampled_flows.into_iter().take(MAX_SAMPLED_FLOWS).collect();
         Self { sampled_flows, doublings, ..Self::default() }
     }
 
@@ -128,7 +128,7 @@ impl History {
             totals,
             rates: self.sampled_flows.iter().map(|&index| rates[index]).collect(),
         });
-        if self.samples.len() > MOST_SAMPLES {
+        if self.samples.len() > MAX_SAMPLES {
             self.thin();
         }
         at_ns + self.interval_ns()
@@ -159,7 +159,7 @@ mod tests {
             history.note_queue(if at_ns == 3 * FIRST_INTERVAL_NS { 900 } else { 7 });
             at_ns = history.sample(at_ns, 5, Reading::default(), &[]);
         }
-        assert!((MOST_SAMPLES / 2..=MOST_SAMPLES).contains(&history.samples.len()));
+        assert!((MAX_SAMPLES / 2..=MAX_SAMPLES).contains(&history.samples.len()));
         assert!(
             history.samples.windows(2).all(|pair| pair[1].at_ns - pair[0].at_ns == history.interval_ns())
         );

@@ -12,7 +12,7 @@ pub struct Reordering {
     /// For each of those, the arrivals since the first that overtook it; added up.
     pub extents: u64,
     /// The most of those for one packet.
-    pub most_extent: u64,
+    pub max_extent: u64,
     /// The most packets that one NIC held at once.
     pub depth: u64,
     /// The widest window that one flow needed.
@@ -45,7 +45,7 @@ impl Order {
             Some((_, place)) => {
                 totals.reordered += 1;
                 totals.extents += self.arrivals - place;
-                totals.most_extent = totals.most_extent.max(self.arrivals - place);
+                totals.max_extent = totals.max_extent.max(self.arrivals - place);
             }
         }
     }
@@ -61,7 +61,7 @@ mod tests {
             let expected = (1..).find(|wanted| !numbers[..place].contains(wanted)).unwrap();
             order.arrive(number, expected, &mut totals);
         }
-        [totals.reordered, totals.extents, totals.most_extent, totals.span]
+        [totals.reordered, totals.extents, totals.max_extent, totals.span]
     }
 
     #[test]

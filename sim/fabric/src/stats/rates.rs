@@ -3,7 +3,7 @@
 use crate::Plan;
 
 /// A flow is allowed too much above this many times its equal share.
-const MOST_SHARES: u64 = 2;
+const MAX_SHARES: u64 = 2;
 
 #[derive(Default)]
 pub struct Rates {
@@ -18,7 +18,7 @@ pub struct Rates {
 struct Watch {
     since_ps: u64,
     /// By flow.
-    most_kbps: Vec<u64>,
+    max_kbps: Vec<u64>,
     above: usize,
 }
 
@@ -27,16 +27,16 @@ impl Rates {
         (self.squares > 0).then(|| (self.sum_kbps as f64).powi(2) / (self.flows as f64 * self.squares as f64))
     }
 
-    /// Every flow is active. A flow's equal share is that of the most crowded link on its path.
+    /// Every flow is active. A flow's equal share is that of the most shared link on its path.
     pub fn watch(&mut self, now_ps: u64, plan: &Plan, rates_kbps: impl Iterator<Item = u32>) {
         let wires = &plan.network().wires;
         let mut crossing = vec![0; wires.len()];
         let paths = (0..plan.flows().len()).map(|flow| plan.path(flow)[0]);
         paths.clone().flatten().for_each(|&port| crossing[port as usize] += 1);
-        let limit = |&port: &u32| MOST_SHARES * wires[port as usize].link.rate_kbps / crossing[port as usize];
-        let most_kbps: Vec<_> = paths.map(|path| path.iter().map(limit).min().unwrap_or(0)).collect();
-        let above = rates_kbps.zip(&most_kbps).filter(|&(rate, &most)| u64::from(rate) > most).count();
-        self.watch = Some(Watch { since_ps: now_ps, most_kbps, above });
+        let limit = |&port: &u32| MAX_SHARES * wires[port as usize].link.rate_kbps / crossing[port as usize];
+        let max_kbps: Vec<_> = paths.map(|path| path.iter().map(limit).min().unwrap_or(0)).collect();
+        let above = rates_kbps.zip(&max_kbps).filter(|&(rate, &most)| u64::from(rate) > most).count();
+        self.watch = Some(Watch { since_ps: now_ps, max_kbps, above });
         self.check(now_ps);
     }
 
@@ -50,8 +50,8 @@ impl Rates {
         if after.is_none() {
             self.watch = None;
         }
-        if let Some(Watch { most_kbps, above, .. }) = &mut self.watch {
-            *above = *above + usize::from(new > most_kbps[flow]) - usize::from(old > most_kbps[flow]);
+        if let Some(Watch { max_kbps, above, .. }) = &mut self.watch {
+            *above = *above + usize::from(new > max_kbps[flow]) - usize::from(old > max_kbps[flow]);
             self.check(now_ps);
         }
     }

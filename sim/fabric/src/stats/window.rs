@@ -8,12 +8,12 @@ use std::collections::VecDeque;
 
 /// Each checkpoint is later than the one before by this part of the time so far.
 const SPACING: u64 = 256;
-const LEAST_SPACING_PS: u64 = 10_000;
+const MIN_SPACING_PS: u64 = 10_000;
 /// The same for runs with more flows than this, whose copies are large.
 const MANY_FLOWS: usize = 8_192;
 const SPACING_FOR_MANY: u64 = 16;
 /// Rates are counted in whole packets. Over the time of this many, one more or less is within the headers' share.
-const LEAST_PACKETS: u64 = 50;
+const MIN_PACKETS: u64 = 50;
 
 /// The last quarter of the time in which every flow was active.
 #[derive(Clone, Debug)]
@@ -52,7 +52,7 @@ pub struct Window {
     /// The links into the receivers.
     last_hops: Vec<u32>,
     /// A shorter time holds too few packets to give a rate.
-    least_span_ps: u64,
+    min_span_ps: u64,
     checkpoints: VecDeque<Checkpoint>,
 }
 
@@ -65,8 +65,8 @@ impl Window {
         let last_hops: Vec<_> = receivers.map(|(port, _)| port ^ 1).collect();
         let packet_ps =
             last_hops.iter().map(|&port| plan.link(port).sending_ps(plan.framing().packet_bytes())).max();
-        let least_span_ps = LEAST_PACKETS * packet_ps.unwrap_or(0);
-        Self { opened_ps: fabric.now_ps(), last_hops, least_span_ps, checkpoints: VecDeque::new() }
+        let min_span_ps = MIN_PACKETS * packet_ps.unwrap_or(0);
+        Self { opened_ps: fabric.now_ps(), last_hops, min_span_ps, checkpoints: VecDeque::new() }
     }
 
     fn busy_ps(&self, fabric: &Fabric) -> u128 {
@@ -95,15 +95,15 @@ impl Window {
         self.prune(at_ps);
         self.checkpoints.push_back(Checkpoint { at_ps, busy_ps: self.busy_ps(fabric), delivered_bytes });
         // No span that is long enough begins before this.
-        let first_ps = self.opened_ps + 3 * self.least_span_ps;
-        first_ps.max(at_ps + ((at_ps - self.opened_ps) / spacing).max(LEAST_SPACING_PS))
+        let first_ps = self.opened_ps + 3 * self.min_span_ps;
+        first_ps.max(at_ps + ((at_ps - self.opened_ps) / spacing).max(MIN_SPACING_PS))
     }
 
     /// The first flow has arrived whole, or the run has ended.
     pub fn close(mut self, fabric: &Fabric) -> Option<Settled> {
         let to_ps = fabric.now_ps();
         self.prune(to_ps);
-        let long_enough = (to_ps - self.opened_ps) / 4 >= self.least_span_ps;
+        let long_enough = (to_ps - self.opened_ps) / 4 >= self.min_span_ps;
         let from = self.checkpoints.front().filter(|from| long_enough && from.at_ps < to_ps)?;
         let span_ps = (to_ps - from.at_ps) as f64;
         let arrived =

@@ -95,7 +95,7 @@ impl ModelNic {
         self.index(qp).filter(|&index| self.rows[index].qp == qp && condition(&self.rows[index]))
     }
 
-    fn taking_part(&mut self, qp: u32) -> Option<usize> {
+    fn ecn_enabled_row(&mut self, qp: u32) -> Option<usize> {
         self.find(qp, |row| row.state == QpState::Active && row.ecn_enabled)
     }
 
@@ -116,7 +116,7 @@ impl ModelNic {
     }
 
     #[inline]
-    fn visit(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
+    fn update(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
         let now_ns = self.now_ns as u32;
         if self.rows[index].program != 0 {
             return self.steer(index, cnp, sent);
@@ -155,11 +155,11 @@ impl ModelNic {
     }
 
     fn run_notifier(&mut self) {
-        while let Some(index) = self.notifier.next_chore(self.now_ns) {
+        while let Some(index) = self.notifier.next_request(self.now_ns) {
             if self.cached.is_some() {
                 self.fetch(self.rows[index].qp, false);
             }
-            self.notifier.do_chore(self.now_ns);
+            self.notifier.serve_request(self.now_ns);
         }
         self.notifier_due_ns = self.notifier.due_ns();
         for index in self.notifier.issued.drain(..).filter(|&index| !self.rows[index].muted) {
@@ -206,7 +206,7 @@ impl Nic for ModelNic {
                 self.run_notifier();
             }
             while let Some((_, index)) = self.wakes.first().filter(|(due_ns, _)| *due_ns <= wake_ns) {
-                self.visit(index, false, None);
+                self.update(index, false, None);
             }
         }
         self.set_time(now_ns);
@@ -260,13 +260,13 @@ impl Nic for ModelNic {
     #[inline]
     fn sent(&mut self, qp: u32, bytes: u16) -> Result<()> {
         if let Some(index) = self.find(qp, |row| row.state == QpState::Active) {
-            self.visit(index, false, Some(bytes.into()));
+            self.update(index, false, Some(bytes.into()));
         }
         Ok(())
     }
 
     fn marked(&mut self, qp: u32) -> Result<()> {
-        if let Some(index) = self.taking_part(qp) {
+        if let Some(index) = self.ecn_enabled_row(qp) {
             self.notifier.mark(self.now_ns, index);
             self.run_notifier();
         }
@@ -274,8 +274,8 @@ impl Nic for ModelNic {
     }
 
     fn notified(&mut self, qp: u32, _frame: &[u8]) -> Result<()> {
-        if let Some(index) = self.taking_part(qp) {
-            self.visit(index, true, None);
+        if let Some(index) = self.ecn_enabled_row(qp) {
+            self.update(index, true, None);
         }
         Ok(())
     }

@@ -134,3 +134,13 @@ fn every_released_command_flag_and_value_stays() {
         }
     }
 }
+
+#[test]
+fn a_stored_scenario_still_means_the_same() {
+    let desk = Desk::new();
+    desk.write("stored.toml", include_str!("scenario.toml"));
+    desk.write("empty.toml", "version = 1");
+    desk.run("run stored.toml --out stored");
+    desk.run("run empty.toml");
+    assert_eq!(desk.read("stored/flows.csv"), desk.read("out/flows.csv"));
+}
