@@ -1,7 +1,7 @@
 //! The simulator's speed and memory, as whole commands: reading, running and writing every file.
 //!
 //! `NS3_THIRD` and `HTSIM_UEC` may name the executables of the HPCC simulator and of htsim, which
-//! are then timed on the same cases. An argument picks one part: `cases`, `sprayed`, `scale`, `dragonfly` or `programs`.
+//! are then timed on the same cases. An argument picks one part: `cases`, `sprayed`, `scale`, `cluster`, `dragonfly` or `programs`.
 
 use anyhow::{Context, Result, ensure};
 use rnic_cc_sim::capture::shared;
@@ -135,6 +135,22 @@ fn scale(directory: &Path) -> Result<()> {
     Ok(())
 }
 
+fn cluster(directory: &Path) -> Result<()> {
+    println!(
+        "\n{:<26}{:>10}{:>10}{:>12}{:>10}",
+        "256 MB on 1,024 GPUs", "packets", "CPU s", "packets/s", "MB"
+    );
+    let shape = ["servers=128", "servers_per_leaf=32", "spines=32"]
+        .map(|key| format!(" --set topology.{key}"))
+        .concat();
+    for kind in ["all-reduce", "all-to-all"] {
+        let line = format!("run cluster{shape} --set traffic.bytes=256MB --set collective.kind={kind}");
+        let (Cost { cpu_seconds, megabytes }, packets) = ours(directory, &line)?;
+        println!("{kind:<26}{packets:>10}{cpu_seconds:>10.2}{:>12.0}{megabytes:>10}", packets / cpu_seconds);
+    }
+    Ok(())
+}
+
 fn dragonfly(directory: &Path) -> Result<()> {
     println!(
         "\n{:<26}{:>10}{:>10}{:>12}{:>10}",
@@ -175,6 +191,7 @@ fn main() -> Result<()> {
         ("cases", cases as fn(&Path) -> Result<()>),
         ("sprayed", sprayed),
         ("scale", scale),
+        ("cluster", cluster),
         ("dragonfly", dragonfly),
         ("programs", programs),
     ];

@@ -19,6 +19,7 @@ pub use {
 };
 
 mod chart;
+mod link_capture;
 mod replay;
 mod report;
 mod scenario;

@@ -5,13 +5,14 @@ use crate::blocks::selector::{Rules, Selector, selector};
 use crate::blocks::tracker::{Tracker, tracker};
 use crate::driver::{EventDriver, FullDriver, Level};
 use crate::nic::Nic;
+use crate::report::Trace;
 use crate::scenario::Scenario;
 use crate::wave::Waves;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
 use rnic_cc::registers::Parameters;
-use rnic_cc_fabric::Outcome;
 use rnic_cc_fabric::roce::{Hardware, Roce};
+use rnic_cc_fabric::{Outcome, Parts, Tap};
 
 /// Every host simulates a whole core, which takes memory and time to start.
 const MOST_RTL_HOSTS: usize = 257;
@@ -42,11 +43,29 @@ impl NicKind {
     }
 }
 
-/// `waves` records the two ends of the first flow. `progress` is told the share done.
+/// What watches a run without changing it.
+#[derive(Default)]
+pub struct Probes<'a> {
+    /// Records the two ends of the first flow.
+    pub waves: Option<&'a Waves>,
+    pub tap: Option<Tap<'a>>,
+    pub trace: Option<&'a mut Trace>,
+}
+
+/// `progress` is told the share done.
 pub fn simulate(
     scenario: &Scenario,
     nic: NicKind,
     waves: Option<&Waves>,
+    progress: impl FnMut(f64),
+) -> Result<Outcome> {
+    simulate_with(scenario, nic, Probes { waves, ..Probes::default() }, progress)
+}
+
+pub fn simulate_with(
+    scenario: &Scenario,
+    nic: NicKind,
+    Probes { waves, tap, trace }: Probes,
     mut progress: impl FnMut(f64),
 ) -> Result<Outcome> {
     let with = |level| {
@@ -55,12 +74,15 @@ pub fn simulate(
             Drivers { level, waves, recorded: scenario.plan.route(0).nics },
         )
     };
-    let transport = match nic {
+    let mut transport = match nic {
         NicKind::Model => Roce::new(&scenario.transport),
         NicKind::Rtl => with(Level::Rtl),
         NicKind::Verilator => with(Level::Verilator),
     };
-    transport.run(&scenario.plan, scenario.parts(), &mut progress)
+    if let Some(trace) = trace {
+        transport = transport.tracing(trace.flow, |event| trace.push(event));
+    }
+    transport.run(&scenario.plan, Parts { tap, ..scenario.parts() }, &mut progress)
 }
 
 /// The hardware itself, at some level.

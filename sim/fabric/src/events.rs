@@ -7,6 +7,7 @@
 //! That a port is free again matters only if a packet comes to wait for it. So each transmission takes a *ticket*, a
 //! place in a lane, and the event is put there when it turns out to be needed.
 
+use crate::fabric::Change;
 use crate::packet::{Kind, Packet};
 use crate::{PS_PER_NS, Timer};
 use rnic_cc_model::timers::Timers;
@@ -30,6 +31,9 @@ pub enum Event {
     Timer(Timer),
     /// The next flow starts.
     Start,
+    /// The workload may have something to release.
+    Release,
+    Change(Change),
     Checkpoint,
     Sample,
     /// The run's observer has its turn.
@@ -69,6 +73,7 @@ pub enum Holds {
 
 /// A place in a lane of [`Event::Free`].
 #[derive(Clone, Copy)]
+#[repr(C, packed)]
 pub struct Ticket {
     lane: Lane,
     place: u32,

@@ -4,11 +4,11 @@
 //!
 //! | part | is | built in |
 //! |---|---|---|
-//! | topology | a [`Network`](topology::Network) | star, leaf-spine, fat tree, Dragonfly+ |
+//! | topology | a [`Network`](topology::Network) | star, leaf-spine, fat tree, Dragonfly+, rails |
 //! | routing | a [`Routing`](routing::Routing), and perhaps an [`Adaptive`](routing::Adaptive) rule | ECMP, LIDs; greedy, round-robin |
 //! | flow control | a [`FlowControl`](flow_control::FlowControl) | a shared buffer with or without PFC; credits |
 //! | transport | a [`Transport`] | [`Roce`](roce::Roce) |
-//! | workload | the flows of a [`Plan`], and a [`Workload`](workload::Workload) that releases them | [`Triggers`](workload::Triggers) |
+//! | workload | the flows of a [`Plan`], and a [`Workload`](workload::Workload) that releases them | [`Triggers`](workload::Triggers), and [collectives](collective) made of them |
 //!
 //! A run depends on its inputs and its seed alone. Its time counts from the start of the first flow.
 //!
@@ -34,8 +34,10 @@
 
 #![warn(missing_docs)]
 
+pub mod collective;
 mod events;
 mod fabric;
+pub mod failure;
 pub mod flow_control;
 pub mod packet;
 mod plan;
@@ -53,7 +55,7 @@ pub mod workload;
 pub use events::Lane;
 pub use fabric::{Ecn, Fabric, Marking, Switching};
 pub use plan::{Flow, Framing, MAX_HOPS, Plan, Route};
-pub use simulation::{Ending, Outcome, Parts, Simulation};
+pub use simulation::{Ending, Outcome, Parts, Simulation, Tap};
 pub use transport::{Timer, Transport};
 
 /// The network keeps picoseconds, so that short packets on fast links add up. Cores see nanoseconds.

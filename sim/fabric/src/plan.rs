@@ -189,6 +189,11 @@ impl Plan {
         [0, 1].map(|way: usize| &self.steps[first_steps[way] as usize..][..usize::from(hops[way])])
     }
 
+    /// Whether a flow stays inside one server.
+    pub fn is_in_server(&self, flow: usize) -> bool {
+        self.network.is_in_server(self.path(flow)[0][0])
+    }
+
     /// The port on which each NIC sends.
     #[inline]
     pub fn nic_ports(&self) -> &[u32] {
@@ -200,9 +205,12 @@ impl Plan {
         self.network.wires[port as usize].link
     }
 
-    /// The rate of each NIC's link.
+    /// The rate of each NIC's link. Those inside servers count only if there are no others.
     pub fn nic_rates_kbps(&self) -> impl Iterator<Item = u64> {
-        self.nic_ports.iter().map(|&port| self.link(port).rate_kbps)
+        let all_inside = self.nic_ports.iter().all(|&port| self.network.is_in_server(port));
+        let ports =
+            self.nic_ports.iter().filter(move |&&port| all_inside || !self.network.is_in_server(port));
+        ports.map(|&port| self.link(port).rate_kbps)
     }
 
     /// Those that the flows use, in rising order.

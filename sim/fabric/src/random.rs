@@ -21,6 +21,8 @@ pub enum Purpose {
     Paths,
     /// The ports that switches pick.
     Switches,
+    /// Where the ranks of jobs run.
+    Placement,
 }
 
 /// A sequence of random numbers.
@@ -42,6 +44,11 @@ impl Random {
     /// From 0 to `count` − 1.
     pub fn below(&mut self, count: usize) -> usize {
         (self.share() * count as f64) as usize
+    }
+
+    /// Puts them in a random order.
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).for_each(|place| items.swap(place, self.below(place + 1)));
     }
 
     /// True with this probability.

@@ -2,15 +2,16 @@
 
 use crate::events::{Event, Holds, Lane};
 use crate::fabric::PortRequest;
+use crate::failure::{Action, Failures};
 use crate::flow_control::{BufferSettings, FlowControl, SharedBuffer};
 use crate::packet::{Flags, Packet};
 use crate::routing::{Adaptive, Routing};
-use crate::stats::{FlowResult, History, Settled, Statistics, Totals, Window};
+use crate::stats::{FlowResult, History, PauseTree, PortCounts, Settled, Statistics, Totals, Window};
 use crate::watchdog::Watchdog;
 use crate::workload::{Milestone, Triggers, Workload};
 use crate::{Fabric, PS_PER_NS, Plan, Switching, Transport};
 use anyhow::{Result, ensure};
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 /// Bounds the memory of a run with vast buffers or long links.
 pub(crate) const MAX_PACKETS_UNDERWAY: u64 = 16_000_000;
@@ -36,6 +37,21 @@ pub struct Parts<'a> {
     pub duration_ns: u64,
     /// Of marks and losses.
     pub seed: u64,
+    /// What goes wrong, and when.
+    pub failures: Failures,
+    /// The ports whose counts are in each sample.
+    pub sampled_ports: Vec<u32>,
+    /// Sees the packets of some ports.
+    pub tap: Option<Tap<'a>>,
+}
+
+/// Sees each packet as it starts on one of some ports, and changes nothing.
+pub struct Tap<'a> {
+    /// A few.
+    pub ports: Vec<u32>,
+    /// It is given the time, the port and the packet.
+    #[expect(clippy::type_complexity)]
+    pub see: Box<dyn FnMut(u64, u32, &Packet) + 'a>,
 }
 
 impl<'a> Parts<'a> {
@@ -49,6 +65,9 @@ impl<'a> Parts<'a> {
             workload: Box::new(Triggers::default()),
             duration_ns: 10_000_000_000,
             seed: 1,
+            failures: Failures::default(),
+            sampled_ports: Vec::new(),
+            tap: None,
         })
     }
 }
@@ -104,6 +123,12 @@ pub struct Outcome {
     pub time_to_fair_ps: Option<u64>,
     /// Samples over time.
     pub history: History,
+    /// By port.
+    pub ports: Vec<PortCounts>,
+    /// By the port at the root of each.
+    pub pause_trees: BTreeMap<u32, PauseTree>,
+    /// By flow, the last path of each that a failure moved off its planned one.
+    pub new_paths: BTreeMap<usize, Vec<u32>>,
 }
 
 /// How far a flow's messages have got.
@@ -133,6 +158,10 @@ pub struct Simulation<'a, T> {
     started: usize,
     finished: usize,
     samples: u64,
+    sampled_ps: u64,
+    sampled_ports: Vec<u32>,
+    /// Of the latest event that was made for the workload.
+    release_ps: Option<u64>,
     window: Option<Window>,
     settled: Option<Settled>,
 }
@@ -140,7 +169,18 @@ pub struct Simulation<'a, T> {
 impl<'a, T: Transport> Simulation<'a, T> {
     /// Fails if the plan has no flows, or a setting is out of range.
     pub fn new(plan: &'a Plan, parts: Parts<'a>, mut transport: T) -> Result<Self> {
-        let Parts { routing, adaptive, flow_control, switching, workload, duration_ns, seed } = parts;
+        let Parts {
+            routing,
+            adaptive,
+            flow_control,
+            switching,
+            workload,
+            duration_ns,
+            seed,
+            failures,
+            sampled_ports,
+            tap,
+        } = parts;
         let (flows, framing) = (plan.flows(), plan.framing());
         ensure!(!flows.is_empty(), "the plan has no flows");
         ensure!(duration_ns <= MAX_DURATION_NS, "a run lasts 1,000 s at most");
@@ -152,12 +192,26 @@ impl<'a, T: Transport> Simulation<'a, T> {
                 && sizes.iter().sum::<u32>() + 8 * u32::from(switching.stamp_bytes) <= u16::MAX.into(),
             "a packet has a payload, and is below 64 KiB"
         );
+        let is_port = |port: &u32| (*port as usize) < plan.network().wires.len();
+        let is_host = |node: usize| plan.network().is_switch.get(node) == Some(&false);
+        ensure!(sampled_ports.iter().all(is_port), "a sampled port does not exist");
+        for (at_ns, action) in &failures.events {
+            let valid = match action {
+                Action::Down(links) | Action::Up(links) => links.iter().all(is_port),
+                Action::Slow(links, rate_kbps) => links.iter().all(is_port) && *rate_kbps > 0,
+                &Action::SlowReceiver(host, rate_kbps) => is_host(host) && rate_kbps > 0,
+                &Action::Storm(host) | &Action::Recover(host) => is_host(host),
+            };
+            ensure!(valid && *at_ns <= 2 * MAX_DURATION_NS, "{action:?} cannot happen at {at_ns} ns");
+        }
         let mut timetable: Vec<_> =
             (0..flows.len() as u32).filter(|&flow| flows[flow as usize].start_ns.is_some()).collect();
         timetable.sort_by_key(|&flow| flows[flow as usize].start_ns);
         timetable.reverse();
         let stats = Statistics::new(plan, duration_ns);
         let mut fabric = Fabric::new(plan, routing, adaptive, flow_control, switching, stats, seed);
+        fabric.plan_failures(failures);
+        fabric.set_tap(tap);
         transport.start(&mut fabric)?;
         Ok(Self {
             watchdog: Watchdog::new(&fabric, transport.longest_wait_ps(&fabric)),
@@ -174,6 +228,9 @@ impl<'a, T: Transport> Simulation<'a, T> {
             started: 0,
             finished: 0,
             samples: 0,
+            sampled_ps: 0,
+            sampled_ports,
+            release_ps: None,
             window: None,
             settled: None,
         })
@@ -211,6 +268,12 @@ impl<'a, T: Transport> Simulation<'a, T> {
                     break self.fabric.deadlock(limit_ps).map_or(Ending::OutOfTime, Ending::Deadlock);
                 }
                 Some(Event::Start) => self.start_flows()?,
+                Some(Event::Release) => {
+                    self.workload.advance(self.fabric.now_ps, &mut self.released);
+                    self.release()?;
+                    self.fabric.requests.reverse();
+                }
+                Some(Event::Change(change)) => self.fabric.change(change),
                 Some(Event::Checkpoint) => self.checkpoint(),
                 Some(Event::Observe) => match observe(&self.fabric, &mut self.transport)? {
                     Some(wait_ps) => {
@@ -357,10 +420,13 @@ impl<'a, T: Transport> Simulation<'a, T> {
     fn serve_requests(&mut self) -> Result<()> {
         loop {
             while !self.fabric.milestones.is_empty() {
-                for (flow, milestone) in std::mem::take(&mut self.fabric.milestones) {
+                self.workload.advance(self.fabric.now_ps, &mut self.released);
+                let mut milestones = std::mem::take(&mut self.fabric.milestones);
+                for (flow, milestone) in milestones.drain(..) {
                     self.note(flow, milestone);
                     self.workload.reached(flow, milestone, &mut self.released);
                 }
+                self.fabric.milestones = milestones;
                 self.release()?;
             }
             self.use_free_ports()?;
@@ -376,6 +442,7 @@ impl<'a, T: Transport> Simulation<'a, T> {
         if milestone == Milestone::Delivered {
             messages.delivered += 1;
             if messages.delivered == all {
+                self.fabric.stats.flows[index].arrived_ps = Some(now_ps);
                 self.end_window();
             }
             return;
@@ -395,7 +462,14 @@ impl<'a, T: Transport> Simulation<'a, T> {
 
     /// Posts the messages that the workload has released.
     fn release(&mut self) -> Result<()> {
-        for flow in std::mem::take(&mut self.released) {
+        let next_ps = self.workload.next_release_ps();
+        if std::mem::replace(&mut self.release_ps, next_ps) != next_ps
+            && let Some(at_ps) = next_ps
+        {
+            self.fabric.events.push(Lane::ANY, at_ps.max(self.fabric.now_ps), Event::Release);
+        }
+        let mut released = std::mem::take(&mut self.released);
+        for flow in released.drain(..) {
             let index = flow as usize;
             ensure!(
                 index < self.messages.len(),
@@ -415,10 +489,14 @@ impl<'a, T: Transport> Simulation<'a, T> {
                 self.open(index)?;
             }
         }
+        self.released = released;
         Ok(())
     }
 
     fn post(&mut self, flow: usize) {
+        if self.pending_messages == 0 {
+            self.fabric.note_progress();
+        }
         self.pending_messages += 1;
         self.transport.post(&mut self.fabric, flow);
     }
@@ -485,8 +563,11 @@ impl<'a, T: Transport> Simulation<'a, T> {
             self.fabric.packets_underway <= MAX_PACKETS_UNDERWAY,
             "more than {MAX_PACKETS_UNDERWAY} packets are in the network: lower switch.buffer or link.delay"
         );
-        let queue_bytes = self.fabric.deepest_queue_bytes();
-        let next_ns = self.fabric.stats.sample(self.fabric.now_ps, queue_bytes, self.started - self.finished);
+        let now_ps = self.fabric.now_ps;
+        let queue_bytes =
+            self.fabric.sample_queues((now_ps - std::mem::replace(&mut self.sampled_ps, now_ps)) / PS_PER_NS);
+        let ports = self.sampled_ports.iter().map(|&port| self.fabric.port_counts(port)).collect();
+        let next_ns = self.fabric.stats.sample(now_ps, queue_bytes, self.started - self.finished, ports);
         self.fabric.events.push(Lane::ANY, next_ns * PS_PER_NS, Event::Sample);
         self.samples += 1;
         Ok(())
@@ -494,7 +575,7 @@ impl<'a, T: Transport> Simulation<'a, T> {
 
     fn watch(&mut self) -> Option<Ending> {
         let idle = self.pending_messages == 0;
-        self.watchdog.look(&self.fabric, idle).or_else(|| {
+        self.watchdog.look(&self.fabric, idle || self.fabric.health.pending > 0).or_else(|| {
             let flow =
                 || self.fabric.stats.flows.iter().position(|flow| flow.completion_ps.is_none()).unwrap_or(0);
             let ending = || {
@@ -504,7 +585,7 @@ impl<'a, T: Transport> Simulation<'a, T> {
                     Ending::OutOfTime
                 }
             };
-            (idle && self.next_start_ps().is_none()).then(ending)
+            (idle && self.next_start_ps().or(self.release_ps).is_none()).then(ending)
         })
     }
 
@@ -515,7 +596,15 @@ impl<'a, T: Transport> Simulation<'a, T> {
         let (utilization, end_ps) =
             (Window::open(&self.fabric).utilization_so_far(&self.fabric), self.fabric.now_ps);
         let time_to_fair_ps = self.fabric.stats.time_to_fair_ps();
-        let Statistics { mut flows, delivered_bytes, totals, history, .. } = self.fabric.stats;
+        for flow in 0..self.messages.len() {
+            let FlowResult { start_ps, completion_ps, .. } = self.fabric.stats.flows[flow];
+            if start_ps.is_some() && completion_ps.is_none() {
+                self.fabric.stats.flows[flow].cut_off_by = self.fabric.obstacle(flow);
+            }
+        }
+        let ports =
+            (0..self.fabric.stats.ports.len() as u32).map(|port| self.fabric.port_counts(port)).collect();
+        let Statistics { mut flows, delivered_bytes, totals, history, pause_trees, .. } = self.fabric.stats;
         for (index, (flow, delivered_bytes)) in flows.iter_mut().zip(delivered_bytes).enumerate() {
             let bytes = self.fabric.plan.flows()[index].bytes;
             ensure!(
@@ -533,6 +622,9 @@ impl<'a, T: Transport> Simulation<'a, T> {
             settled: self.settled,
             time_to_fair_ps,
             history,
+            ports,
+            pause_trees,
+            new_paths: self.fabric.health.new_paths,
         })
     }
 }

@@ -7,6 +7,9 @@ const WASTED_PACKETS: u64 = 500_000;
 /// ...this share of what the slowest link on any flow's path could have carried.
 const MIN_USEFUL_SHARE: f64 = 0.01;
 
+/// About the most that a slowed link or receiver takes in before a packet of another flow gets through.
+const SLOWED_BYTES: f64 = 262_144.0;
+
 #[derive(Default)]
 pub struct Watchdog {
     patience_ps: u64,
@@ -30,6 +33,9 @@ impl Watchdog {
             let queue_bytes = fabric.longest_lossy_queue_bytes().unwrap_or(32 << 20);
             hop_ps += queue_bytes.min(1 << 30) as f64 * slowest.sending_ps(1) as f64;
         }
+        if let Some(rate_kbps) = fabric.health.failures.min_rate_kbps() {
+            hop_ps += SLOWED_BYTES * 8e9 / rate_kbps as f64;
+        }
         let hops = (0..plan.flows().len()).map(|flow| plan.route(flow).hops[0]).max().unwrap_or(0);
         Self {
             patience_ps: (4.0 * (nic_wait_ps as f64 + 2.0 * f64::from(hops) * hop_ps)) as u64,
@@ -47,7 +53,7 @@ impl Watchdog {
         }
         let (since_ps, resent_packets, delivered_bytes) = self.counted;
         let possible_bytes = (now_ps - since_ps) as f64 * self.slowest_kbps as f64 / 8e9;
-        if (totals.delivered_bytes - delivered_bytes) as f64 >= MIN_USEFUL_SHARE * possible_bytes {
+        if waiting || (totals.delivered_bytes - delivered_bytes) as f64 >= MIN_USEFUL_SHARE * possible_bytes {
             self.counted = (now_ps, totals.resent_packets, totals.delivered_bytes);
         } else if totals.resent_packets - resent_packets >= WASTED_PACKETS {
             let (resent_packets, delivered_bytes) =

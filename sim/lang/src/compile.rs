@@ -11,7 +11,7 @@ use rnic_cc::isa::{CONSTANT, FIELD, Field, Handler, OUTPUT, Opcode, Output, STAT
 
 /// A second name of the data event, whose fields then come from the receiver's meter.
 pub const METER: &str = "meter";
-const METER_FIELDS: &[(&str, Field)] = &[
+pub const METER_FIELDS: &[(&str, Field)] = &[
     ("bytes", Field::Bytes),
     ("throughput", Field::Time),
     ("queue", Field::Backlog),
@@ -33,7 +33,7 @@ fn handler_named(name: &str) -> Option<Handler> {
     own.or((name == METER).then_some(Handler::Data))
 }
 
-fn fields(handler: Handler) -> &'static [(&'static str, Field)] {
+pub fn fields(handler: Handler) -> &'static [(&'static str, Field)] {
     use Field::*;
     match handler {
         Handler::Ack => &[
@@ -66,8 +66,8 @@ struct Compiler<'a> {
     initial: Vec<(u8, usize, Expression)>,
 }
 
-/// Also gives the state words in use.
-pub fn compile(source: &Source) -> Checked<(Assembly, Entries, usize)> {
+/// Also gives the name of each state word in use.
+pub fn compile(source: &Source) -> Checked<(Assembly, Entries, Vec<String>)> {
     let mut bodies = vec![None; Handler::ALL.len()];
     for (line, name, body) in &source.handlers {
         let Some(handler) = handler_named(name) else {
@@ -82,11 +82,22 @@ pub fn compile(source: &Source) -> Checked<(Assembly, Entries, usize)> {
     let mut compiler =
         Compiler { source, bodies, lowering: Lowering::default(), state_words: 0, initial: Vec::new() };
     compiler.declare()?;
+    let mut words = vec![String::new(); compiler.state_words];
+    for (name, meaning) in &compiler.lowering.names {
+        let word = |place: u8| usize::from(place & !STATE);
+        match *meaning {
+            Meaning::Variable(place) => words[word(place)] = name.clone(),
+            Meaning::Array { first, length } => {
+                (0..length).for_each(|hop| words[word(first + hop)] = format!("{name}[{hop}]"))
+            }
+            _ => {}
+        }
+    }
     let mut entries = Entries::default();
     for &handler in Handler::ALL {
         entries[handler as usize] = compiler.handler(handler)?;
     }
-    Ok((compiler.lowering.assembly, entries, compiler.state_words))
+    Ok((compiler.lowering.assembly, entries, words))
 }
 
 fn output(output: Output) -> Option<u8> {

@@ -4,6 +4,7 @@ mod assembly;
 mod compile;
 mod constant;
 mod lower;
+mod names;
 mod parse;
 mod syntax;
 pub mod units;
@@ -42,7 +43,8 @@ pub const BUILT_IN: &[(&str, &str)] = built_in!(
     "scenario-aware",
     "lmc-multipath",
     "ib-cc",
-    "mp-rdma"
+    "mp-rdma",
+    "powertcp"
 );
 
 #[derive(Debug)]
@@ -53,6 +55,8 @@ pub struct Program {
     pub code: Arc<Code>,
     source: Source,
     assembly: Assembly,
+    /// Of each word of state.
+    words: Vec<String>,
 }
 
 /// A parameter as a user set it.
@@ -68,10 +72,10 @@ impl Program {
         let build = || {
             let source = parse::source(text)?;
             check_presets(&source)?;
-            let (assembly, entries, state_words) = compile::compile(&source)?;
+            let (assembly, entries, words) = compile::compile(&source)?;
             let steps = std::array::from_fn(|hop| processor::decode(&assembly.code, hop as u8));
             let code = Arc::new(Code { instructions: assembly.code.clone(), entries, steps });
-            Ok(Self { name: name.into(), state_words, code, source, assembly })
+            Ok(Self { name: name.into(), state_words: words.len(), code, source, assembly, words })
         };
         build().map_err(|Fault { line, cause }| anyhow!("{name}:{line}: {cause}"))
     }

@@ -21,8 +21,13 @@ impl Axis {
 
     /// From 0 to a little above `most`.
     pub fn values(name: &str, unit: Unit, most: f64) -> Self {
-        let range = 0.0..if most > 0.0 { most * 1.04 } else { 1.0 };
-        let (unit, size) = unit.scale(most);
+        Self::between(name, unit, 0.0..most)
+    }
+
+    /// Holds a range that has 0 in it.
+    pub fn between(name: &str, unit: Unit, range: Range<f64>) -> Self {
+        let (unit, size) = unit.scale(range.end.max(-range.start));
+        let range = if range.is_empty() { 0.0..1.0 } else { range.start * 1.04..range.end * 1.04 };
         let title = if unit.is_empty() { name.to_owned() } else { format!("{name} ({unit})") };
         Self { title, ticks: ticks(range.clone(), 6.0, size), range, logarithmic: false }
     }
@@ -65,7 +70,7 @@ fn ticks(range: Range<f64>, count: f64, size: u64) -> Vec<(f64, String)> {
     let (step, power) = steps.find(|&(step, _)| step >= least_step).expect("the steps grow without end");
     let places = (size.ilog10() as i32 - power).max(0) as usize;
     let values =
-        ((range.start / step).ceil() as u64..=(range.end / step) as u64).map(|index| index as f64 * step);
+        ((range.start / step).ceil() as i64..=(range.end / step) as i64).map(|index| index as f64 * step);
     values.map(|value| (value, format!("{:.places$}", value / size as f64))).collect()
 }
 

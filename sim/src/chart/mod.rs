@@ -3,15 +3,17 @@
 //! Titles, labels and cells may be a user's text, and are escaped here.
 
 mod axis;
+mod files;
 pub mod page;
 
 pub use axis::Axis;
-use html_escape::{encode_quoted_attribute as attribute, encode_text as text};
+pub use files::{drawing, files, list_files};
+use html_escape::encode_text as text;
 use std::fmt::Write;
 use std::ops::Range;
 
 const STYLE: &str = include_str!("chart.css");
-const WIDTH: f64 = 1_000.0;
+pub const WIDTH: f64 = 1_000.0;
 const LEFT: f64 = 72.0;
 /// The width of a label's letters, on average.
 const LETTER: f64 = 6.5;
@@ -164,16 +166,7 @@ impl Chart {
 
     /// A section of a page.
     pub fn figure(self, title: &str, caption: &str, legend: &[(String, String)]) -> String {
-        let keys: String = legend
-            .iter()
-            .map(|(class, name)| format!(r#"<span><i class="{class}"></i>{}</span> "#, text(name)))
-            .collect();
-        let (height, body, label) = (self.bottom_px + BELOW, self.body, attribute(title));
-        format!(
-            "{}<div class=\"legend\">{keys}</div>\n\
-             <div class=\"wide\"><svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{label}\">{body}</svg></div>\n",
-            page::section(title, caption)
-        )
+        drawing(title, caption, legend, &self.body, self.bottom_px + BELOW)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::source;
 use crate::console;
 use crate::out_dir::OutDir;
-use crate::program::{Image, handler_name};
+use crate::program::{Image, Program, handler_name};
 use crate::scenario::{Entry, Scenario, Settings};
 use anyhow::{Context, Result};
 use rnic_cc::isa::{CONSTANTS, Handler, INSTRUCTIONS, STATE_WORDS, THREADS};
@@ -39,7 +39,7 @@ pub fn run(Args { program: name, set, out: path }: Args) -> Result<()> {
     let image = &scenario.transport.programs[0].image;
     let out = OutDir::create(&path)?;
     out.write("program.h", header(image))?;
-    out.write("program.txt", listing(image, program.lines()))?;
+    out.write("program.txt", listing(program))?;
     let files = out.commit()?.join(", ");
 
     let mut rows = vec![["handler", "clocks of a lane", "clocks of its QP"].map(String::from).to_vec()];
@@ -74,15 +74,21 @@ fn header(image: &Image) -> String {
     )
 }
 
-fn listing(image: &Image, lines: &[usize]) -> String {
+fn listing(program: &Program) -> String {
     let mut rows = vec![
         ["address", "line", "opcode", "destination", "first", "second", "last"].map(String::from).to_vec(),
     ];
-    for (address, (instruction, line)) in image.code.instructions.iter().zip(lines).enumerate() {
+    for (address, (instruction, line)) in program.code.instructions.iter().zip(program.lines()).enumerate() {
         let places = [instruction.destination, instruction.first, instruction.second];
         let words = [address.to_string(), line.to_string(), format!("{:?}", instruction.opcode)];
         let places = places.map(|place| format!("{:#04x}", place.get()));
         rows.push(words.into_iter().chain(places).chain([u8::from(instruction.last).to_string()]).collect());
     }
-    console::table(&rows) + "\n"
+    let table = console::table(&rows);
+    let named = table.lines().skip(1).enumerate().map(|(address, row)| {
+        let [destination, first, second] = program.operand_names(address);
+        let handler = program.handler_at(address).map_or(String::new(), handler_name);
+        format!("{row}  {handler}: {destination} <- {first}, {second}\n")
+    });
+    format!("{}  names\n{}", table.lines().next().unwrap_or_default(), named.collect::<String>())
 }

@@ -1,18 +1,21 @@
 //! `rnic-cc run`: simulates a scenario.
 
 use super::source::{DEFAULT_SCENARIO, Source};
-use crate::console;
+use crate::link_capture::{self, LinkCapture};
 use crate::out_dir::OutDir;
-use crate::report::Report;
-use crate::scenario::{Scenario, Settings};
-use crate::simulate::{NicKind, simulate};
+use crate::report::{Report, Trace};
+use crate::scenario::{Scenario, Settings, nodes};
+use crate::simulate::{NicKind, Probes, simulate_with};
 use crate::units::Unit;
 use crate::wave::Waves;
-use anyhow::{Result, anyhow, ensure};
+use crate::{chart, console};
+use anyhow::{Context, Result, anyhow, ensure};
+use rnic_cc_fabric::Tap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 const MOST_WAVE_BYTES: u64 = 48_000_000;
+const CAPTURE: &str = "link.pcap";
 const PROGRESS_STEPS: u64 = 1_000;
 
 const EXAMPLES: &str = "\
@@ -24,6 +27,9 @@ Examples:
   rnic-cc run fat-tree --set topology.k=8 --set traffic.pattern=permutation --cc none
   rnic-cc run --profile hpcc-ns3 --topology topology.txt --flows flows.txt
   rnic-cc run --profile uec-htsim --topology fat_tree.topo --flows incast.cm --cc rccc
+  rnic-cc run cluster --set collective.qps=4 --set 'event=at=100us down=leaf0:spine1'
+  rnic-cc run incast --pcap switch0:host4
+  rnic-cc run incast --cc powertcp --trace 0
   rnic-cc run out/scenario.toml --seed 2 --out out/seed2
 
 Every run writes scenario.toml, which lists all keys with their values.";
@@ -32,7 +38,7 @@ Every run writes scenario.toml, which lists all keys with their values.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A built-in scenario (incast, fat-tree, dragonfly) or a TOML file
+    /// A built-in scenario (incast, fat-tree, dragonfly, cluster) or a TOML file
     #[arg(default_value = DEFAULT_SCENARIO)]
     scenario: PathBuf,
     #[command(flatten)]
@@ -52,6 +58,12 @@ pub struct Options {
     /// As --vcd, and with every block's signals in this span of time, such as 10us..20us
     #[arg(long, value_name = "FROM..TO", value_parser = span_ns)]
     vcd_blocks: Option<Range<u64>>,
+    /// Write the traffic of this link, in both directions, to link.pcap
+    #[arg(long, value_name = "NODE:NODE")]
+    pcap: Option<String>,
+    /// Record this flow's events, rate, window and state in trace.csv, trace.vcd and the report
+    #[arg(long, value_name = "FLOW")]
+    trace: Option<usize>,
     /// Where the result files go
     #[arg(long, value_name = "DIR", default_value = "out")]
     out: PathBuf,
@@ -66,7 +78,7 @@ fn span_ns(text: &str) -> Result<Range<u64>> {
 
 /// What `rnic-cc` does without a command.
 pub fn demo(mut options: Options) -> Result<()> {
-    options.vcd |= options.nic != Some(NicKind::Model);
+    options.vcd |= options.nic != Some(NicKind::Model) && options.trace.is_none();
     run(Args { scenario: DEFAULT_SCENARIO.into(), options })
 }
 
@@ -78,10 +90,19 @@ pub fn run(Args { scenario, mut options }: Args) -> Result<()> {
         "the model has no signals to record: --vcd needs --nic rtl"
     );
     ensure!(nic == NicKind::Rtl || options.vcd_blocks.is_none(), "--vcd-blocks needs --nic rtl");
+    ensure!(
+        nic == NicKind::Model || options.trace.is_none(),
+        "--trace needs --nic model, which gives the same results"
+    );
     let mut settings = Settings::load(&scenario)?;
     settings.layer(&options.source.entries()?, Path::new(""))?;
     let scenario = Scenario::new(&settings)?;
     nic.check(&scenario)?;
+    let mut trace = options.trace.map(|flow| Trace::new(&settings, &scenario, flow)).transpose()?;
+    let link = options
+        .pcap
+        .map(|link| nodes::ports(scenario.plan.network(), &link).context("--pcap"))
+        .transpose()?;
     scenario.warnings.iter().for_each(console::warn);
     let out = OutDir::create(&options.out)?;
     let waves = options.vcd.then(|| Waves::create(out.staging(), MOST_WAVE_BYTES)).transpose()?;
@@ -91,18 +112,36 @@ pub fn run(Args { scenario, mut options }: Args) -> Result<()> {
     };
     let bar = console::progress("simulating", PROGRESS_STEPS);
     let progress = move |done| bar.set_position((done * PROGRESS_STEPS as f64) as u64);
-    let outcome = simulate(&scenario, nic, waves.as_ref(), progress)?;
+    let create =
+        |_| LinkCapture::create(&out.staging().join(CAPTURE), &scenario.plan, scenario.transport.controlled);
+    let mut capture = link.as_ref().map(create).transpose()?;
+    let tap = link.zip(capture.as_mut()).map(|(ports, capture)| Tap {
+        ports: ports.into_iter().flat_map(|port| [port, port ^ 1]).collect(),
+        see: Box::new(|now_ps, port, packet| capture.see(now_ps, port, packet)),
+    });
+    let outcome = simulate_with(
+        &scenario,
+        nic,
+        Probes { waves: waves.as_ref(), tap, trace: trace.as_mut() },
+        progress,
+    )?;
+    if capture.map(LinkCapture::finish).transpose().with_context(|| format!("cannot write {CAPTURE}"))?
+        == Some(false)
+    {
+        console::note(format_args!(
+            "note: {CAPTURE} ends at {}",
+            Unit::Bytes.show(link_capture::MAX_BYTES as u64)
+        ));
+    }
     if let Some(waves) = waves
         && let Some(shortfall) = waves.finish()?.shortfall()
     {
         console::note(format_args!("note: {shortfall}"));
     }
-    let report = Report::new(&settings, &scenario, &outcome, nic.name());
+    let report = Report::new(&settings, &scenario, &outcome, nic.name()).with_trace(trace.as_ref());
     report.write(&out)?;
-    let files = out.commit()?.join(", ");
+    let files = chart::list_files(out.commit()?);
     console::say(format_args!("{}\n\nIn {}: {files}", report.text(), options.out.display()))?;
-    if let Some(warning) = report.warning() {
-        console::warn(warning);
-    }
+    report.warnings().for_each(console::warn);
     report.fault().map_or(Ok(()), |fault| Err(anyhow!(fault)))
 }

@@ -8,7 +8,7 @@ pub const DEFAULT_SCENARIO: &str = "incast";
 #[derive(clap::Args)]
 pub struct Source {
     /// Congestion control: dcqcn, none for PFC alone, a built-in program (dctcp, timely, hpcc, swift, nscc, rccc,
-    /// rl, dcqcn-program, scenario-aware, lmc-multipath, ib-cc, mp-rdma) or a program's file [default: the scenario's]
+    /// rl, dcqcn-program, scenario-aware, lmc-multipath, ib-cc, mp-rdma, powertcp) or a program's file [default: the scenario's]
     #[arg(long, value_name = "NAME|FILE")]
     cc: Option<String>,
     /// Parameters in place of the scenario's: paper, nvidia, hpcc-ns3 or uec-htsim

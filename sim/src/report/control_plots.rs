@@ -17,11 +17,17 @@ const PHASES: [(Cause, &str); 5] = [
 
 impl Report<'_> {
     pub(super) fn rate_plots(&self) -> String {
-        if self.scenario.transport.controlled && self.scenario.programs.is_empty() {
+        if !self.rates_changed() {
+            String::new()
+        } else if self.scenario.transport.controlled && self.scenario.programs.is_empty() {
             [self.rates(), self.phases()].concat()
         } else {
             self.rates()
         }
+    }
+
+    pub(super) fn rates_changed(&self) -> bool {
+        PHASES[1..].iter().any(|&(cause, _)| self.outcome.history.changes(cause) > 0)
     }
 
     pub(super) fn control_plots(&self) -> String {

@@ -46,6 +46,9 @@ impl Report<'_> {
     }
 
     fn queue(&self) -> String {
+        if self.summary.peak_queue_bytes == 0 {
+            return String::new();
+        }
         let mut legend = vec![("ink".into(), "deepest switch queue".into())];
         let most = self.summary.peak_queue_bytes.max(1_000) as f64;
         let mut chart = self.whole_run("queue", Bytes, most, &mut legend);

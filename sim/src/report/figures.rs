@@ -2,7 +2,7 @@
 
 use super::{Report, nanoseconds};
 use crate::console;
-use crate::scenario::Buffers;
+use crate::scenario::{Buffers, collective_name};
 use crate::units::Unit::{Bytes, Kbps, Nanoseconds};
 use rnic_cc_fabric::Ending;
 use rnic_cc_fabric::roce::Policy;
@@ -19,6 +19,10 @@ impl Report<'_> {
             "incast" => format!("{flows}-to-1 incast"),
             "file" => format!("{flows} flows"),
             "poisson" => format!("{flows} Poisson flows"),
+            "collective" => match &self.scenario.jobs[..] {
+                [job] => collective_name(job[0].collective).to_owned(),
+                jobs => format!("{} jobs", jobs.len()),
+            },
             "messages" => format!("Messages on {flows} QPs"),
             pattern @ ("uniform" | "hot-spot" | "adversarial") => format!("{flows} {pattern} flows"),
             pattern => pattern.to_owned(),
@@ -27,6 +31,7 @@ impl Report<'_> {
         let place = match self.settings.text("topology.kind").as_str() {
             "star" if traffic.ends_with("incast") => String::new(),
             "file" => format!(" on {hosts} hosts"),
+            "rail" => format!(" on a rail cluster of {hosts} GPUs"),
             kind => format!(" on a {kind} of {hosts} hosts"),
         };
         format!("{traffic}{place} at {}", Kbps.show(self.scenario.plan.nic_rates_kbps().min().unwrap_or(0)))
@@ -45,6 +50,19 @@ impl Report<'_> {
 
     /// Set if the run could not go on.
     pub fn fault(&self) -> Option<String> {
+        let fault = self.ending_fault()?;
+        Some(self.cut_off().map_or(fault.clone(), |cause| format!("{cause}; {fault}")))
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let cut_off = self.cut_off().filter(|_| self.ending_fault().is_none());
+        let traced = self.trace.filter(|trace| trace.is_cut_short);
+        let traced =
+            traced.map(|trace| format!("the trace of flow {} has only its first events", trace.flow));
+        [self.unfinished(), cut_off, self.missed_events(), traced].into_iter().flatten()
+    }
+
+    fn ending_fault(&self) -> Option<String> {
         match &self.outcome.ending {
             Ending::Deadlock(ring) => {
                 let switches: Vec<_> = ring.iter().map(usize::to_string).collect();
@@ -74,7 +92,7 @@ impl Report<'_> {
     }
 
     /// Set if the averages leave flows out.
-    pub fn warning(&self) -> Option<String> {
+    fn unfinished(&self) -> Option<String> {
         let (flows, unfinished) = (self.summary.flows, self.summary.flows - self.summary.finished);
         let limit = match self.outcome.ending {
             Ending::OutOfTime => format!(" within duration = {}", self.settings.text("duration")),
@@ -182,6 +200,12 @@ impl Report<'_> {
             );
             ("verdicts", share(Some(right)), remark)
         });
+        let watchdog = self
+            .scenario
+            .events
+            .failures
+            .watchdog_ns
+            .map(|_| ("watchdog", summary.watchdog_trips.to_string(), "pauses were broken".to_owned()));
         let figures = [
             (
                 "utilization",
@@ -222,7 +246,7 @@ impl Report<'_> {
                 format!("on average, {} at the 99th percentile", ratio(summary.p99_slowdown)),
             ),
         ];
-        let spread = reordered.into_iter().flatten().chain(paths).chain(verdicts);
+        let spread = reordered.into_iter().flatten().chain(paths).chain(verdicts).chain(watchdog);
         figures.into_iter().chain(messages).chain(cache).chain(trims).chain(mix).chain(spread).collect()
     }
 
@@ -238,12 +262,27 @@ impl Report<'_> {
     /// What the command prints.
     pub fn text(&self) -> String {
         let heading = format!("{} ({})", self.title(), self.subtitle());
-        let mut lines = vec![heading, String::new(), console::table(&self.flow_rows(PRINTED_FLOWS))];
-        lines.extend(self.flows_beyond(PRINTED_FLOWS));
-        lines.push(String::new());
+        let mut lines = vec![heading, String::new()];
+        if self.settings.text("traffic.pattern") != "collective" {
+            lines.push(console::table(&self.flow_rows(PRINTED_FLOWS)));
+            lines.extend(self.flows_beyond(PRINTED_FLOWS));
+            lines.push(String::new());
+        }
+        if !self.scenario.jobs.is_empty() {
+            lines.extend([console::table(&self.job_rows()), String::new()]);
+        }
         for (name, value, remark) in self.figures() {
             lines.push(format!("{name:<12} {value:>8}  {remark}").trim_end().to_owned());
         }
+        if let Some(&port) = self.hottest_ports().first() {
+            let (name, used) = (self.scenario.plan.network().port_name(port), self.port_utilization(port));
+            lines.push(format!("{:<12} {used:>8.3}  is the utilization of {name}", "hottest link"));
+        }
+        lines.extend(
+            self.pause_roots()
+                .first()
+                .map(|(root, _)| format!("The pauses that spread furthest began at {root}.")),
+        );
         lines.join("\n")
     }
 }

@@ -16,6 +16,10 @@ impl Report<'_> {
     }
 
     fn slowdowns(&self) -> String {
+        // A collective's flows wait for each other, so their own times say little.
+        if !self.scenario.jobs.is_empty() {
+            return String::new();
+        }
         let flows = self.scenario.plan.flows().iter().zip(&self.outcome.flows);
         let mut finished: Vec<_> =
             flows.filter_map(|(flow, result)| Some((flow.bytes, result.slowdown()?))).collect();
@@ -32,7 +36,7 @@ impl Report<'_> {
             groups.push((group[group.len() / 2].0 as f64, slowdowns));
             rest = larger;
         }
-        let (Some(first), Some(last)) = (groups.first(), groups.last()) else { return String::new() };
+        let [first, .., last] = &groups[..] else { return String::new() };
         let most = finished.iter().map(|&(_, slowdown)| slowdown).fold(2.0, f64::max);
         let sizes = Axis::logarithmic("flow size", Bytes, first.0 / 2.0..last.0 * 2.0);
         let mut chart = Chart::new(sizes, Axis::logarithmic("slowdown", Count, 1.0..most));
@@ -52,7 +56,7 @@ impl Report<'_> {
     }
 
     fn fairness(&self) -> String {
-        if !self.scenario.transport.controlled {
+        if !self.rates_changed() || self.summary.flows == 1 {
             return String::new();
         }
         let mut legend = Legend::new();
@@ -63,7 +67,9 @@ impl Report<'_> {
     }
 
     fn shares(&self) -> String {
-        let Some(settled) = &self.outcome.settled else { return String::new() };
+        let settled =
+            self.outcome.settled.as_ref().filter(|_| self.summary.flows > 1 && self.scenario.jobs.is_empty());
+        let Some(settled) = settled else { return String::new() };
         let mut rates_kbps = settled.goodput_kbps.clone();
         rates_kbps.sort_by(|a, b| b.total_cmp(a));
         let flows = rates_kbps.len();

@@ -1,25 +1,37 @@
 //! The result files of a run, and what it prints.
 
+mod collectives;
 mod control_plots;
+mod fabric_map;
 mod fabric_plots;
+mod failures;
 mod figures;
 mod flow_plots;
+mod hot_spots;
 mod ideal;
 mod page;
+mod ports;
 mod summary;
 mod tables;
+mod trace;
 
+use crate::chart;
 use crate::out_dir::OutDir;
 use crate::scenario::{Scenario, Settings};
 use anyhow::Result;
 use rnic_cc_fabric::{Outcome, PS_PER_NS};
-pub use summary::Summary;
+use std::io::Write;
+pub use summary::{Summary, percentile};
+pub use trace::Trace;
 
 pub struct Report<'a> {
     settings: &'a Settings,
     scenario: &'a Scenario,
     outcome: &'a Outcome,
-    summary: Summary,
+    pub summary: Summary,
+    /// By node.
+    names: Vec<String>,
+    trace: Option<&'a Trace>,
 }
 
 impl<'a> Report<'a> {
@@ -29,19 +41,49 @@ impl<'a> Report<'a> {
         outcome: &'a Outcome,
         nic: &'static str,
     ) -> Self {
-        Self { settings, scenario, outcome, summary: Summary::new(scenario, outcome, nic) }
+        let network = scenario.plan.network();
+        let names = (0..network.is_switch.len()).map(|node| network.name(node)).collect();
+        Self {
+            settings,
+            scenario,
+            outcome,
+            summary: Summary::new(scenario, outcome, nic),
+            names,
+            trace: None,
+        }
+    }
+
+    pub fn with_trace(self, trace: Option<&'a Trace>) -> Self {
+        Self { trace, ..self }
+    }
+
+    pub fn write_flows(&self, file: &mut dyn Write) -> Result<()> {
+        tables::flows(file, self)
     }
 
     pub fn write(&self, out: &OutDir) -> Result<()> {
         out.write("scenario.toml", self.settings.to_toml())?;
         self.settings.copies().try_for_each(|(name, text)| out.write(&name, text))?;
         out.write("summary.json", serde_json::to_string_pretty(&self.summary)? + "\n")?;
-        out.write_with("flows.csv", |file| tables::flows(file, &self.scenario.plan, self.outcome))?;
+        out.write_with("flows.csv", |file| self.write_flows(file))?;
+        out.write_with("ports.csv", |file| self.write_ports(file))?;
+        if !self.scenario.sampled_ports.is_empty() {
+            out.write_with("port_series.csv", |file| self.write_port_series(file))?;
+        }
+        if !self.scenario.jobs.is_empty() {
+            out.write_with("collectives.csv", |file| self.write_collectives(file))?;
+        }
+        if let Some(trace) = self.trace {
+            out.write_with("trace.csv", |file| trace.write_csv(file))?;
+            out.write_with("trace.vcd", |file| trace.write_vcd(file))?;
+        }
         out.write_with("rates.csv", |file| tables::rates(file, &self.outcome.history))?;
         out.write_with("queue.csv", |file| tables::queue(file, &self.outcome.history))?;
         out.write_with("pauses.csv", |file| tables::pauses(file, &self.outcome.history))?;
         out.write_with("throughput.csv", |file| tables::throughput(file, &self.outcome.history))?;
-        out.write("report.html", self.page())
+        let page = self.page();
+        chart::files(&page).try_for_each(|(name, svg)| out.write(&name, svg))?;
+        out.write("report.html", page)
     }
 }
 

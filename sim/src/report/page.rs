@@ -9,6 +9,13 @@ impl Report<'_> {
     pub(super) fn page(&self) -> String {
         let body = [
             page::figures(&self.figures()),
+            self.jobs(),
+            self.event_list(),
+            self.hottest_links(),
+            self.fabric_map(),
+            self.pause_sources(),
+            self.port_plots(),
+            self.trace_plots(),
             self.rate_plots(),
             self.fabric_plots(),
             self.flow_plots(),
@@ -17,7 +24,16 @@ impl Report<'_> {
             page::table(&self.flow_rows(LISTED_FLOWS)),
             page::listing("Scenario", &self.settings.to_toml()),
         ];
-        let warnings: Vec<_> = self.fault().into_iter().chain(self.warning()).collect();
+        let warnings: Vec<_> = self.fault().into_iter().chain(self.warnings()).collect();
         page::document(&self.title(), &self.subtitle(), &warnings, &body.concat())
+    }
+
+    fn jobs(&self) -> String {
+        if self.scenario.jobs.is_empty() {
+            return String::new();
+        }
+        let caption =
+            "Algorithm and bus bandwidth as nccl-tests defines them. collectives.csv has each iteration.";
+        page::section("Collectives", caption) + &page::table(&self.job_rows())
     }
 }

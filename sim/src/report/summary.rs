@@ -1,6 +1,6 @@
 //! `summary.json`. A figure that a run does not have is `null`.
 
-use super::{ideal, nanoseconds};
+use super::{collectives, ideal, nanoseconds};
 use crate::scenario::Scenario;
 use rnic_cc::ports::Cause;
 use rnic_cc_fabric::stats::{FlowResult, Settled, jain_index};
@@ -71,6 +71,11 @@ pub struct Summary {
     pub run_utilization: Option<f64>,
     mean_end_us: Option<f64>,
     last_end_us: Option<f64>,
+    collective_time_us: Option<f64>,
+    algorithm_bandwidth_gbps: Option<f64>,
+    bus_bandwidth_gbps: Option<f64>,
+    cut_off_flows: usize,
+    pub watchdog_trips: u64,
 }
 
 impl Summary {
@@ -91,6 +96,10 @@ impl Summary {
         let (order, [on_path, at_receiver]) = (totals.reordering, totals.verdicts);
         let verdicts = totals.verdicts.as_flattened().iter().sum();
         let data_packets = flows.iter().map(|flow| flow.sent_packets).sum();
+        let timings = collectives::timings(scenario, outcome);
+        let per_collective = |figure: fn(&collectives::Timing) -> f64| {
+            mean(&timings.iter().map(figure).collect::<Vec<_>>()).map(tidy)
+        };
         Self {
             version: VERSION,
             nic,
@@ -161,6 +170,11 @@ impl Summary {
             run_utilization: outcome.utilization.map(tidy),
             mean_end_us: mean(&ends_us).map(tidy),
             last_end_us: ends_us.last().copied().map(tidy),
+            collective_time_us: per_collective(|own| microseconds(own.time_ps)),
+            algorithm_bandwidth_gbps: per_collective(|own| own.algorithm_gbps),
+            bus_bandwidth_gbps: per_collective(|own| own.bus_gbps),
+            cut_off_flows: flows.iter().filter(|flow| flow.cut_off_by.is_some()).count(),
+            watchdog_trips: totals.watchdog_trips,
         }
     }
 }

@@ -1,14 +1,18 @@
-//! The CSV files. Every cell is a number or a fixed word; a missing value is empty.
+//! The CSV files. Every cell is a number, or made of fixed words and the names of nodes; a missing value is empty.
 
-use super::{alpha, nanoseconds};
+use super::{Report, alpha, nanoseconds};
 use crate::nic::{RateChange, cause_name};
 use anyhow::Result;
+use rnic_cc_fabric::Flow;
 use rnic_cc_fabric::stats::{History, Sample};
-use rnic_cc_fabric::{Flow, Outcome, Plan};
 use std::io::Write;
 
-pub fn flows(file: &mut dyn Write, plan: &Plan, outcome: &Outcome) -> Result<()> {
-    writeln!(file, "flow,src,dst,bytes,start_ns,fct_ns,slowdown,delivered_bytes,settled_kbps,marks,cnps")?;
+pub fn flows(file: &mut dyn Write, report: &Report) -> Result<()> {
+    let (plan, outcome, names) = (&report.scenario.plan, report.outcome, &report.names);
+    writeln!(
+        file,
+        "flow,src,dst,bytes,start_ns,fct_ns,slowdown,delivered_bytes,settled_kbps,marks,cnps,path,cut_off_by"
+    )?;
     let origin_ns = plan.origin_ns();
     for (index, flow) in outcome.flows.iter().enumerate() {
         let Flow { src, dst, bytes, start_ns, .. } = plan.flows()[index];
@@ -20,7 +24,19 @@ pub fn flows(file: &mut dyn Write, plan: &Plan, outcome: &Outcome) -> Result<()>
         let settled_kbps =
             settled.map_or(String::new(), |settled| format!("{:.0}", settled.goodput_kbps[index]));
         write!(file, "{index},{src},{dst},{bytes},{start_ns},{fct_ns},{slowdown},")?;
-        writeln!(file, "{},{settled_kbps},{},{}", flow.delivered_bytes, flow.marks, flow.cnps)?;
+        write!(file, "{},{settled_kbps},{},{},{}", flow.delivered_bytes, flow.marks, flow.cnps, names[src])?;
+        let mut node = Some(src);
+        for wire in report.known_path(index).map(|port| port.map(|port| &plan.network().wires[port as usize]))
+        {
+            match wire {
+                None => write!(file, " *")?,
+                Some(wire) if node.is_none() => write!(file, " {} {}", names[wire.from], names[wire.to])?,
+                Some(wire) => write!(file, " {}", names[wire.to])?,
+            }
+            node = wire.map(|wire| wire.to);
+        }
+        let cause = flow.cut_off_by.map_or("", |event| &report.scenario.events.descriptions[event as usize]);
+        writeln!(file, ",{cause}")?;
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ pub fn sequence(access: &str, qps: usize, messages: usize, random: &mut Random) 
         _ => {
             // The QP of rank k has a share in proportion to 1/k. Ranks have nothing to do with QPNs.
             let mut ranked: Vec<_> = (0..qps).collect();
-            (1..qps).for_each(|place| ranked.swap(place, random.below(place + 1)));
+            random.shuffle(&mut ranked);
             let mut total = 0.0;
             let sums = (1..=qps).map(|rank| {
                 total += 1.0 / rank as f64;

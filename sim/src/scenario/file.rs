@@ -1,6 +1,7 @@
 //! Scenarios as versioned TOML.
 
 use super::keys::KEYS;
+use super::tables::{self, Table};
 use super::text::TextFile;
 use super::{Entry, Settings};
 use anyhow::{Result, anyhow, bail, ensure};
@@ -13,6 +14,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("incast", include_str!("../../scenarios/incast.toml")),
     ("fat-tree", include_str!("../../scenarios/fat-tree.toml")),
     ("dragonfly", include_str!("../../scenarios/dragonfly.toml")),
+    ("cluster", include_str!("../../scenarios/cluster.toml")),
 ];
 
 impl Settings {
@@ -51,7 +53,8 @@ impl Settings {
             version == VERSION,
             "{place}: this rnic-cc reads scenarios of version {VERSION}, not {version}"
         );
-        let mut settings = Self::default();
+        let mut settings = Self { tables: source.tables(table.get_ref())?, ..Self::default() };
+        entries.retain(|entry| !tables::NAMES.contains(&entry.key.as_str()));
         settings.layer(&entries, path.parent().unwrap_or(path))?;
         Ok(settings)
     }
@@ -79,7 +82,7 @@ impl Settings {
         for (name, entry) in &self.parameters {
             text += &format!("{name} = {}\n", toml::Value::from(entry.text.trim()));
         }
-        text
+        text + &self.tables.iter().map(Table::to_toml).collect::<String>()
     }
 }
 
@@ -95,6 +98,20 @@ impl Source<'_> {
 
     fn place(&self, offset: usize) -> String {
         format!("{}:{}", self.name, self.line(offset))
+    }
+
+    fn tables(&self, root: &DeTable) -> Result<Vec<Table>> {
+        let mut found = Vec::new();
+        for (key, value) in root {
+            let Some(name) = tables::NAMES.into_iter().find(|name| name == key.get_ref()) else { continue };
+            let misuse = || anyhow!("{}: write each {name} under [[{name}]]", self.place(key.span().start));
+            for item in value.get_ref().as_array().ok_or_else(misuse)? {
+                let mut entries = Vec::new();
+                self.flatten(item.get_ref().as_table().ok_or_else(misuse)?, "", &mut entries);
+                found.push(Table { name, origin: self.place(item.span().start), entries });
+            }
+        }
+        Ok(found)
     }
 
     /// Lists each dotted key, in the order of the file.

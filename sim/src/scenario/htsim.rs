@@ -118,6 +118,7 @@ pub fn network(file: &TextFile, loss: f64) -> Result<Network> {
     };
     let mut network = Network::racks(pods * leaves, hosts / pods / leaves, (pods + cores) * spines, link(0)?);
     let (first_spine, first_core) = (hosts + pods * leaves, hosts + pods * (leaves + spines));
+    network.name_tier(first_core, "core");
     let uplinks = [link(1)?, link(1 + u64::from(has_cores))?];
     for spine in 0..pods * spines {
         let below = (0..leaves).map(|leaf| (hosts + spine / spines * leaves + leaf, 0));
@@ -152,7 +153,7 @@ pub fn read_matrix(file: &TextFile, traffic: &mut Traffic) -> Result<()> {
     for line in file.lines() {
         match line.fields[0].to_lowercase().as_str() {
             "trigger" => read_trigger(&line, &mut triggers)?,
-            "failure" => return Err(line.error("links that fail are not simulated")),
+            "failure" => return Err(line.error("a link that fails is an [[event]] of the scenario")),
             word @ ("nodes" | "connections" | "triggers" | "failures") => {
                 let count =
                     line.whole(word, line.columns::<2>("KEY COUNT")?[1], 0..=MOST_FLOWS as u64)? as usize;

@@ -12,15 +12,18 @@ const PAPER_RATE_KBPS: u64 = 40_000_000;
 const KIND: &str = "topology.kind";
 const PATTERN: &str = "traffic.pattern";
 const ARRIVALS: &[&str] = &["poisson", "uniform", "hot-spot", "adversarial"];
-const BUILT_IN: &[&str] = &["star", "leaf-spine", "fat-tree", "dragonfly"];
+const BUILT_IN: &[&str] = &["star", "leaf-spine", "fat-tree", "dragonfly", "rail"];
 
 /// Keys, the key that decides, and the values under which they count.
 const USES: &[(&[&str], &str, &[&str])] = &[
-    (&["topology.leaves", "topology.spines", "topology.hosts_per_leaf"], KIND, &["leaf-spine", "dragonfly"]),
+    (&["topology.leaves", "topology.hosts_per_leaf"], KIND, &["leaf-spine", "dragonfly"]),
+    (&["topology.spines"], KIND, &["leaf-spine", "dragonfly", "rail"]),
+    (super::topology::RAIL_KEYS, KIND, &["rail"]),
+    (super::jobs::KEYS, PATTERN, &["collective"]),
     (&["topology.groups", "topology.global_links", "link.lanes"], KIND, &["dragonfly"]),
     (&["topology.k"], KIND, &["fat-tree"]),
     (&["link.rate", "link.delay"], KIND, BUILT_IN),
-    (&["link.uplink_rate"], KIND, &["leaf-spine", "fat-tree", "dragonfly"]),
+    (&["link.uplink_rate"], KIND, &["leaf-spine", "fat-tree", "dragonfly", "rail"]),
     (&["link.lanes", "link.lane_buffer", "path.detours", "path.detour_weight"], "link.kind", &["infiniband"]),
     (&["switch.buffer", "switch.alpha", "switch.pfc", "switch.headroom"], "link.kind", &["ethernet"]),
     (&["path.most", "path.detour_weight", "path.penalty", "path.limit"], "path.policy", &["selected"]),
@@ -36,6 +39,7 @@ const USES: &[(&[&str], &str, &[&str])] = &[
             "all-to-all",
             "all-reduce",
             "messages",
+            "collective",
             "uniform",
             "hot-spot",
             "adversarial",

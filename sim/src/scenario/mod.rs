@@ -2,11 +2,14 @@
 
 mod access;
 mod arrivals;
+mod events;
 mod file;
 mod htsim;
 mod idle;
+mod jobs;
 mod key;
 mod keys;
+pub mod nodes;
 mod paths;
 mod presets;
 mod programs;
@@ -14,6 +17,7 @@ mod reset_values;
 mod settings;
 mod sizes;
 mod switches;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -21,11 +25,14 @@ mod topology;
 mod traffic;
 mod transport;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use events::Events;
+pub use jobs::collective_name;
 use paths::Forwarding;
 use programs::Programs;
 pub use reset_values::with_reset_values;
 use rnic_cc::registers::Parameters;
+use rnic_cc_fabric::collective::Iteration;
 use rnic_cc_fabric::workload::Triggers;
 use rnic_cc_fabric::{Parts, Plan, Switching, roce};
 pub use settings::{Entry, Settings};
@@ -39,6 +46,10 @@ pub struct Scenario {
     pub switching: Switching,
     pub buffers: Buffers,
     pub programs: Programs,
+    /// The iterations of each job.
+    pub jobs: Vec<Vec<Iteration>>,
+    pub events: Events,
+    pub sampled_ports: Vec<u32>,
     /// What is allowed, but may be a mistake.
     pub warnings: Vec<String>,
     forwarding: Forwarding,
@@ -55,12 +66,17 @@ impl Scenario {
         let unlinked =
             unlinked.map(|(host, place)| format!("{place}: host {host} has no link, and so no route"));
         let forwarding = Forwarding::new(settings, &network, dragonfly)?;
-        let Traffic { plan, triggers, .. } = Traffic::new(settings, network, &forwarding)?;
+        let Traffic { plan, triggers, jobs, .. } = Traffic::new(settings, network, &forwarding)?;
         let longest = forwarding.longest_path(&plan);
         let mut transport = transport::settings(settings, &plan, longest)?;
         let programs = Programs::assign(settings, &plan, longest, &mut transport)?;
         let switching = switches::switching(settings, &plan, longest)?;
+        let sampled = settings.list("report.ports").map(|item| nodes::ports(plan.network(), item));
+        let sampled = sampled.collect::<Result<Vec<_>>>().with_context(|| settings.cite("report.ports"))?;
         let mut scenario = Self {
+            jobs,
+            events: Events::new(settings, plan.network())?,
+            sampled_ports: sampled.concat(),
             buffers: Buffers::new(settings, &plan, forwarding.lanes(settings))?,
             warnings: unlinked.into_iter().chain(idle::warnings(settings)).collect(),
             duration_ns: settings.get("duration"),
@@ -89,7 +105,15 @@ impl Scenario {
             workload: Box::new(self.triggers.clone()),
             duration_ns: self.duration_ns,
             seed,
+            failures: self.events.failures.clone(),
+            sampled_ports: self.sampled_ports.clone(),
+            tap: None,
         }
+    }
+
+    /// Whether a flow's packets take many paths, and not only the planned one.
+    pub fn is_spread(&self) -> bool {
+        self.transport.paths.policy != roce::Policy::Single || self.forwarding.is_adaptive()
     }
 
     /// The registers of the core that sends a flow.

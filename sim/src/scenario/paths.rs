@@ -3,7 +3,7 @@
 use super::Settings;
 use anyhow::{Result, ensure};
 use rnic_cc_fabric::routing::{Adaptive, Ecmp, Greedy, Lids, RoundRobin, Routing};
-use rnic_cc_fabric::topology::{Dragonfly, Network};
+use rnic_cc_fabric::topology::{Dragonfly, Link, Network};
 use rnic_cc_fabric::{Flow, Plan};
 
 /// LIDs from here on are for multicast.
@@ -62,6 +62,10 @@ impl Forwarding {
         }
     }
 
+    pub fn is_adaptive(&self) -> bool {
+        !matches!(self.rule, Rule::Deterministic)
+    }
+
     /// The virtual lanes of each priority, on InfiniBand links. Only detours need a second.
     pub fn lanes(&self, settings: &Settings) -> Option<usize> {
         self.lmc.map(|_| if self.dragonfly.is_some() { settings.get("link.lanes") as usize } else { 1 })
@@ -76,8 +80,8 @@ impl Forwarding {
             .map(|flow| probe.base_rtt_ns(flow));
         let rtt_ns =
             (0..plan.flows().len()).map(|flow| plan.base_rtt_ns(flow)).chain(across_ns).max().unwrap_or(1);
-        let bdp_bytes =
-            plan.nic_ports().iter().map(|&port| plan.link(port).bytes_in(rtt_ns)).max().unwrap_or(1);
+        let rate_kbps = plan.nic_rates_kbps().max().unwrap_or(1);
+        let bdp_bytes = Link { rate_kbps, delay_ns: 0, loss: 0.0 }.bytes_in(rtt_ns);
         LongestPath { rtt_ns, bdp_packets: bdp_bytes.div_ceil(plan.framing().packet_bytes().into()) }
     }
 }

@@ -40,7 +40,9 @@ impl Programs {
             (settings.text("profile"), settings.overrides(), BTreeMap::new());
         let programs: Vec<_> = keys.iter().map(|key| settings.program(key)).collect();
         for (flow, &base_rtt_ns) in base_rtts_ns.iter().enumerate() {
-            let Some(program) = programs[flow % keys.len()] else {
+            // Nothing is marked inside a server, so the pipeline leaves such a flow at its line rate.
+            let is_free = plan.is_in_server(flow) && transport.paths.policy != Policy::Selected;
+            let Some(program) = programs[flow % keys.len()].filter(|_| !is_free) else {
                 transport.flow_programs.push(None);
                 continue;
             };

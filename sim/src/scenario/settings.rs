@@ -40,14 +40,15 @@ pub struct Settings {
     pub(super) parameters: BTreeMap<String, Entry>,
     /// The keys that the program of `cc` has set.
     pub(super) preset_keys: Vec<&'static str>,
+    pub(super) tables: Vec<super::tables::Table>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let preset = |key: &Key| Some((key.name, key.parse(key.default?).expect("defaults are valid")));
         let values = KEYS.iter().filter_map(preset).collect();
-        let (origins, files, lists, programs, parameters, preset_keys) = Default::default();
-        let mut settings = Self { values, origins, files, lists, programs, parameters, preset_keys };
+        let (origins, files, lists, programs, parameters, preset_keys, tables) = Default::default();
+        let mut settings = Self { values, origins, files, lists, programs, parameters, preset_keys, tables };
         settings.load_profile();
         settings
     }
@@ -58,7 +59,7 @@ impl Settings {
     /// brings along replaces the values of earlier layers but not of this one.
     pub fn layer(&mut self, entries: &[Entry], directory: &Path) -> Result<()> {
         let (parameters, mut entries): (Vec<_>, Vec<_>) =
-            entries.iter().cloned().partition(|entry| entry.key.starts_with(PARAMETER));
+            self.take_tables(entries)?.into_iter().partition(|entry| entry.key.starts_with(PARAMETER));
         self.parameters
             .extend(parameters.into_iter().map(|entry| (entry.key[PARAMETER.len()..].to_lowercase(), entry)));
         // htsim has no DCQCN, so its profile brings its own algorithm unless one was chosen.

@@ -5,13 +5,22 @@ use super::text::{Line, TextFile};
 use super::{Settings, htsim};
 use crate::units::{MILLION, Unit};
 use anyhow::{Context, Result, ensure};
-use rnic_cc_fabric::topology::{Dragonfly, Link, Network, Shape};
+use rnic_cc_fabric::topology::{Dragonfly, Link, Network, Rail, Shape};
 
 pub const MOST_HOSTS: usize = 16_384;
 pub const MOST_SWITCHES: usize = 4_096;
 pub const MOST_LINKS: usize = 131_072;
 const LEAST_LINK_KBPS: u64 = 1_000;
 const STAR_SENDERS: u64 = 4;
+/// Those that only a rail topology has.
+pub const RAIL_KEYS: &[&str] = &[
+    "topology.servers",
+    "topology.rails",
+    "topology.servers_per_leaf",
+    "topology.planes",
+    "link.server_rate",
+    "link.server_delay",
+];
 const HEADING: &str = "nodes switches links";
 
 pub fn build(settings: &Settings) -> Result<(Network, Option<Dragonfly>)> {
@@ -43,6 +52,7 @@ pub fn build(settings: &Settings) -> Result<(Network, Option<Dragonfly>)> {
             ensure!(count("topology.k").is_multiple_of(2), "{} is odd", settings.cite("topology.k"));
             Network::fat_tree(count("topology.k"), link, uplink)
         }
+        "rail" => rail(settings, link, uplink)?,
         "dragonfly" => {
             let keys = [
                 "topology.groups",
@@ -71,6 +81,28 @@ pub fn build(settings: &Settings) -> Result<(Network, Option<Dragonfly>)> {
         }
     };
     Ok((network, None))
+}
+
+fn rail(settings: &Settings, link: Link, uplink: Link) -> Result<Network> {
+    let keys = [
+        "topology.servers",
+        "topology.rails",
+        "topology.servers_per_leaf",
+        "topology.spines",
+        "topology.planes",
+    ];
+    let [servers, rails, each, spines, planes] = keys.map(|key| settings.get(key) as usize);
+    let shape =
+        Rail { servers, rails, servers_per_leaf: if each == 0 { servers } else { each }, spines, planes };
+    ensure!(
+        shape.hosts() <= MOST_HOSTS && shape.switches() <= MOST_SWITCHES && shape.links() <= MOST_LINKS,
+        "{} make more than {MOST_HOSTS} hosts, {MOST_SWITCHES} switches or {MOST_LINKS} links",
+        keys.map(|key| settings.cite(key)).join(", ")
+    );
+    let delay_ns = settings.get("link.server_delay");
+    let server_link =
+        settings.given("link.server_rate").map(|rate_kbps| Link { rate_kbps, delay_ns, loss: 0.0 });
+    Ok(Network::rail(shape, link, uplink, server_link))
 }
 
 /// The file and the line that say how many nodes there are, if the topology is a file's.

@@ -3,11 +3,12 @@
 use super::keys::{MOST_DURATION_NS, MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
 use super::paths::Forwarding;
 use super::text::TextFile;
-use super::{Settings, access, arrivals, htsim, topology};
+use super::{Settings, access, arrivals, htsim, jobs, topology};
 use crate::units::MILLION;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use rnic_cc_fabric::collective::{Collective, Iteration};
 use rnic_cc_fabric::random::{Purpose, Random};
-use rnic_cc_fabric::routing::{FIRST_UDP_PORT, Routing, UDP_PORTS};
+use rnic_cc_fabric::routing::{Address, FIRST_UDP_PORT, Routing, UDP_PORTS};
 use rnic_cc_fabric::topology::Network;
 use rnic_cc_fabric::workload::{Milestone, Trigger, Triggers};
 use rnic_cc_fabric::{Flow, Framing, Plan};
@@ -15,11 +16,15 @@ use std::collections::HashMap;
 
 /// In a flow file, source ports count from here for each pair of hosts.
 const FIRST_SOURCE_PORT: u16 = 10_000;
+/// Of a source port, in search of one that takes a certain link of its host.
+const MAX_DRAWS: usize = 256;
 
 /// Gathers flows, and what they wait for.
 pub struct Traffic {
     pub plan: Plan,
     pub triggers: Triggers,
+    /// The iterations of each.
+    pub jobs: Vec<Vec<Iteration>>,
     routing: Box<dyn Routing>,
     random: Random,
     /// Every other flow takes the next priority.
@@ -34,9 +39,21 @@ impl Traffic {
             routing: forwarding.tables(&network),
             plan: Plan::new(network, Framing { payload_bytes, overhead_bytes, ack_bytes }),
             triggers: Triggers::default(),
+            jobs: Vec::new(),
             random: Random::new(settings.get("seed"), Purpose::Traffic),
             separates: settings.text("mix.cc") != "off" && settings.get("mix.separate") != 0,
         };
+        if settings.text("traffic.pattern") == "collective" {
+            jobs::add(settings, &mut traffic)?;
+            return Ok(traffic);
+        }
+        if let Some(job) = settings.tables("job").next() {
+            bail!(
+                "{}: a job needs traffic.pattern = collective, and has {}",
+                job.origin,
+                settings.cite("traffic.pattern")
+            );
+        }
         if settings.text("traffic.pattern") == "file" {
             let missing = || format!("{} needs traffic.file", settings.cite("traffic.pattern"));
             let file = settings.file("traffic.file").with_context(missing)?;
@@ -55,7 +72,7 @@ impl Traffic {
         Ok(traffic)
     }
 
-    fn add(&mut self, flow: Flow) -> Result<()> {
+    pub fn add(&mut self, flow: Flow) -> Result<()> {
         let priority = (flow.priority + u8::from(self.separates && self.plan.flows().len() % 2 == 1)) % 8;
         self.plan.add(&mut *self.routing, Flow { priority, ..flow }).map(drop)
     }
@@ -64,6 +81,23 @@ impl Traffic {
     pub fn add_on_any_path(&mut self, mut flow: Flow) -> Result<()> {
         flow.udp_ports[0] = FIRST_UDP_PORT + self.random.below(UDP_PORTS) as u16;
         self.add(flow)
+    }
+
+    /// Likewise, but the QPs of a pair of hosts take the sender's planes in turn.
+    pub fn draw_port(&mut self, flow: &mut Flow, qp: usize) {
+        let network = self.plan.network();
+        let planes = network.ports[flow.src].iter().filter(|&&port| !network.is_in_server(port));
+        let wanted = planes.clone().nth(qp.wrapping_add(flow.dst) % planes.count().max(1)).copied();
+        for _ in 0..MAX_DRAWS {
+            let entropy = FIRST_UDP_PORT + self.random.below(UDP_PORTS) as u16;
+            flow.udp_ports[0] = entropy;
+            let (entropy, service) = (self.routing.shortest(entropy), flow.udp_ports[1]);
+            let address = Address { src: flow.src as u16, dst: flow.dst as u16, entropy, service };
+            let port = self.routing.next_port(network, flow.src, address);
+            if port == wanted || port.is_none_or(|port| network.is_in_server(port)) {
+                return;
+            }
+        }
     }
 
     fn pattern(&mut self, settings: &Settings, forwarding: &Forwarding) -> Result<Vec<Flow>> {
@@ -94,6 +128,13 @@ impl Traffic {
             ("all-to-all", _) => {
                 let flows = count * (count - 1);
                 ensure!(flows <= MOST_FLOWS, "all-to-all on {count} hosts is more than {MOST_FLOWS} flows");
+                let (collective, all_bytes) = (Collective::AllToAll, bytes * count as u64);
+                self.jobs.push(vec![Iteration {
+                    collective,
+                    ranks: count,
+                    bytes: all_bytes,
+                    flows: 0..flows,
+                }]);
                 let load = settings.get("traffic.load") as f64 / MILLION as f64;
                 let rate_kbps = load
                     * arrivals::capacities_kbps(self.plan.network(), &hosts).into_iter().min().unwrap_or(1)
@@ -113,6 +154,8 @@ impl Traffic {
                 flows.collect()
             }
             ("all-reduce", _) => {
+                let collective = Collective::RingAllReduce;
+                self.jobs.push(vec![Iteration { collective, ranks: count, bytes, flows: 0..count }]);
                 let messages = 2 * (count as u32 - 1);
                 let bytes = bytes.div_ceil(count as u64) * u64::from(messages);
                 let ring = places.map(|place| (place, (place + 1) % count));

@@ -1,6 +1,7 @@
 //! Built-in sweeps that each answer one question.
 
 mod algorithms;
+mod cluster;
 mod cnp_overload;
 mod coexistence;
 mod comparison;
@@ -34,6 +35,8 @@ pub enum Study {
     Dragonfly,
     /// The reorder buffer that adaptive routing needs under all-to-all traffic
     Reorder,
+    /// Load balancing and congestion control for collectives, on a healthy fabric and with a failed or a slow link
+    Cluster,
 }
 
 impl Study {
@@ -47,6 +50,7 @@ impl Study {
             Self::Signals => signals::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
             Self::Dragonfly => dragonfly::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
             Self::Reorder => reorder::grid(changes, seeds.unwrap_or(reorder::SEEDS)),
+            Self::Cluster => cluster::grid(changes, seeds.unwrap_or(cluster::SEEDS)),
         }
     }
 
@@ -59,6 +63,7 @@ impl Study {
             Self::Signals => signals::publication(results),
             Self::Dragonfly => dragonfly::publication(results),
             Self::Reorder => reorder::publication(results),
+            Self::Cluster => cluster::publication(results),
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::simulate::NicKind;
 use anyhow::{Context, Result, ensure};
 use crc::{CRC_64_XZ, Crc};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub const PLAN_VERSION: u32 = 1;
@@ -49,8 +49,15 @@ impl Grid {
     }
 
     /// Every combination of the values that `entries` list, the last key changing fastest. Each runs with
-    /// `seeds` seeds from its own on, unless the seeds are listed too.
-    pub fn new(base: &Settings, entries: &[Entry], seeds: Option<u64>, nic: NicKind) -> Result<Self> {
+    /// `seeds` seeds from its own on, unless the seeds are listed too. The keys of each of `pairs`, between commas,
+    /// change together.
+    pub fn new(
+        base: &Settings,
+        entries: &[Entry],
+        pairs: &[String],
+        seeds: Option<u64>,
+        nic: NicKind,
+    ) -> Result<Self> {
         let (axes, fixed): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.text.contains(','));
         for axis in &axes {
             let (key, origin) = (&axis.key, &axis.origin);
@@ -58,24 +65,19 @@ impl Grid {
                 entries.iter().filter(|entry| entry.key == *key).count() == 1,
                 "{origin}: {key} is set twice"
             );
-            let mut seen = HashSet::new();
-            ensure!(values(axis).all(|value| seen.insert(value)), "{origin}: a value is listed twice");
         }
         let lists_seeds = axes.iter().any(|axis| axis.key == "seed");
         ensure!(!lists_seeds || seeds.is_none(), "give either a list of seeds or --seeds");
         let seeds = seeds.unwrap_or(if lists_seeds { 1 } else { DEFAULT_SEEDS });
-        let runs = axes.iter().fold(seeds, |runs, axis| runs.saturating_mul(values(axis).count() as u64));
+        let groups = super::pairs::group(&axes, pairs)?;
+        let runs = groups.iter().fold(seeds, |runs, steps| runs.saturating_mul(steps.len() as u64));
         ensure!(runs <= MOST_RUNS, "the grid has {runs} runs, and the most is {MOST_RUNS}");
         let mut combinations = vec![Vec::new()];
-        for &axis in &axes {
-            let entries: Vec<_> =
-                values(axis).map(|value| Entry::new(&axis.key, value, &axis.origin)).collect();
-            let longer = |start: Vec<Entry>| {
-                entries.iter().map(move |entry| [&start[..], std::slice::from_ref(entry)].concat())
-            };
+        for steps in &groups {
+            let longer = |start: Vec<Entry>| steps.iter().map(move |step| [&start[..], step].concat());
             combinations = combinations.into_iter().flat_map(longer).collect();
         }
-        let keys = axes.iter().map(|axis| axis.key.clone()).filter(|key| key != "seed").collect();
+        let keys = combinations[0].iter().map(|axis| axis.key.clone()).filter(|key| key != "seed").collect();
         let mut grid = Self::empty(keys);
         for varying in combinations {
             let mut settings = base.clone();
@@ -118,12 +120,13 @@ impl Grid {
         Ok(())
     }
 
-    pub fn job(&self, run: usize) -> Result<(Scenario, NicKind)> {
+    pub fn job(&self, run: usize) -> Result<(Settings, Scenario, NicKind)> {
         let (point, nic) = self.jobs[run];
         let mut settings = self.points[point].clone();
         settings
             .layer(&[Entry::new("seed", self.plan.runs[run].seed.to_string(), "--seeds")], Path::new(""))?;
-        Ok((Scenario::new(&settings)?, nic))
+        let scenario = Scenario::new(&settings)?;
+        Ok((settings, scenario, nic))
     }
 }
 
@@ -133,8 +136,4 @@ impl Plan {
             self.keys.iter().zip(values).map(|(key, value)| format!("{key}={value}")).collect();
         pairs.join(" ")
     }
-}
-
-fn values(axis: &Entry) -> impl Iterator<Item = &str> {
-    axis.text.split(',').map(str::trim)
 }

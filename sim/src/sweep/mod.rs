@@ -2,15 +2,19 @@
 
 mod grid;
 mod overview;
+mod pairs;
+mod ranking;
 mod results;
+mod sizes;
 mod store;
 
 use crate::console;
-use crate::report::Summary;
+use crate::report::Report;
 use crate::simulate::simulate;
 use anyhow::{Context, Result, ensure};
 pub use grid::Grid;
 pub use overview::{overview, table};
+pub use ranking::criteria;
 use rayon::prelude::*;
 pub use results::{Metric, Point, Publication, Results};
 use std::num::NonZeroUsize;
@@ -32,6 +36,9 @@ pub struct Batch {
     /// Runs at a time [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Keep each run's flows.csv, which the column flows_file of results.csv then names
+    #[arg(long, conflicts_with = "merge")]
+    keep_flows: bool,
 }
 
 fn parse_shard(text: &str) -> Result<(usize, usize)> {
@@ -54,7 +61,8 @@ impl Batch {
         let (shard, shards) = self.shard.unwrap_or((0, 1));
         let runs = &grid.plan.runs;
         let assigned = (shard..runs.len()).step_by(shards);
-        let to_do: Vec<_> = assigned.clone().filter(|&run| store.read_run(&runs[run]).is_none()).collect();
+        let is_done = |run| store.read_run(run).is_some() && (!self.keep_flows || store.has_flows(run));
+        let to_do: Vec<_> = assigned.clone().filter(|&run| !is_done(&runs[run])).collect();
         if to_do.len() < assigned.len() {
             console::note(format_args!(
                 "note: {} of {} runs are done already",
@@ -80,10 +88,17 @@ impl Batch {
         let threads = self.jobs.map_or(0, |jobs| jobs.get().min(to_do.len().max(1)));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         let one = |index: usize| {
-            let (scenario, nic) = grid.job(index)?;
+            let (settings, scenario, nic) = grid.job(index)?;
             let outcome = simulate(&scenario, nic, None, |_| ())?;
             bar.inc(1);
-            store.write_run(&grid.plan.runs[index], &Summary::new(&scenario, &outcome, nic.name()))
+            let (run, report) =
+                (&grid.plan.runs[index], Report::new(&settings, &scenario, &outcome, nic.name()));
+            let mut figures = serde_json::to_value(&report.summary)?;
+            figures[sizes::KEY] = serde_json::to_value(sizes::bins(&scenario, &outcome))?;
+            if self.keep_flows {
+                figures["flows_file"] = store.write_flows(run, |file| report.write_flows(file))?.into();
+            }
+            store.write_run(run, &figures)
         };
         pool.install(|| {
             to_do.iter().par_bridge().try_for_each(|&index| {

@@ -1,10 +1,12 @@
 //! The report of any sweep: each figure against the first key, with a line for each setting of the others.
 
+use super::ranking::Ranking;
 use super::results::{Metric, Point, Publication, Results};
 use crate::chart::{self, Axis, Chart, Legend, MOST_SERIES, Spread, page};
 use crate::console;
+use anyhow::Result;
 
-const METRICS: [Metric; 10] = [
+const METRICS: [Metric; 11] = [
     Metric { key: "mean_fct_us", name: "mean completion" },
     Metric { key: "mean_slowdown", name: "mean slowdown" },
     Metric { key: "peak_queue_bytes", name: "peak queue" },
@@ -15,12 +17,15 @@ const METRICS: [Metric; 10] = [
     Metric { key: "cnps_sent", name: "CNPs sent" },
     Metric { key: "utilization", name: "utilization" },
     Metric { key: "jain_index", name: "Jain's index" },
+    Metric { key: "bus_bandwidth_gbps", name: "bus bandwidth in Gb/s" },
 ];
 const PRINTED_METRICS: usize = 3;
 const PRINTED_POINTS: usize = 32;
 const LISTED_POINTS: usize = 1_000;
 
-pub fn overview(results: &Results) -> Publication {
+/// `rank` is the key of the figure by which the settings are ranked.
+pub fn overview(results: &Results, rank: Option<&str>) -> Result<Publication> {
+    let ranking = Ranking::new(results, rank);
     let (plan, points) = (&results.plan, results.points());
     let subtitle = format!(
         "{} settings with {} seeds each. A figure is the mean over the seeds, with the least and the most",
@@ -32,6 +37,8 @@ pub fn overview(results: &Results) -> Publication {
         more => format!("{more} more settings are in results.csv"),
     };
     let body = [
+        ranking.section(),
+        super::sizes::figures(plan, ranking.points()),
         METRICS.map(|metric| figure(results, &points, metric)).concat(),
         page::section("Settings", &beyond(LISTED_POINTS)),
         page::table(&table(results, &points[..points.len().min(LISTED_POINTS)], &METRICS)),
@@ -40,15 +47,18 @@ pub fn overview(results: &Results) -> Publication {
     let title =
         format!("Sweep of {}", if plan.keys.is_empty() { "seeds".into() } else { plan.keys.join(", ") });
     let printed = table(results, &points[..points.len().min(PRINTED_POINTS)], &METRICS[..PRINTED_METRICS]);
-    Publication {
-        text: format!("{subtitle}\n\n{}\n{}", console::table(&printed), beyond(PRINTED_POINTS))
-            .trim_end()
-            .into(),
-        files: vec![(
-            "report.html".into(),
-            page::document(&title, &subtitle, &results.warnings(), &body.concat()),
-        )],
-    }
+    let text = format!("{subtitle}\n\n{}\n{}", console::table(&printed), beyond(PRINTED_POINTS));
+    Ok(Publication {
+        text: [text.trim_end().to_owned()]
+            .into_iter()
+            .chain(ranking.best(results))
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+        files: vec![
+            ("report.html".into(), page::document(&title, &subtitle, &results.warnings(), &body.concat())),
+            ("ranking.csv".into(), ranking.csv()?),
+        ],
+    })
 }
 
 pub fn table(results: &Results, points: &[Point], metrics: &[Metric]) -> Vec<Vec<String>> {

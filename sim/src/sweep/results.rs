@@ -1,7 +1,7 @@
 //! The figures of all runs, and their spread over the seeds.
 
 use super::grid::Plan;
-use crate::chart::Spread;
+use crate::chart::{self, Spread};
 use crate::console;
 use crate::out_dir::OutDir;
 use crate::units::Unit;
@@ -128,7 +128,13 @@ impl Results {
         let out = OutDir::create(directory)?;
         out.write_with("results.csv", |file| self.write_csv(file))?;
         publication.files.iter().try_for_each(|(name, contents)| out.write(name, contents))?;
-        let files = out.commit()?.join(", ");
+        let mut charts = publication
+            .files
+            .iter()
+            .filter(|(name, _)| name.ends_with(".html"))
+            .flat_map(|(_, page)| chart::files(page));
+        charts.try_for_each(|(name, svg)| out.write(&name, svg))?;
+        let files = chart::list_files(out.commit()?);
         console::say(format_args!("{}\n\nIn {}: {files}", publication.text, directory.display()))?;
         self.warnings().iter().for_each(console::warn);
         Ok(())
@@ -136,8 +142,11 @@ impl Results {
 
     fn write_csv(&self, file: &mut dyn Write) -> Result<()> {
         let mut table = csv::Writer::from_writer(file);
-        let columns: Vec<_> =
-            self.figures[0].keys().map(String::as_str).filter(|&key| key != "version").collect();
+        let columns: Vec<_> = self.figures[0]
+            .keys()
+            .map(String::as_str)
+            .filter(|&key| key != "version" && key != super::sizes::KEY)
+            .collect();
         table
             .write_record(self.plan.keys.iter().map(String::as_str).chain(["seed"]).chain(columns.clone()))?;
         for (run, figures) in self.plan.runs.iter().zip(&self.figures) {
@@ -155,6 +164,6 @@ impl Results {
 }
 
 /// Keeps a spreadsheet from taking a file's name for a formula.
-fn inert(value: &str) -> String {
+pub fn inert(value: &str) -> String {
     if value.starts_with(['=', '+', '-', '@']) { format!("./{value}") } else { value.to_owned() }
 }

@@ -6,11 +6,16 @@ use super::results::Figures;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 const PLAN: &str = "plan.json";
 const RUNS: &str = "runs";
+
+fn flows_name(run: &Run) -> String {
+    format!("{RUNS}/{:016x}.flows.csv", run.id)
+}
 
 pub struct Store<'a>(pub &'a Path);
 
@@ -43,17 +48,32 @@ impl Store<'_> {
         figures.contains_key("finished").then_some(figures)
     }
 
+    /// Gives the file's path within the directory.
+    pub fn write_flows(&self, run: &Run, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<String> {
+        let (name, mut text) = (flows_name(run), Vec::new());
+        fill(&mut text)?;
+        self.write_bytes(&self.0.join(&name), &text).map(|()| name)
+    }
+
+    pub fn has_flows(&self, run: &Run) -> bool {
+        self.0.join(flows_name(run)).is_file()
+    }
+
     fn path_of(&self, run: &Run) -> PathBuf {
         self.0.join(RUNS).join(format!("{:016x}.json", run.id))
     }
 
     fn write(&self, path: &Path, value: &impl Serialize) -> Result<()> {
+        self.write_bytes(path, (serde_json::to_string(value)? + "\n").as_bytes())
+    }
+
+    fn write_bytes(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let write = || -> Result<()> {
             let runs = self.0.join(RUNS);
             fs::create_dir_all(&runs)?;
             let staging = TempDir::with_prefix_in(".partial-", runs)?;
             let staged = staging.path().join("file");
-            fs::write(&staged, serde_json::to_string(value)? + "\n")?;
+            fs::write(&staged, bytes)?;
             Ok(fs::rename(staged, path)?)
         };
         write().with_context(|| format!("cannot write {}", path.display()))

@@ -11,7 +11,7 @@ impl Fabric<'_> {
     /// It is supposed that all of those queues are stuck, and that everything else drains. A queue that
     /// would then go on is taken out, until none is. Each that remains waits for another.
     pub(crate) fn deadlock(&self, since_ps: u64) -> Option<Vec<usize>> {
-        if self.stats.totals.pauses.ports == 0 {
+        if self.stats.totals.pauses.ports == 0 || self.health.failures.watchdog_ns.is_some() {
             return None;
         }
         let queue = |(port, class): Channel| self.queues.index(port as usize, class);

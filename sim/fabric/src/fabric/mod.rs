@@ -1,8 +1,11 @@
 //! The links and switches of a run, as a transport sees them.
 
 mod deadlock;
+mod failures;
 mod marker;
+mod pauses;
 mod port;
+mod receivers;
 mod switch;
 
 use crate::events::{Event, EventQueue, Holds, Lane, Ticket};
@@ -10,10 +13,12 @@ use crate::flow_control::FlowControl;
 use crate::packet::{CONTROL, Extensions, Kind, Packet};
 use crate::random::{Purpose, Random};
 use crate::routing::{Adaptive, Routing, ShortestPaths};
-use crate::stats::Statistics;
+use crate::stats::{PortCounts, Statistics};
 use crate::workload::Milestone;
-use crate::{PS_PER_NS, Plan, Timer};
+use crate::{PS_PER_NS, Plan, Tap, Timer};
 use anyhow::{Result, ensure};
+pub(crate) use failures::Change;
+use failures::Health;
 pub use marker::{Ecn, Marking};
 use port::{Port, PortKind, Queues};
 use std::collections::HashMap;
@@ -59,6 +64,8 @@ pub(crate) enum PortRequest {
 struct Stops {
     stopped_ps: u64,
     resumed_ps: Option<u64>,
+    /// The port of the next switch for which the latest pause was sent.
+    waits_for: Option<u32>,
 }
 
 /// The network of a run in progress. A [`Transport`](crate::Transport) sends through it, and reports to it.
@@ -80,6 +87,8 @@ pub struct Fabric<'a> {
     /// What has been put into the network, and neither taken out nor dropped.
     pub(crate) packets_underway: u64,
     pub(crate) flow_control: Box<dyn FlowControl + 'a>,
+    pub(crate) health: Health,
+    tap: Option<Tap<'a>>,
     ports: Vec<Port>,
     kinds: Vec<PortKind>,
     queues: Queues,
@@ -97,7 +106,7 @@ pub struct Fabric<'a> {
     victims_mark: bool,
     /// The flow control has to hear of each packet that waits.
     counts_buffers: bool,
-    /// Some packets need more than their time on a link: credits, telemetry or a chance of loss.
+    /// Some packets need more than their time on a link: credits, telemetry, a tap or a chance of loss.
     has_extras: bool,
     /// ACKs are so much smaller than data that they cannot queue up by themselves.
     batches_idle_acks: bool,
@@ -132,6 +141,8 @@ impl<'a> Fabric<'a> {
             progress_ps: 0,
             packets_underway: 0,
             ports: Vec::with_capacity(network.wires.len()),
+            health: Health::default(),
+            tap: None,
             kinds: Vec::new(),
             queues: Queues::new(network.wires.len(), classes),
             stops: vec![Stops::default(); network.wires.len() * classes],
@@ -158,9 +169,11 @@ impl<'a> Fabric<'a> {
 
     fn add_ports(&mut self) {
         let (network, framing, mut known) = (self.plan.network(), self.plan.framing(), HashMap::new());
-        for wire in &network.wires {
+        for (wire, port) in network.wires.iter().zip(0..) {
             let (link, to_switch) = (wire.link, network.is_switch[wire.to]);
-            let marking = self.switching.marking.as_ref().filter(|marking| marking.last_hop || to_switch);
+            let marking = self.switching.marking.as_ref();
+            let marking =
+                marking.filter(|marking| (marking.last_hop || to_switch) && !network.is_in_server(port));
             let key = (link.rate_kbps, link.delay_ns, link.loss.to_bits(), marking.is_some());
             let kind = *known.entry(key).or_insert_with(|| {
                 let ecn = marking.map_or(Ecn::NEVER, |marking| marking.at(link.rate_kbps));
@@ -177,6 +190,7 @@ impl<'a> Fabric<'a> {
                 free_ps: 0,
                 busy_ps: 0,
                 queued_bytes: 0,
+                peak_queue_bytes: 0,
                 ticket: Ticket::NONE,
                 kind,
                 to: wire.to as u32,
@@ -225,6 +239,7 @@ impl<'a> Fabric<'a> {
     pub fn is_lossy(&self) -> bool {
         self.lossy_classes != 0
             || self.switching.trim_bytes.is_some()
+            || self.health.failures.lose_packets()
             || self.kinds.iter().any(|kind| kind.link.loss > 0.0)
     }
 
@@ -356,7 +371,36 @@ impl<'a> Fabric<'a> {
     /// How long a port has spent sending so far.
     pub fn busy_ps(&self, port: u32) -> u64 {
         let port = &self.ports[port as usize];
-        port.busy_ps - port.free_ps.saturating_sub(self.now_ps)
+        port.busy_ps.saturating_sub(port.free_ps.saturating_sub(self.now_ps))
+    }
+
+    /// So far.
+    pub fn port_counts(&self, port: u32) -> PortCounts {
+        let (own, counts) = (&self.ports[port as usize], self.stats.ports[port as usize]);
+        let stopped = (0..self.queues.classes as u8).filter(|class| own.stopped >> class & 1 == 1);
+        let stopped_ps = stopped.map(|class| self.stops[self.queues.index(port as usize, class)].stopped_ps);
+        PortCounts {
+            busy_ps: self.busy_ps(port),
+            queue_bytes: own.queued_bytes * u64::from(own.from_switch),
+            peak_queue_bytes: own.peak_queue_bytes.into(),
+            paused_ps: counts.paused_ps + stopped_ps.map(|at_ps| self.now_ps - at_ps).sum::<u64>(),
+            ..counts
+        }
+    }
+
+    /// Counts each switch port's queue for this long, and gives the deepest.
+    pub(crate) fn sample_queues(&mut self, elapsed_ns: u64) -> u64 {
+        let ports = self.ports.iter().zip(&mut self.stats.ports);
+        let waiting = ports.filter(|(port, _)| port.from_switch && port.queued_bytes > 0);
+        waiting.fold(0, |deepest_bytes, (port, counts)| {
+            counts.queue_byte_ns += port.queued_bytes as f64 * elapsed_ns as f64;
+            deepest_bytes.max(port.queued_bytes)
+        })
+    }
+
+    pub(crate) fn set_tap(&mut self, tap: Option<Tap<'a>>) {
+        self.has_extras |= tap.is_some();
+        self.tap = tap;
     }
 
     /// The most bytes that a queue holds before it drops, if any does.

@@ -62,6 +62,7 @@ pub struct Port {
     pub busy_ps: u64,
     /// Without the packet that is being sent.
     pub queued_bytes: u64,
+    pub peak_queue_bytes: u32,
     /// For the event at `free_ps`.
     pub ticket: Ticket,
     pub kind: u32,
@@ -89,6 +90,8 @@ pub struct Port {
     /// It then wakes its NIC.
     pub wakes_nic: bool,
 }
+
+const _: () = assert!(size_of::<Port>() == 64);
 
 impl Port {
     /// Whether a packet of this class would leave without waiting.

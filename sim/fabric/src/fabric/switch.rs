@@ -33,7 +33,7 @@ impl Fabric<'_> {
         port.sent_data = packet.kind == Kind::Data;
         let has_backlog = port.backlog != 0;
         if lost {
-            self.discard(*packet);
+            self.discard(index as u32, *packet);
         } else if packet.kind == Kind::IdleAck && !port.forwards_idle_acks {
             self.packets_underway -= 1;
             self.progress_ps = self.now_ps;
@@ -57,7 +57,7 @@ impl Fabric<'_> {
         }
     }
 
-    /// Sends a packet with what only some runs need: credits, telemetry and loss.
+    /// Sends a packet with what only some runs need: credits, telemetry, failures, loss and a tap.
     #[inline(never)]
     fn depart(&mut self, index: usize, mut packet: Packet) {
         let port = &self.ports[index];
@@ -68,17 +68,28 @@ impl Fabric<'_> {
             self.return_credits(packet.port, packet.ingress_class, packet.wire_bytes);
         }
         packet.ingress_class = packet.class;
+        if !from_switch {
+            self.leave_dead_path(&mut packet);
+        }
         if from_switch && !self.sent_bytes.is_empty() {
             self.stamp(index, &mut packet);
         }
         if credited && to_switch && self.flow_control.spend((index as u32, packet.class), packet.wire_bytes) {
             self.stop(index, packet.class, true);
         }
-        let lost = loss > 0.0 && !packet.is_pfc() && self.losses.chance(loss);
+        let dead = !packet.is_pfc() && self.is_dead(index, packet.class);
+        let lost = dead || (loss > 0.0 && !packet.is_pfc() && self.losses.chance(loss));
+        if let Some(tap) = self.tap.as_mut().filter(|tap| !dead && tap.ports.contains(&(index as u32))) {
+            (tap.see)(self.now_ps, index as u32, &packet);
+        }
         if lost && credited && to_switch {
             self.return_credits(index as u32, packet.class, packet.wire_bytes);
         }
+        let busy_ps = self.ports[index].busy_ps;
         self.launch(index, &packet, lost);
+        if dead {
+            self.ports[index].busy_ps = busy_ps;
+        }
     }
 
     fn stamp(&mut self, index: usize, packet: &mut Packet) {
@@ -116,7 +127,8 @@ impl Fabric<'_> {
     }
 
     #[cold]
-    fn discard(&mut self, packet: Packet) {
+    fn discard(&mut self, port: u32, packet: Packet) {
+        self.stats.ports[port as usize].drops += 1;
         self.packets_underway -= 1;
         self.extensions.remove(packet.extension);
         self.stats.totals.drops += 1;
@@ -248,6 +260,7 @@ impl Fabric<'_> {
             && marker::marks(ecn, behind_bytes, &mut self.marking)
         {
             packet.flags = packet.flags.with(Flags::MARKED, true);
+            self.stats.ports[index].marks += 1;
         }
         if let Some(id) = packet.extension.filter(|_| behind_bytes > 0) {
             let (is_victim, extension) = (self.is_victim(index, packet.class), &mut self.extensions[id]);
@@ -270,15 +283,21 @@ impl Fabric<'_> {
     pub(crate) fn arrive(&mut self, packet: &mut Packet) -> Result<bool> {
         if packet.is_pfc() {
             self.packets_underway -= 1;
-            self.stop(packet.port as usize ^ 1, packet.class, packet.kind == Kind::Pause);
+            self.take_pfc(packet.port ^ 1, packet.class, packet.kind == Kind::Pause);
             return Ok(false);
         }
         if packet.flags.has(Flags::LAST_LINK) {
+            if self.has_extras && !self.has_room(packet) {
+                self.discard(packet.port, *packet);
+                return Ok(false);
+            }
             self.packets_underway -= 1;
             return Ok(true);
         }
-        if (packet.next_port == NO_ROUTE) | packet.flags.has(Flags::DETOUR) | self.adaptive.is_some() {
-            self.reroute(packet)?;
+        if (packet.next_port == NO_ROUTE) | packet.flags.has(Flags::DETOUR) | self.adaptive.is_some()
+            && !self.reroute(packet)?
+        {
+            return Ok(false);
         }
         let index = packet.next_port as usize;
         if self.ports[index].is_clear(self.now_ps, packet.class) {
@@ -289,9 +308,10 @@ impl Fabric<'_> {
         Ok(false)
     }
 
-    /// Applies what the tables could not: adaptive routing, and a detour's change of lanes.
+    /// Applies what the tables could not: adaptive routing, and a detour's change of lanes. Returns whether the
+    /// packet has a route.
     #[inline(never)]
-    fn reroute(&mut self, packet: &mut Packet) -> Result<()> {
+    fn reroute(&mut self, packet: &mut Packet) -> Result<bool> {
         let (network, node) = (self.plan.network(), self.ports[packet.port as usize].to as usize);
         let detours = packet.flags.has(Flags::DETOUR);
         let port = match &mut self.adaptive {
@@ -308,13 +328,20 @@ impl Fabric<'_> {
             }
             _ => (packet.next_port != NO_ROUTE).then_some(packet.next_port),
         };
+        if port.is_none() && self.has_converged() {
+            if self.lanes.is_some() && packet.kind == Kind::Data {
+                self.return_credits(packet.port, packet.ingress_class, packet.wire_bytes);
+            }
+            self.discard(packet.port, *packet);
+            return Ok(false);
+        }
         let port = port.with_context(|| format!("switch {node} has no route to host {}", packet.dst))?;
         if detours && self.lanes > Some(1) && self.routing.changes_lane(network, packet.port, port) {
             let priorities = self.priorities.len() as u8;
             packet.class = 1 + priorities + (packet.class - 1) % priorities;
         }
         packet.next_port = port;
-        Ok(())
+        Ok(true)
     }
 
     /// A packet has to wait for a switch's port.
@@ -323,6 +350,7 @@ impl Fabric<'_> {
         let mut queued_bytes = self.queues.bytes(self.queues.index(index, packet.class));
         if packet.kind == Kind::Data
             && self.switching.trim_bytes.is_some_and(|bytes| queued_bytes >= bytes.max(1))
+            && !self.plan.network().is_in_server(index as u32)
         {
             *packet = self.trim(index, *packet);
             queued_bytes = self.queues.bytes(self.queues.index(index, CONTROL));
@@ -333,14 +361,15 @@ impl Fabric<'_> {
             _ => self.flow_control.admit(packet, index as u32, queued_bytes)?,
         };
         if admission == Admission::Dropped {
-            self.discard(*packet);
+            self.discard(index as u32, *packet);
             return Ok(());
         }
         self.enqueue(index, packet.class, *packet);
-        self.stats.history.note_queue(self.ports[index].queued_bytes);
+        let port = &mut self.ports[index];
+        port.peak_queue_bytes = port.peak_queue_bytes.max(port.queued_bytes.min(u32::MAX.into()) as u32);
+        self.stats.history.note_queue(port.queued_bytes);
         if admission == Admission::KeptAndPause {
-            self.stats.totals.pfc_pauses += 1;
-            self.send_pfc(Kind::Pause, packet.port, packet.class);
+            self.pause(packet.port, packet.class, Some(index as u32));
         }
         Ok(())
     }
@@ -359,6 +388,7 @@ impl Fabric<'_> {
             self.return_credits(packet.port, packet.ingress_class, packet.wire_bytes);
         }
         self.stats.totals.trims += 1;
+        self.stats.ports[index].trims += 1;
         (packet.kind, packet.class, packet.wire_bytes) =
             (Kind::Trimmed, CONTROL, self.plan.framing().overhead_bytes.max(1));
         packet.flags = packet.flags.with(Flags::TRIMMED_LAST, !self.ports[index].to_switch);
@@ -367,7 +397,7 @@ impl Fabric<'_> {
 
     /// Back along the link of port `ingress`.
     #[cold]
-    fn send_pfc(&mut self, kind: Kind, ingress: u32, class: u8) {
+    pub(super) fn send_pfc(&mut self, kind: Kind, ingress: u32, class: u8) {
         let (index, frame) = (ingress as usize ^ 1, Packet::blank(kind, class));
         self.packets_underway += 1;
         self.queues
@@ -376,13 +406,15 @@ impl Fabric<'_> {
     }
 
     /// Stops a queue, or lets it go on.
-    fn stop(&mut self, index: usize, class: u8, stopped: bool) {
+    pub(super) fn stop(&mut self, index: usize, class: u8, stopped: bool) {
         let (port, stops) = (&mut self.ports[index], &mut self.stops[self.queues.index(index, class)]);
         port.stopped = port.stopped & !(1 << class) | u32::from(stopped) << class;
         self.stats.totals.pauses.count(self.now_ps, stopped);
         if stopped {
             stops.stopped_ps = self.now_ps;
+            self.stats.ports[index].pauses += 1;
         } else {
+            self.stats.ports[index].paused_ps += self.now_ps - stops.stopped_ps;
             stops.resumed_ps = Some(self.now_ps);
             self.schedule(index);
         }

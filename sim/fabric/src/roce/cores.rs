@@ -129,6 +129,6 @@ impl Roce<'_> {
             (connection.nics[0] as usize, connection.subflows[0].qps[0], connection.cnp_frame.clone());
         self.with_core(fabric, nic, |core| call!(*core, notified(qp, &frame)))?;
         fabric.stats.totals.reaction_ps += self.nics[nic].wait_ps(fabric.now_ps(), qp);
-        Ok(())
+        self.trace(fabric, flow, Handler::Cnp, &Feedback::default())
     }
 }

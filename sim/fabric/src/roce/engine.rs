@@ -118,7 +118,8 @@ impl Roce<'_> {
         let (nic, qp) =
             (connection.nics[side as usize], connection.subflows[usize::from(subflow)].qps[side as usize]);
         let event = Feedback { valid: true, qp: U::wrapping(qp.into()), kind: handler.into(), ..event };
-        self.with_core(fabric, nic as usize, |core| call!(*core, feedback(&event)))
+        self.with_core(fabric, nic as usize, |core| call!(*core, feedback(&event)))?;
+        if side == Side::Sender && subflow == 0 { self.trace(fabric, flow, handler, &event) } else { Ok(()) }
     }
 
     fn pending(&mut self, flow: usize, subflow: u8, side: Side) -> &mut PendingEvents {

@@ -8,11 +8,15 @@ use std::collections::VecDeque;
 
 /// The unmarked entropies that REPS keeps.
 const RECYCLED: usize = 8;
+/// For one packet, if they keep giving suspects.
+const MAX_DRAWS: u32 = 32;
 
 pub struct Entropies {
     /// The flow's are those from here on.
     first: u16,
     rule: Rule,
+    /// A bit for each that has lost a packet, as its path may be dead. It is empty until one has.
+    suspects: Vec<u64>,
 }
 
 enum Rule {
@@ -31,13 +35,17 @@ impl Entropies {
         let rule = match paths.policy {
             Policy::Single | Policy::Selected => return None,
             Policy::AckClocked => {
-                return Some(Box::new(Self { first: 0, rule: Rule::AckClocked(AckClock::default()) }));
+                return Some(Box::new(Self {
+                    first: 0,
+                    rule: Rule::AckClocked(AckClock::default()),
+                    suspects: Vec::new(),
+                }));
             }
             Policy::Oblivious => Rule::Oblivious { turn: 0, mask: 0 },
             Policy::Reps => Rule::Reps(VecDeque::with_capacity(RECYCLED)),
         };
         let first = (FIRST_UDP_PORT + random.below(UDP_PORTS) as u16) & !(paths.entropies - 1);
-        Some(Box::new(Self { first, rule }))
+        Some(Box::new(Self { first, rule, suspects: Vec::new() }))
     }
 
     /// Whether an ACK goes back by its packet's entropy, and not on the planned path.
@@ -45,9 +53,38 @@ impl Entropies {
         !matches!(self.rule, Rule::AckClocked(_))
     }
 
+    /// A packet has vanished, so its entropy is passed over from now on. Once half of them are, the losses say
+    /// nothing of the paths, and all are tried again.
+    pub fn suspect(&mut self, entropy: u16, paths: &Paths) {
+        if !self.sprays_acks() {
+            return;
+        }
+        let place = usize::from(entropy % paths.entropies);
+        self.suspects.resize(usize::from(paths.entropies).div_ceil(64), 0);
+        self.suspects[place / 64] |= 1 << (place % 64);
+        if 2 * self.suspects.iter().map(|word| word.count_ones()).sum::<u32>() > paths.entropies.into() {
+            self.suspects.clear();
+        }
+    }
+
     /// For packet `number`.
     #[inline]
     pub fn next(&mut self, number: u64, paths: &Paths, routing: &dyn Routing, random: &mut Random) -> u16 {
+        let mut draws = 0;
+        loop {
+            let entropy = self.draw(number, paths, routing, random);
+            let place = usize::from(entropy & (paths.entropies - 1));
+            draws += 1;
+            if self.suspects.get(place / 64).is_none_or(|word| word >> (place % 64) & 1 == 0)
+                || draws == MAX_DRAWS
+            {
+                return entropy;
+            }
+        }
+    }
+
+    #[inline]
+    fn draw(&mut self, number: u64, paths: &Paths, routing: &dyn Routing, random: &mut Random) -> u16 {
         let count = paths.entropies;
         match &mut self.rule {
             Rule::Oblivious { turn, mask } => {

@@ -22,6 +22,8 @@ const ECT_0: u8 = 0b10;
 const MAX_DESTINATIONS: usize = 2_048;
 /// On many paths, a packet is taken for lost when one that was sent this many base RTTs later has arrived.
 const REORDERING_RTTS: u64 = 8;
+/// The window of a flow inside a server, in base RTTs.
+const SERVER_WINDOW_RTTS: u64 = 2;
 
 impl Roce<'_> {
     fn check_settings(&self, flows: usize) -> Result<()> {
@@ -89,7 +91,8 @@ impl Roce<'_> {
             .flat_map(|flow| plan.route(flow).nics)
             .for_each(|nic| flows[nic as usize] += 1);
         self.nics.reserve_exact(flows.len());
-        for (number, (flows, link_kbps)) in flows.into_iter().zip(plan.nic_rates_kbps()).enumerate() {
+        for (number, (flows, &port)) in flows.into_iter().zip(plan.nic_ports()).enumerate() {
+            let link_kbps = plan.link(port).rate_kbps;
             let needs = Needs { flows, link_kbps, reorders: self.reorders, destinations: self.destinations };
             let hardware = self.hardware.as_mut().map(|hardware| &mut **hardware as _);
             self.nics.push(Nic::new(settings, number, needs, hardware)?);
@@ -105,8 +108,11 @@ impl Roce<'_> {
         let interests = Interests::new(|handler| {
             program.map_or(handler == Handler::Cnp, |own| own.image.code.has(handler))
         });
+        // A window stands for the credits of the links inside a server, which neither mark nor drop.
+        let in_server = plan.is_in_server(flow);
+        let window = if in_server { Some(Window::Bdp) } else { settings.window };
         let awaits_acks =
-            self.reorders || settings.window.is_some() || program.is_some_and(|program| program.windowed);
+            self.reorders || window.is_some() || program.is_some_and(|program| program.windowed);
         let reads_acks =
             awaits_acks || self.lossy || interests.has(Handler::Ack) || interests.has(Handler::Telemetry);
         let (mut data, mut ack) = (fabric.packet(flow, false), fabric.packet(flow, true));
@@ -114,13 +120,14 @@ impl Roce<'_> {
         (ack.wire_bytes, ack.class) =
             (plan.framing().ack_bytes, if settings.acks.with_data { ack.class } else { CONTROL });
         let first_psn = if self.reorders { self.random.below(PSNS as usize) as u32 } else { 0 };
-        let entropies = Entropies::new(&settings.paths, &mut self.random);
+        let entropies = Entropies::new(&settings.paths, &mut self.random).filter(|_| !in_server);
         let sprayed = entropies.is_some() || fabric.is_adaptive();
         let keeps_score =
             awaits_acks || fabric.switching().trim_bytes.is_some() || (reads_acks && program.is_some());
         let scoreboard = keeps_score.then(|| {
             let rtt_ns = plan.base_rtt_ns(flow);
-            let window_bytes = settings.window.map_or(u64::MAX, |window| match window {
+            let window_bytes = window.map_or(u64::MAX, |window| match window {
+                _ if in_server => SERVER_WINDOW_RTTS * plan.link(data.port).bytes_in(rtt_ns),
                 Window::Bytes(bytes) => bytes.max(1),
                 Window::Bdp => plan.link(data.port).bytes_in(rtt_ns),
             });
@@ -170,7 +177,8 @@ impl Roce<'_> {
             let choice = self.ask_selector(flow, news)?;
             self.connection(flow).subflows[0].path = Some((choice.path, choice.udp_port));
         }
-        self.start_qps(fabric, flow, qps)
+        self.start_qps(fabric, flow, qps)?;
+        self.trace(fabric, flow, Handler::Start, &Default::default())
     }
 
     /// Gives its QPs, which have yet to be started.

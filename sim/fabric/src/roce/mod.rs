@@ -15,6 +15,7 @@ mod receiver;
 mod recovery;
 mod sender;
 mod settings;
+mod trace;
 mod transmit;
 
 use crate::packet::{Flags, Kind, Packet};
@@ -29,6 +30,7 @@ use nic::{Nic, Side, call};
 use rnic_cc_model::blocks::tracker::Release;
 use rnic_cc_model::image::Image;
 pub use settings::{Acks, Cache, Cnps, Paths, Policy, Program, Recovery, Settings, Window};
+pub use trace::Traced;
 
 /// Beyond the latency of the memory, with the scan that finds the QP.
 const MAX_MISS_NS: u64 = 5_000;
@@ -113,6 +115,7 @@ pub struct Roce<'a> {
     random: Random,
     /// Room for what a tracker releases.
     released: Vec<Release>,
+    trace: Option<Box<trace::Trace<'a>>>,
 }
 
 impl<'a> Roce<'a> {
@@ -132,6 +135,7 @@ impl<'a> Roce<'a> {
             service_clocks: Vec::new(),
             random: Random::new(settings.seed, Purpose::Paths),
             released: Vec::new(),
+            trace: None,
         }
     }
 
@@ -248,7 +252,7 @@ impl Transport for Roce<'_> {
     fn wake(&mut self, fabric: &mut Fabric, nic: usize) -> Result<()> {
         call!(self.nics[nic].core, advance(fabric.now_ps() / PS_PER_NS))?;
         self.serve(fabric, nic);
-        Ok(())
+        self.trace_timer(fabric)
     }
 
     #[inline]

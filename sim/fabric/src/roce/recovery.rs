@@ -109,7 +109,10 @@ impl Roce<'_> {
                 .record(acked)
                 .is_some_and(|oldest| oldest.fate == Fate::InFlight && oldest.sent_ps < before_ps)
         {
-            board.sent_before(before_ps).into_iter().for_each(|number| board.lose(number, &mut lost));
+            let (entropies, paths) = (&mut connection.entropies, &self.settings.paths);
+            board.lose_before(before_ps, &mut lost, |entropy| {
+                entropies.iter_mut().for_each(|own| own.suspect(entropy, paths))
+            });
         }
         let rtt_ns = (board.rtt_ps / PS_PER_NS).next_multiple_of(self.settings.acks.rtt_step_ns.max(1));
         let switches = u64::from(fabric.plan.route(flow).hops[0] - 1).min(U::<3>::MAX);
@@ -245,17 +248,19 @@ impl Roce<'_> {
         }
         sender.timeouts = (sender.timeouts + 1).min(MAX_DOUBLINGS);
         fabric.stats.totals.timeouts += 1;
-        let acked = sender.acked;
+        let (acked, entropies) = (sender.acked, &mut connection.entropies);
+        let mut suspect =
+            |entropy| entropies.iter_mut().for_each(|own| own.suspect(entropy, &settings.paths));
         if let Some(board) = sender.scoreboard.as_mut().filter(|_| settings.recovery == Recovery::Selective) {
             let mut lost = Landed::default();
-            board
-                .sent_before(now_ps - timeout_ps + 1)
-                .into_iter()
-                .for_each(|number| board.lose(number, &mut lost));
+            board.lose_before(now_ps - timeout_ps + 1, &mut lost, suspect);
             sender.waits_since_ps = now_ps;
             self.tell_of_landings(fabric, flow, Handler::Nack, &lost, Feedback::default())?;
             self.start_timer(fabric, flow);
         } else {
+            if let Some(oldest) = sender.scoreboard.as_ref().and_then(|board| board.record(acked)) {
+                suspect(oldest.entropy);
+            }
             self.go_back(fabric, flow, acked, Feedback::default())?;
         }
         self.connection(flow).ask_for_turn(fabric);

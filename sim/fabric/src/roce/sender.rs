@@ -21,6 +21,7 @@ pub struct Record {
     pub sent_ps: u64,
     pub fate: Fate,
     pub odd_copy: bool,
+    pub entropy: u16,
     subflow: u8,
     bytes: u16,
 }
@@ -91,9 +92,9 @@ impl Scoreboard {
 
     /// Returns whether this is an odd copy.
     #[inline]
-    pub fn note_sent(&mut self, number: u64, sent_ps: u64, subflow: u8, bytes: u16) -> bool {
+    pub fn note_sent(&mut self, number: u64, sent_ps: u64, subflow: u8, bytes: u16, entropy: u16) -> bool {
         let odd_copy = self.record(number).is_some_and(|earlier| !earlier.odd_copy);
-        let record = Record { sent_ps, fate: Fate::InFlight, odd_copy, subflow, bytes };
+        let record = Record { sent_ps, fate: Fate::InFlight, odd_copy, entropy, subflow, bytes };
         match self.records.get_mut((number - self.first) as usize) {
             Some(earlier) => *earlier = record,
             None => self.records.push_back(record),
@@ -136,13 +137,15 @@ impl Scoreboard {
         self.resend.insert(number);
     }
 
-    /// Those in flight that were sent before this time.
-    pub fn sent_before(&self, time_ps: u64) -> Vec<u64> {
-        let numbered = self.records.iter().zip(self.first..);
-        numbered
-            .filter(|(own, _)| own.fate == Fate::InFlight && own.sent_ps < time_ps)
-            .map(|(_, number)| number)
-            .collect()
+    /// Those in flight that were sent before this time are lost. `suspect` is given the entropy of each.
+    pub fn lose_before(&mut self, time_ps: u64, landed: &mut Landed, mut suspect: impl FnMut(u16)) {
+        for place in 0..self.records.len() {
+            let record = self.records[place];
+            if record.fate == Fate::InFlight && record.sent_ps < time_ps {
+                self.lose(self.first + place as u64, landed);
+                suspect(record.entropy);
+            }
+        }
     }
 }
 

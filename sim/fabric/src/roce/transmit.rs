@@ -2,10 +2,12 @@
 
 use super::Roce;
 use super::connection::Connection;
+use super::engine::event;
 use super::nic::call;
 use crate::Fabric;
 use crate::packet::{Flags, Packet};
 use anyhow::Result;
+use rnic_cc::isa::Handler;
 
 impl Connection {
     /// Gives the flow a place in its NIC's queue, if it has a packet and a permit.
@@ -59,6 +61,7 @@ impl Roce<'_> {
             self.start_timer(fabric, flow);
         }
         self.with_core(fabric, nic, |core| call!(*core, sent(qp, packet.wire_bytes)))?;
+        self.trace(fabric, flow, Handler::Sent, &event(packet.wire_bytes.into(), 0))?;
         if keeps_score {
             let connection = self.connection(flow);
             connection.permit_for_freed_bytes(fabric.now_ps(), subflow);
@@ -80,7 +83,12 @@ impl Roce<'_> {
         let connection = self.connections[packet.flow as usize].as_deref_mut().expect("the flow is open");
         let (settings, own) = (self.settings, &mut connection.subflows[usize::from(subflow)]);
         let board = connection.sender.scoreboard.as_deref_mut().expect("the flow keeps score");
-        let odd_copy = board.note_sent(number, fabric.now_ps(), subflow, packet.wire_bytes);
+        let sprayed = connection
+            .entropies
+            .as_mut()
+            .map(|own| own.next(number, &settings.paths, &*fabric.routing, &mut self.random));
+        let odd_copy =
+            board.note_sent(number, fabric.now_ps(), subflow, packet.wire_bytes, sprayed.unwrap_or(0));
         own.flight_bytes += u64::from(packet.wire_bytes);
         if let (Some(pending_events), Some(rate)) = (&mut own.pending_events, own.rate) {
             pending_events[0].note_sent(fabric.now_ps(), packet.wire_bytes, rate.rate_kbps);
@@ -88,10 +96,6 @@ impl Roce<'_> {
         let urgent =
             again || board.is_near_limit(settings.acks.every) || number + 1 == connection.sender.ready;
         packet.flags = packet.flags.with(Flags::ODD_COPY, odd_copy).with(Flags::ACK_REQUEST, urgent);
-        let sprayed = connection
-            .entropies
-            .as_mut()
-            .map(|own| own.next(number, &settings.paths, &*fabric.routing, &mut self.random));
         if let Some(entropy) = sprayed.or(own.path.map(|(_, entropy)| entropy)) {
             packet.steer(entropy);
             let detours = fabric.routing.is_detour(packet.address());

@@ -32,6 +32,10 @@ impl Routing for Ecmp {
         let key = [ip_address(src), ip_address(dst), u32::from(entropy) | u32::from(service) << 16];
         self.hashed(network, node, dst, key)
     }
+
+    fn avoid(&mut self, network: &Network, down: &[bool]) {
+        self.0 = ShortestPaths::avoiding(network, down);
+    }
 }
 
 pub(super) fn ip_address(host: u16) -> u32 {

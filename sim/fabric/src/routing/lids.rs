@@ -36,6 +36,10 @@ impl Routing for Lids {
         }
     }
 
+    fn avoid(&mut self, network: &Network, down: &[bool]) {
+        self.ecmp.avoid(network, down);
+    }
+
     fn reverse(&self, address: Address) -> Address {
         Address { src: address.dst, dst: address.src, ..address }
     }

@@ -34,6 +34,9 @@ pub trait Routing {
     /// The port by which `node` sends a packet on, or `None` if there is no route. Hosts are asked too.
     fn next_port(&mut self, network: &Network, node: usize, address: Address) -> Option<u32>;
 
+    /// The tables converge on the links that work. `down` is by port. Fixed tables need do nothing.
+    fn avoid(&mut self, _network: &Network, _down: &[bool]) {}
+
     /// The address of a flow's replies.
     fn reverse(&self, Address { src, dst, entropy, service }: Address) -> Address {
         Address { src: dst, dst: src, entropy: service, service: entropy }

@@ -25,6 +25,7 @@ pub struct ShortestPaths {
     /// Each node's links to switches, as the switch's number and a port, highest node first.
     uplinks: Vec<Vec<(usize, u32)>>,
     switches: Vec<usize>,
+    down: Vec<bool>,
     nodes: Vec<Node>,
     /// By table, and then switch: the links to the table's hosts.
     distances: Vec<u8>,
@@ -41,6 +42,11 @@ pub struct ShortestPaths {
 impl ShortestPaths {
     /// For this network alone.
     pub fn new(network: &Network) -> Self {
+        Self::avoiding(network, &vec![false; network.wires.len()])
+    }
+
+    /// Without the links that are `down`, which is by port.
+    pub fn avoiding(network: &Network, down: &[bool]) -> Self {
         let nodes = network.is_switch.len();
         let switches: Vec<_> = (0..nodes).filter(|&node| network.is_switch[node]).collect();
         let mut numbers = vec![UNKNOWN; nodes];
@@ -48,7 +54,7 @@ impl ShortestPaths {
         let uplinks = network.ports.iter().map(|ports| {
             let ends = ports.iter().map(|&port| (network.wires[port as usize].to, port));
             let mut uplinks: Vec<_> = ends
-                .filter(|&(to, _)| network.is_switch[to])
+                .filter(|&(to, port)| network.is_switch[to] && !down[port as usize])
                 .map(|(to, port)| (numbers[to] as usize, port))
                 .collect();
             uplinks.sort_by_key(|&(number, _)| Reverse(number));
@@ -57,7 +63,7 @@ impl ShortestPaths {
         let (uplinks, lists_of_node) = (uplinks.collect(), vec![Vec::new(); nodes]);
         let nodes = network.ports.iter().zip(numbers).map(|(ports, number)| {
             let (neighbour, last_hop) = match ports[..] {
-                [port] => (network.wires[port as usize].to as u32, [port ^ 1]),
+                [port] if !down[port as usize] => (network.wires[port as usize].to as u32, [port ^ 1]),
                 _ => (UNKNOWN, [UNKNOWN]),
             };
             Node { number, table: UNKNOWN, neighbour, last_hop }
@@ -65,6 +71,7 @@ impl ShortestPaths {
         let nodes = nodes.collect();
         let (distances, next_hops, table_of_switches, lists, found) = Default::default();
         Self {
+            down: down.to_vec(),
             uplinks,
             switches,
             nodes,
@@ -101,7 +108,7 @@ impl ShortestPaths {
     fn find(&mut self, network: &Network, node: usize, dst: usize) -> &[u32] {
         self.found.clear();
         let last_hops = network.ports[dst].iter().filter(|&&port| network.wires[port as usize].to == node);
-        last_hops.for_each(|port| self.found.push(port ^ 1));
+        self.found.extend(last_hops.filter(|&&port| !self.down[port as usize]).map(|port| port ^ 1));
         if !self.found.is_empty() {
             return &self.found;
         }

@@ -1,6 +1,6 @@
 //! Time series of a bounded size, however long the run.
 
-use crate::Flow;
+use crate::Plan;
 use rnic_cc::ports::Cause;
 use rnic_cc_model::nic::RateChange;
 use std::cmp::Reverse;
@@ -44,6 +44,8 @@ pub struct Sample {
     pub totals: Reading,
     /// The latest change of each sampled flow that is active.
     pub rates: Vec<Option<RateChange>>,
+    /// Of each [sampled port](crate::Parts::sampled_ports).
+    pub ports: Vec<super::PortCounts>,
 }
 
 /// Every rate change of the first flow to be cut, from that cut on and for a while.
@@ -60,7 +62,7 @@ pub struct CloseUp {
 pub struct History {
     /// Oldest first.
     pub samples: Vec<Sample>,
-    /// Largest first.
+    /// Largest first, but those inside servers last.
     pub sampled_flows: Vec<usize>,
     /// `None` if no flow was cut.
     pub close_up: Option<CloseUp>,
@@ -72,9 +74,10 @@ pub struct History {
 
 impl History {
     /// The run is known to last `min_ns`, so samples that would only be dropped are not taken.
-    pub(super) fn new(flows: &[Flow], min_ns: u64) -> Self {
+    pub(super) fn new(plan: &Plan, min_ns: u64) -> Self {
+        let (flows, in_server) = (plan.flows(), |flow| plan.is_in_server(flow));
         let mut sampled_flows: Vec<_> = (0..flows.len()).collect();
-        sampled_flows.sort_by_key(|&index| Reverse(flows[index].bytes));
+        sampled_flows.sort_by_cached_key(|&index| (in_server(index), Reverse(flows[index].bytes)));
         let doublings = (min_ns / FIRST_INTERVAL_NS / (MAX_SAMPLES as u64 / 2)).max(1).ilog2();
         let sampled_flows = sampled_flows.into_iter().take(MAX_SAMPLED_FLOWS).collect();
         Self { sampled_flows, doublings, ..Self::default() }
@@ -120,12 +123,14 @@ impl History {
         queue_bytes: u64,
         totals: Reading,
         rates: &[Option<RateChange>],
+        ports: Vec<super::PortCounts>,
     ) -> u64 {
         self.samples.push(Sample {
             at_ns,
             queue_bytes,
             peak_queue_bytes: std::mem::replace(&mut self.recent_peak_bytes, queue_bytes),
             totals,
+            ports,
             rates: self.sampled_flows.iter().map(|&index| rates[index]).collect(),
         });
         if self.samples.len() > MAX_SAMPLES {
@@ -157,7 +162,7 @@ mod tests {
         let mut at_ns = 0;
         while at_ns < 1_000_000_000 {
             history.note_queue(if at_ns == 3 * FIRST_INTERVAL_NS { 900 } else { 7 });
-            at_ns = history.sample(at_ns, 5, Reading::default(), &[]);
+            at_ns = history.sample(at_ns, 5, Reading::default(), &[], Vec::new());
         }
         assert!((MAX_SAMPLES / 2..=MAX_SAMPLES).contains(&history.samples.len()));
         assert!(

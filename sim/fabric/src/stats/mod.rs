@@ -2,6 +2,7 @@
 
 mod history;
 mod order;
+mod ports;
 mod rates;
 mod totals;
 mod window;
@@ -10,8 +11,10 @@ use crate::{PS_PER_NS, Plan};
 pub use history::{CloseUp, History, Reading, Sample};
 pub(crate) use order::Order;
 pub use order::Reordering;
+pub use ports::{PauseTree, PortCounts};
 use rates::Rates;
 use rnic_cc_model::nic::RateChange;
+use std::collections::BTreeMap;
 pub use totals::{Pauses, Totals};
 pub(crate) use window::Window;
 pub use window::{Settled, jain_index};
@@ -24,7 +27,12 @@ pub struct FlowResult {
     pub start_ps: Option<u64>,
     /// From then until its sender had the last ACK.
     pub completion_ps: Option<u64>,
-    /// The same with the network to itself.
+    /// When its receiver had all of it.
+    pub arrived_ps: Option<u64>,
+    /// If it had started and could not go on at the end: the place of the cause among the
+    /// [events](crate::failure::Failures::events).
+    pub cut_off_by: Option<u32>,
+    /// The same as its completion time, with the network to itself.
     pub alone_ps: f64,
     /// Payload that its receiver got in order.
     pub delivered_bytes: u64,
@@ -52,6 +60,10 @@ pub struct Statistics {
     /// By flow. A transport adds its counts here too.
     pub flows: Vec<FlowResult>,
     pub(crate) history: History,
+    /// By port. The fabric keeps what each packet changes with the port itself.
+    pub(crate) ports: Vec<PortCounts>,
+    /// By root.
+    pub(crate) pause_trees: BTreeMap<u32, PauseTree>,
     /// By flow. Each packet adds to it, so it is kept apart from the rest.
     pub(crate) delivered_bytes: Vec<u64>,
     /// The latest of each flow that is open.
@@ -71,12 +83,14 @@ impl Statistics {
         }
         let busy_ns = bytes
             .iter()
-            .zip(plan.nic_rates_kbps())
-            .map(|([out, back], kbps)| out.max(*back) * 8e6 / kbps as f64);
+            .zip(plan.nic_ports())
+            .map(|([out, back], &port)| out.max(*back) * 8e6 / plan.link(port).rate_kbps as f64);
         Self {
             totals: Totals::default(),
             flows: vec![FlowResult::default(); flows.len()],
-            history: History::new(flows, (busy_ns.fold(0.0, f64::max) as u64).min(duration_ns)),
+            history: History::new(plan, (busy_ns.fold(0.0, f64::max) as u64).min(duration_ns)),
+            ports: vec![PortCounts::default(); plan.network().wires.len()],
+            pause_trees: BTreeMap::new(),
             delivered_bytes: vec![0; flows.len()],
             changes: vec![None; flows.len()],
             rates: Rates::default(),
@@ -100,6 +114,18 @@ impl Statistics {
         self.rates.change(now_ps, flow, self.changes[flow].take().map(|change| change.rate_kbps), None);
     }
 
+    /// The first port of the chain is sent a pause, and the last is its root.
+    pub(crate) fn note_pause(&mut self, chain: Vec<u32>, by_host: bool) {
+        let tree = self.pause_trees.entry(chain[chain.len() - 1]).or_default();
+        self.totals.pfc_pauses += 1;
+        tree.pauses += 1;
+        tree.by_host |= by_host;
+        tree.victims.insert(chain[0]);
+        if chain.len() > tree.longest.len() {
+            tree.longest = chain;
+        }
+    }
+
     /// Every flow is active.
     pub(crate) fn watch_fairness(&mut self, now_ps: u64, plan: &Plan) {
         self.rates.watch(
@@ -114,7 +140,13 @@ impl Statistics {
     }
 
     /// Returns the time of the next sample.
-    pub(crate) fn sample(&mut self, now_ps: u64, queue_bytes: u64, active_flows: usize) -> u64 {
+    pub(crate) fn sample(
+        &mut self,
+        now_ps: u64,
+        queue_bytes: u64,
+        active_flows: usize,
+        ports: Vec<PortCounts>,
+    ) -> u64 {
         let reading = Reading {
             active_flows,
             delivered_bytes: self.totals.delivered_bytes,
@@ -124,6 +156,6 @@ impl Statistics {
             paused_ns: self.totals.pauses.paused_ns(now_ps),
             drops: self.totals.drops,
         };
-        self.history.sample(now_ps / PS_PER_NS, queue_bytes, reading, &self.changes)
+        self.history.sample(now_ps / PS_PER_NS, queue_bytes, reading, &self.changes, ports)
     }
 }

@@ -31,6 +31,8 @@ pub struct Totals {
     pub timeouts: u64,
     /// Pause frames that were sent.
     pub pfc_pauses: u64,
+    /// Pauses that a switch's PFC watchdog broke.
+    pub watchdog_trips: u64,
     /// Queues that were stopped, by PFC or for want of credits.
     pub pauses: Pauses,
     /// How far out of order packets arrived.

@@ -49,7 +49,7 @@ struct Checkpoint {
 
 pub struct Window {
     opened_ps: u64,
-    /// The links into the receivers.
+    /// The links into the receivers. Those inside servers count only if there are no others.
     last_hops: Vec<u32>,
     /// A shorter time holds too few packets to give a rate.
     min_span_ps: u64,
@@ -62,7 +62,9 @@ impl Window {
         let (plan, mut flows) = (fabric.plan, vec![0; fabric.plan.nic_ports().len()]);
         (0..plan.flows().len()).for_each(|flow| flows[plan.route(flow).nics[1] as usize] += 1);
         let receivers = plan.nic_ports().iter().zip(flows).filter(|&(_, flows)| flows > 0);
-        let last_hops: Vec<_> = receivers.map(|(port, _)| port ^ 1).collect();
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            receivers.map(|(port, _)| port ^ 1).partition(|&port| plan.network().is_in_server(port));
+        let last_hops = if outside.is_empty() { inside } else { outside };
         let packet_ps =
             last_hops.iter().map(|&port| plan.link(port).sending_ps(plan.framing().packet_bytes())).max();
         let min_span_ps = MIN_PACKETS * packet_ps.unwrap_or(0);

@@ -1,10 +1,15 @@
 //! Hosts, switches and the links between them.
 
 mod dragonfly;
+mod names;
+mod rail;
 mod shapes;
 
 pub(crate) use dragonfly::Lid;
 pub use dragonfly::{Dragonfly, Shape};
+pub use rail::Rail;
+
+use std::ops::Range;
 
 /// The same in both directions.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,12 +55,22 @@ pub struct Network {
     pub wires: Vec<Wire>,
     /// The ports on which each node sends.
     pub ports: Vec<Vec<u32>>,
+    /// The nodes that join the GPUs of one server. They neither mark nor trim.
+    pub server_switches: Range<usize>,
+    /// The first node of each named tier, with the name, in the order of the nodes.
+    tiers: Vec<(usize, &'static str)>,
 }
 
 impl Network {
     /// These nodes, with no links yet.
     pub fn new(is_switch: Vec<bool>) -> Self {
-        Self { ports: vec![Vec::new(); is_switch.len()], is_switch, wires: Vec::new() }
+        Self {
+            ports: vec![Vec::new(); is_switch.len()],
+            is_switch,
+            wires: Vec::new(),
+            server_switches: 0..0,
+            tiers: Vec::new(),
+        }
     }
 
     /// Adds a link. Panics if a node does not exist.
@@ -69,6 +84,18 @@ impl Network {
     /// The nodes that are no switches.
     pub fn hosts(&self) -> impl Iterator<Item = usize> {
         (0..self.is_switch.len()).filter(|&node| !self.is_switch[node])
+    }
+
+    /// Whether the port's link lies inside a server.
+    pub fn is_in_server(&self, port: u32) -> bool {
+        let Wire { from, to, .. } = &self.wires[port as usize];
+        self.server_switches.contains(from) || self.server_switches.contains(to)
+    }
+
+    /// The number of the server that holds a host, if it is in one.
+    pub fn server_of(&self, host: usize) -> Option<usize> {
+        let switch = self.wires_of(host).map(|wire| wire.to).find(|to| self.server_switches.contains(to));
+        switch.map(|switch| switch - self.server_switches.start)
     }
 
     /// Those on which the node sends.

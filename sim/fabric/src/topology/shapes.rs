@@ -8,6 +8,8 @@ impl Network {
         let hosts = edges * each;
         let mut network = Self::new((0..hosts + edges + others).map(|node| node >= hosts).collect());
         (0..hosts).for_each(|host| network.connect(host, hosts + host / each, link));
+        network.name_tier(hosts, if edges + others == 1 { "switch" } else { "leaf" });
+        network.name_tier(hosts + edges, "spine");
         network
     }
 
@@ -34,6 +36,7 @@ impl Network {
         let mut network = Self::racks(tier, half, tier + half * half, link);
         let first_edge = tier * half;
         let (first_middle, first_core) = (first_edge + tier, first_edge + 2 * tier);
+        network.name_tier(first_core, "core");
         for index in 0..tier {
             let (pod, place) = (index / half, index % half);
             for up in 0..half {

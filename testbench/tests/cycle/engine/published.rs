@@ -152,6 +152,30 @@ fn hpcc() {
     });
 }
 
+/// Algorithm 1 of the paper, with the window of a round trip ago in both terms, as in its authors' simulator.
+#[test]
+fn powertcp() {
+    let (mut old, mut smooth, mut last, mut round_end) = (BDP, 1.0, None::<[[f64; 3]; 2]>, 0.0);
+    follows("powertcp", None, 0.002, |ack| {
+        let mut window = BDP;
+        if let Some(last) = last.replace(ack.hops) {
+            let powers =
+                ack.hops.iter().zip(last).map(|([bytes, at, queue], [old_bytes, old_at, old_queue])| {
+                    let current = (queue - old_queue) / (at - old_at) + (bytes - old_bytes) / (at - old_at);
+                    (current * (queue + BDP) / (LINE * LINE * BASE_RTT), at - old_at)
+                });
+            let (power, interval) =
+                powers.fold((0.0, 0.0), |best, own| if own.0 > best.0 { own } else { best });
+            smooth = (smooth * (BASE_RTT - interval) + power * interval) / BASE_RTT;
+            window = (0.9 * (old / smooth + BDP / 500.0) + 0.1 * old).clamp(LEAST * BASE_RTT, BDP);
+        }
+        if ack.acked > round_end {
+            (old, round_end) = (window, ack.sent);
+        }
+        window / BASE_RTT
+    });
+}
+
 #[test]
 fn swift() {
     let (mut window, mut decreased) = (BDP / MTU, f64::MIN);
