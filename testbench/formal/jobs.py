@@ -12,6 +12,8 @@ class Method(Enum):
     """In ABC too, but at the full depth alone, and one claim after another: for many claims that build up."""
     INDUCTION_ON_WORDS = auto()
     """In Z3."""
+    BOUNDED = auto()
+    """For `depth` clocks from the reset only."""
 
 
 @dataclass(frozen=True)
@@ -89,12 +91,13 @@ def forwarding(name: str, module: str, bit: str) -> Job:
 def port(width: int, most_frames: int, addresses: int | None = None) -> Job:
     """The data that is watched is that of the last lane, which runs its own copy of the handshake."""
     lane = width // 64 - 1
+    tready = ",".join(f".tready_{each}(tready)" for each in range(lane + 1))
     return Job(
         f"port_{width}" + ("_shared" if addresses else ""),
         "builder",
-        tied("transmit", "tready", "1'b1"),
+        tied("transmit", f"tready_{lane}", "1'b1"),
         core=f"--qps 2 --width {width}" + (f" --addresses {addresses}" if addresses else ""),
-        defines={"LIMIT": most_frames, "TDATA": f"tdata_{lane}", "TKEEP": f"tkeep_{lane}"},
+        defines={"LIMIT": most_frames, "TDATA": f"tdata_{lane}", "TKEEP": f"tkeep_{lane}", "TREADY": tready},
         before_flattening=("cutpoint t:rnic_cc_transmit_composer",),
     )
 
@@ -153,7 +156,7 @@ JOBS = (
     Job(
         "registers",
         "registers",
-        loaded("registers", "reply_rdata", "read_back"),
+        loaded("registers_port", "reply_rdata", "read_back"),
         after_flattening=free("rules_read_*", "copies_read"),
     ),
     Job(
@@ -245,6 +248,20 @@ JOBS = (
             for block in ("summary", "scanner", "port_unsent", "port_errors")
         ),
         after_flattening=free("u_reader.in_order"),
+    ),
+    Job(
+        "shaper",
+        "shaper",
+        tied("shaper", "queued_value", "1'b0"),
+        Method.BOUNDED,
+        depth=62,
+        core="--top inline --qps 2 --width 512 --buffer 16KiB",
+    ),
+    Job(
+        "remover",
+        "remover",
+        loaded("receiver_removers_0", "frame_removed", "1'b0"),
+        core="--top inline --qps 2 --width 512 --buffer 16KiB",
     ),
     Job(
         "merge",
