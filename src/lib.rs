@@ -17,6 +17,7 @@ pub mod common;
 pub mod export;
 #[doc(hidden)]
 pub mod latency;
+pub mod mlx5;
 #[doc(hidden)]
 pub mod multipath;
 mod parser;

@@ -182,6 +182,7 @@ impl Compiler<'_> {
         let body = body.unwrap_or(&nothing);
         let (entry, globals) = (self.lowering.assembly.code.len(), self.lowering.names.len());
         (self.lowering.assembly.line, self.lowering.has_hop) = (line, handler == Handler::Telemetry);
+        self.lowering.in_timer = handler == Handler::Timer;
         for &(name, field) in if event == METER { METER_FIELDS } else { fields(handler) } {
             if YIELDING_FIELDS.contains(&(handler, name))
                 && (self.lowering.meaning(name).is_some() || declares(body, name))
@@ -307,6 +308,10 @@ impl Compiler<'_> {
                     rate = target.clone();
                 }
                 lowering.value(&in_kbps(rate), output(Output::RateKbps))?
+            }
+            ("timer", _) if lowering.in_timer && lowering.is_constant(value) => {
+                let cause = "`timer` is a point in time, so this would fire every nanosecond: write `timer = now + ...`";
+                return fault(lowering.assembly.line, cause);
             }
             ("timer", _) => {
                 // A timer that is always ahead of the last cannot keep its QP busy while time stands still.

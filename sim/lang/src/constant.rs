@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 const ONE: f64 = (1u64 << FRACTION_BITS) as f64;
 
 /// What a program knows of the place where it runs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Environment {
     pub line_rate_kbps: u64,
     pub min_rate_kbps: u64,
@@ -39,10 +39,16 @@ pub enum Constant {
 }
 
 impl Constant {
+    /// Its value, if that is not 0 but the engine would hold it as 0.
+    pub fn vanishing(&self, values: &Values) -> Option<f64> {
+        let Self::Value(expression) = self else { return None };
+        evaluate(expression, values, 0).ok().filter(|&value| value != 0.0 && (value * ONE).round() == 0.0)
+    }
+
     pub fn word(&self, values: &Values, line: usize) -> Checked<u64> {
         let (Self::Value(expression) | Self::Divisor(expression)) = self;
         let value = evaluate(expression, values, line)?;
-        if value.is_nan() || value.abs() * ONE >= (1u64 << (WORD_BITS - 1)) as f64 {
+        if value.abs() * ONE >= (1u64 << (WORD_BITS - 1)) as f64 {
             return fault(line, format_args!("a value here is {value}, and the engine holds less than 2^31"));
         }
         if let Self::Value(_) = self {
@@ -73,7 +79,8 @@ pub fn evaluate(expression: &Expression, values: &Values, line: usize) -> Checke
         Expression::Call(name, arguments) => (name.as_str(), arguments),
     };
     let arguments = arguments.iter().map(|argument| evaluate(argument, values, line));
-    Ok(match (name, &arguments.collect::<Checked<Vec<_>>>()?[..]) {
+    let arguments = arguments.collect::<Checked<Vec<_>>>()?;
+    let value = match (name, &arguments[..]) {
         ("+", [a, b]) => a + b,
         ("-", [a, b]) => a - b,
         ("*", [a, b]) => a * b,
@@ -82,13 +89,19 @@ pub fn evaluate(expression: &Expression, values: &Values, line: usize) -> Checke
         ("max", &[a, b]) => a.max(b),
         ("clamp", &[value, least, most]) => value.max(least).min(most),
         ("abs", [a]) => a.abs(),
+        ("positive", &[a]) => a,
         ("floor", [a]) => a.floor(),
         ("fraction", [a]) => a - a.floor(),
         ("sqrt", [a]) => a.sqrt(),
         ("log2", [a]) => a.log2(),
         ("pow", &[base, exponent]) => base.powf(exponent),
         (name, arguments) => return unknown_call(line, name, arguments.len()),
-    })
+    };
+    if value.is_nan() {
+        let arguments: Vec<_> = arguments.iter().map(f64::to_string).collect();
+        return fault(line, format_args!("`{name}` of {} is not a number", arguments.join(" and ")));
+    }
+    Ok(value)
 }
 
 /// What to say of a call that gives no number.
@@ -98,11 +111,13 @@ pub fn unknown_call<T>(line: usize, name: &str, arguments: usize) -> Checked<T> 
             format!("`{name}` can only stand in an `if`")
         }
         "log2" if arguments == 1 => "`log2` takes only parameters and numbers".into(),
-        "abs" | "floor" | "fraction" | "sqrt" | "log2" => format!("`{name}` takes 1 value, not {arguments}"),
+        "abs" | "floor" | "fraction" | "sqrt" | "log2" | "positive" => {
+            format!("`{name}` takes 1 value, not {arguments}")
+        }
         "min" | "max" | "pow" => format!("`{name}` takes 2 values, not {arguments}"),
         "clamp" => format!("`clamp` takes 3 values, not {arguments}"),
         _ => format!(
-            "unknown function `{name}`; there are min, max, clamp, abs, floor, fraction, sqrt, pow and log2"
+            "unknown function `{name}`; there are min, max, clamp, abs, floor, fraction, sqrt, pow, log2 and positive"
         ),
     };
     fault(line, cause)

@@ -11,8 +11,7 @@ pub mod units;
 use anyhow::{Result, anyhow, ensure};
 use assembly::Assembly;
 pub use compile::handler_name;
-pub use constant::Environment;
-use constant::Values;
+pub use constant::{Environment, Values};
 use rnic_cc::Profile;
 pub use rnic_cc_model::image::{Code, Entries, Image};
 use rnic_cc_model::processor;
@@ -113,7 +112,44 @@ impl Program {
 
     /// Overrides of parameters that it does not have are passed over.
     pub fn image(&self, environment: Environment, profile: &str, overrides: &[Override]) -> Result<Image> {
-        let located = |Fault { line, cause }| anyhow!("{}:{line}: {cause}", self.name);
+        let values = self.values(environment, profile, overrides)?;
+        let words = self.assembly.constants.iter().map(|(constant, line)| constant.word(&values, *line));
+        let constants = words.collect::<Checked<_>>().map_err(|fault| self.located(fault))?;
+        Ok(Image { code: Arc::clone(&self.code), constants })
+    }
+
+    /// What is allowed in the [`image`](Self::image) of the same arguments, but is likely a mistake.
+    pub fn warnings(
+        &self,
+        environment: Environment,
+        profile: &str,
+        overrides: &[Override],
+    ) -> Result<Vec<String>> {
+        let values = self.values(environment, profile, overrides)?;
+        let vanishing = self.assembly.constants.iter().filter_map(|(constant, line)| {
+            let value = constant.vanishing(&values)?;
+            Some(format!(
+                "{}:{line}: a constant here is {value:e}, which rounds to 0 in the engine; divide by its inverse instead",
+                self.name
+            ))
+        });
+        Ok(vanishing.collect())
+    }
+
+    /// The hops that `on telemetry` runs for, if an array limits them.
+    pub fn hops(&self) -> Option<usize> {
+        let (.., body) = self.source.handlers.iter().find(|(_, name, _)| name == "telemetry")?;
+        let used = |name: &str| syntax::reads(body, name) || syntax::may_set(body, name);
+        self.source.states.iter().filter(|(state, _)| used(&state.name)).filter_map(|state| state.1).min()
+    }
+
+    fn located(&self, Fault { line, cause }: Fault) -> anyhow::Error {
+        anyhow!("{}:{line}: {cause}", self.name)
+    }
+
+    /// Of the given constants and the parameters, in bytes, nanoseconds and bytes per nanosecond.
+    pub fn values(&self, environment: Environment, profile: &str, overrides: &[Override]) -> Result<Values> {
+        let located = |fault| self.located(fault);
         let mut values: Values = environment.values();
         for parameter in &self.source.parameters {
             let presets = self.presets(profile).flat_map(|preset| &preset.parameters);
@@ -130,8 +166,7 @@ impl Program {
             };
             values.insert(parameter.name.clone(), value);
         }
-        let words = self.assembly.constants.iter().map(|(constant, line)| constant.word(&values, *line));
-        Ok(Image { code: Arc::clone(&self.code), constants: words.collect::<Checked<_>>().map_err(located)? })
+        Ok(values)
     }
 
     /// The line of each instruction.

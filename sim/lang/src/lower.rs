@@ -1,7 +1,7 @@
 //! From expressions to instructions.
 
 use super::assembly::{Assembly, Label};
-use super::constant::{Constant, unknown_call};
+use super::constant::{Constant, GIVEN, Values, evaluate, unknown_call};
 use super::parse::KBPS_PER_BYTE_PER_NS;
 use super::syntax::Expression::{self, Call, Element, Name, Number};
 use super::syntax::{Checked, fault};
@@ -31,6 +31,8 @@ pub struct Lowering {
     pub names: Vec<(String, Meaning)>,
     /// Arrays can be used.
     pub has_hop: bool,
+    /// The handler is `on timer`.
+    pub in_timer: bool,
 }
 
 impl Lowering {
@@ -56,6 +58,28 @@ impl Lowering {
 
     pub fn is_constant(&self, expression: &Expression) -> bool {
         !expression.mentions(&|name| self.meaning(name) != Some(Meaning::Parameter))
+    }
+
+    /// Whether its form shows that it is never negative.
+    fn is_unsigned(&self, expression: &Expression) -> bool {
+        match expression {
+            Number(value) => *value >= 0.0,
+            Name(name) => {
+                GIVEN.contains(&name.as_str())
+                    || name == "rate"
+                    || matches!(self.meaning(name), Some(Meaning::Fixed(_) | Meaning::Megabits(_)))
+            }
+            Element(_) => false,
+            Call(name, arguments) => match name.as_str() {
+                "positive" | "abs" | "sqrt" | "fraction" | "pow" => true,
+                "max" => arguments.iter().any(|argument| self.is_unsigned(argument)),
+                "clamp" => arguments.iter().skip(1).all(|argument| self.is_unsigned(argument)),
+                "+" | "*" | "/" | "min" | "floor" => {
+                    arguments.iter().all(|argument| self.is_unsigned(argument))
+                }
+                _ => false,
+            },
+        }
     }
 
     /// Of a name or an element.
@@ -138,13 +162,33 @@ impl Lowering {
         let base = self.assembly.temporaries;
         let step = Number(f64::from(1 << FRACTION_BITS).recip());
         let (opcode, first, second) = match (name, arguments) {
+            ("positive", [a]) => return self.value(a, destination),
+            ("/", [a, b]) if evaluate(b, &Values::new(), 0).is_ok_and(|value| value < 0.0) => {
+                let negated = [a, b].map(|value| Expression::call("-", [Number(0.0), value.clone()]));
+                return self.call("/", &negated, destination);
+            }
             ("/", [a, b]) if self.is_constant(b) => {
                 (Opcode::Scale, self.value(a, None)?, self.assembly.constant(Constant::Divisor(b.clone()))?)
             }
             ("/", [a, Call(root, b)]) if root == "sqrt" && b.len() == 1 => {
                 (Opcode::Scale, self.value(a, None)?, self.factor(Opcode::InverseRoot, &b[0])?)
             }
-            ("/", [a, b]) => (Opcode::Scale, self.value(a, None)?, self.factor(Opcode::Reciprocal, b)?),
+            ("/", [a, b]) if self.is_unsigned(b) => {
+                (Opcode::Scale, self.value(a, None)?, self.factor(Opcode::Reciprocal, b)?)
+            }
+            ("/", [a, b]) => {
+                // The engine has reciprocals of positive values only, so both sides change sign if need be.
+                let (dividend, divisor) = (self.assembly.temporary()?, self.assembly.temporary()?);
+                self.value(a, Some(dividend))?;
+                self.value(b, Some(divisor))?;
+                let zero = self.value(&Number(0.0), None)?;
+                let positive = self.assembly.branch(Opcode::NotBelow, divisor, zero)?;
+                self.assembly.emit(Opcode::Subtract, dividend, zero, dividend)?;
+                self.assembly.emit(Opcode::Subtract, divisor, zero, divisor)?;
+                self.assembly.place(positive);
+                self.assembly.emit(Opcode::Reciprocal, divisor, divisor, divisor)?;
+                (Opcode::Scale, dividend, divisor)
+            }
             ("*", [a, b @ Call(power, arguments)]) if power == "pow" && !self.is_constant(b) => {
                 (Opcode::Scale, self.value(a, None)?, self.power(arguments)?)
             }

@@ -16,6 +16,8 @@ pub enum Unit {
 
 /// The parts of a share that is shown in percent.
 pub const MILLION: u64 = 1_000_000;
+/// The parts of a probability of loss, which is shown in percent too.
+pub const TRILLION: u64 = MILLION * MILLION;
 const BILLION: u64 = 1_000_000_000;
 
 impl Unit {
@@ -64,7 +66,14 @@ impl Unit {
         }
         let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.' && c != '_').unwrap_or(text.len());
         let (numerator, denominator) = decimal(&text[..digits]).ok_or_else(malformed)?;
-        let suffix = text[digits..].trim_start().replace("/s", "ps").replace(['µ', 'μ'], "u");
+        let (exponent, suffix) = exponent(&text[digits..]);
+        let power = 10u128.checked_pow(exponent.unsigned_abs());
+        let (numerator, denominator) = match exponent {
+            0.. => power.and_then(|power| numerator.checked_mul(power)).zip(Some(denominator)),
+            _ => Some(numerator).zip(power.and_then(|power| denominator.checked_mul(power))),
+        }
+        .with_context(|| format!("{text} has too many digits"))?;
+        let suffix = suffix.trim_start().replace("/s", "ps").replace(['µ', 'μ'], "u");
         if numerator == 0 && suffix.is_empty() {
             return Ok(0);
         }
@@ -82,7 +91,7 @@ impl Unit {
     pub fn show(self, value: u64) -> String {
         match self {
             _ if value == 0 => "0".to_owned(),
-            Self::Parts(MILLION) => format!("{}%", exact_decimal(value, MILLION / 100)),
+            Self::Parts(parts @ (MILLION | TRILLION)) => format!("{}%", exact_decimal(value, parts / 100)),
             Self::Parts(parts) if value == parts => "1".to_owned(),
             Self::Parts(parts) => {
                 let twos = value.trailing_zeros().min(parts.trailing_zeros());
@@ -118,6 +127,13 @@ fn decimal(text: &str) -> Option<(u128, u128)> {
     Some((format!("{whole}{fraction}").parse().ok()?, 10u128.checked_pow(fraction.len() as u32)?))
 }
 
+/// The power of ten that `text` starts with, as in `e-6`, and the rest.
+fn exponent(text: &str) -> (i32, &str) {
+    let rest = text.strip_prefix(['e', 'E']).unwrap_or_default();
+    let end = rest.find(|c: char| !c.is_ascii_digit() && c != '+' && c != '-').unwrap_or(rest.len());
+    rest[..end].parse().map_or((0, text), |exponent| (exponent, &rest[end..]))
+}
+
 fn share(text: &str) -> Option<f64> {
     let number = |text: &str| text.trim().parse::<f64>().ok();
     let share = match (text.strip_suffix('%'), text.split_once('/')) {
@@ -151,6 +167,10 @@ mod tests {
             (Bytes, "10MB", 10_000_000),
             (Bytes, "4KiB", 4_096),
             (Bytes, "1_500", 1_500),
+            (Bytes, "1e6", 1_000_000),
+            (Count, "1.5E+03", 1_500),
+            (Nanoseconds, "5e-6s", 5_000),
+            (Parts(TRILLION), "1e-7", 100_000),
             (Parts(65_536), "1/256", 256),
             (Parts(1_024), "50%", 512),
             (Parts(MILLION), "0.01", 10_000),
@@ -164,7 +184,7 @@ mod tests {
         for (unit, texts) in [
             (Kbps, &["40", "40GBps", "40GB/s", "-1Gbps", "1,5Gbps", "1.2.3Gbps", "Gbps", ""][..]),
             (Nanoseconds, &["55", "0.5ns", "1MB"]),
-            (Bytes, &["10Mb", "0.5B"]),
+            (Bytes, &["10Mb", "0.5B", "1e-1", "1e", "1e99"]),
             (Count, &["1.5", "four", "4KB"]),
             (Parts(1_024), &["1/0", "nan", "-0.5", "1e-9"]),
         ] {

@@ -3,15 +3,17 @@
 use super::source;
 use crate::console;
 use crate::out_dir::OutDir;
-use crate::program::{Image, handler_name};
+use crate::program::{Environment, Image, Program, handler_name};
 use crate::scenario::{Entry, Scenario, Settings};
-use anyhow::{Context, Result};
+use crate::units::Unit;
+use anyhow::{Context, Result, ensure};
 use rnic_cc::isa::{CONSTANTS, Handler, INSTRUCTIONS, STATE_WORDS, THREADS};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
   rnic-cc compile swift
+  rnic-cc compile hpcc --name hpcc --out out/hpcc
   rnic-cc compile mine.prog --set link.rate=100Gbps --set program.base_rtt=12us --set param.step=50Mbps";
 
 /// Check a congestion-control program, and write the words that load it into the engine
@@ -24,12 +26,24 @@ pub struct Args {
     /// program.base_rtt, packet.payload, packet.overhead, profile
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Write NAME.h and NAME.txt, with the macro RNIC_CC_PROGRAM_NAME [default: program.h, with RNIC_CC_PROGRAM]
+    #[arg(long, value_name = "NAME", value_parser = identifier)]
+    name: Option<String>,
     /// Where the files go
     #[arg(long, value_name = "DIR", default_value = "out/program")]
     out: PathBuf,
 }
 
-pub fn run(Args { program: name, set, out: path }: Args) -> Result<()> {
+fn identifier(text: &str) -> Result<String> {
+    let is_word = text.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+    ensure!(is_word && (1..=64).contains(&text.len()), "a name has 1 to 64 letters, digits and underscores");
+    // The core's header has these three macros for its registers.
+    let is_taken = ["address", "high", "word"].iter().any(|taken| taken.eq_ignore_ascii_case(text));
+    ensure!(!is_taken, "RNIC_CC_PROGRAM_{} is a register", text.to_uppercase());
+    Ok(text.to_owned())
+}
+
+pub fn run(Args { program: name, set, name: own_name, out: path }: Args) -> Result<()> {
     let mut entries = source::entries(&set)?;
     entries.push(Entry::new("cc", &name, "compile"));
     let mut settings = Settings::default();
@@ -37,9 +51,18 @@ pub fn run(Args { program: name, set, out: path }: Args) -> Result<()> {
     let program = settings.program("cc").with_context(|| format!("{name} is no program"))?;
     let scenario = Scenario::new(&settings)?;
     let image = &scenario.transport.programs[0].image;
-    let out = OutDir::create(&path)?;
-    out.write("program.h", header(image))?;
-    out.write("program.txt", listing(image, program.lines()))?;
+    let (environment, profile) = (scenario.environment(), settings.text("profile"));
+    let unread = entries
+        .iter()
+        .filter(|entry| !entry.key.starts_with("param.") && !bears_on(entry, &settings, &entries));
+    unread.for_each(|entry| console::warn(format_args!("{} has no effect on the program", entry.key)));
+    program.warnings(environment, &profile, &settings.overrides())?.iter().for_each(console::warn);
+    let constants = constants(program, &settings, environment)?;
+    let stem = own_name.as_deref().unwrap_or("program");
+    let suffix = own_name.as_ref().map_or(String::new(), |name| format!("_{}", name.to_uppercase()));
+    let out = OutDir::create(&path)?.sparing(settings.inputs());
+    out.write(&format!("{stem}.h"), header(image, &suffix, &constants))?;
+    out.write(&format!("{stem}.txt"), listing(image, program.lines()))?;
     let files = out.commit()?.join(", ");
 
     let mut rows = vec![["handler", "clocks of a lane", "clocks of its QP"].map(String::from).to_vec()];
@@ -53,23 +76,56 @@ pub fn run(Args { program: name, set, out: path }: Args) -> Result<()> {
         }
     }
     console::say(format_args!(
-        "{}: {} of {INSTRUCTIONS} instructions, {} of {CONSTANTS} constants, {} of {STATE_WORDS} words of state\n\n{}\n\nIn {}: {files}",
+        "{}: {} of {INSTRUCTIONS} instructions, {} of {CONSTANTS} constants, {} of {STATE_WORDS} words of state\n{}\n\n{}\n\nIn {}: {files}",
         program.name,
         program.code.instructions.len(),
         image.constants.len(),
         program.state_words,
+        constants.join("\n"),
         console::table(&rows),
         path.display()
     ))
 }
 
-fn header(image: &Image) -> String {
+/// Whether the program would be built for anything else without this entry.
+fn bears_on(entry: &Entry, settings: &Settings, entries: &[Entry]) -> bool {
+    let others: Vec<_> = entries.iter().filter(|other| other.origin != entry.origin).cloned().collect();
+    let mut without = Settings::default();
+    let environment =
+        |settings: &Settings| Scenario::new(settings).map(|scenario| scenario.environment()).ok();
+    ["cc", "profile", "link.rate", "dcqcn.min_rate", "program.base_rtt", "packet.payload", "packet.overhead"]
+        .contains(&entry.key.as_str())
+        || without.layer(&others, Path::new("")).is_err()
+        || environment(&without) != environment(settings)
+}
+
+/// Lines that say what the program is built for.
+fn constants(program: &Program, settings: &Settings, environment: Environment) -> Result<Vec<String>> {
+    let Environment { line_rate_kbps, min_rate_kbps, base_rtt_ns, packet_bytes, payload_bytes } = environment;
+    let given = format!(
+        "Built for line_rate = {}, min_rate = {}, base_rtt = {}, mtu = {}, payload = {}",
+        Unit::Kbps.show(line_rate_kbps),
+        Unit::Kbps.show(min_rate_kbps),
+        Unit::Nanoseconds.show(base_rtt_ns),
+        Unit::Bytes.show(packet_bytes),
+        Unit::Bytes.show(payload_bytes)
+    );
+    let values = program.values(environment, &settings.text("profile"), &settings.overrides())?;
+    let parameters: Vec<_> =
+        program.parameters().map(|name| format!("  {name} = {}", values[name] as f32)).collect();
+    let heading = (!parameters.is_empty())
+        .then(|| "Parameters, in bytes, nanoseconds and bytes per nanosecond:".to_owned());
+    Ok([given].into_iter().chain(heading).chain(parameters).collect())
+}
+
+fn header(image: &Image, suffix: &str, constants: &[String]) -> String {
     let row = |(address, word): (usize, u64)| {
         format!("    {{{address}, {:#08x}, {:#010x}}}, \\\n", word >> 32, word as u32)
     };
     format!(
         "// Written by `rnic-cc compile`. Each row has PROGRAM_ADDRESS for program 1, PROGRAM_HIGH and PROGRAM_WORD.\n\
-         #define RNIC_CC_PROGRAM {{ \\\n{}}}\n",
+         {}#define RNIC_CC_PROGRAM{suffix} {{ \\\n{}}}\n",
+        constants.iter().map(|line| format!("// {line}\n")).collect::<String>(),
         image.words().into_iter().map(row).collect::<String>()
     )
 }

@@ -1,15 +1,17 @@
-//! `rnic-cc replay`: feeds a capture through the RTL.
+//! `rnic-cc replay`: feeds a capture through the RTL or its model.
 
-use super::profile_parser;
+use super::{profile_parser, source};
 use crate::capture::Capture;
 use crate::console;
 use crate::driver::Level;
 use crate::out_dir::OutDir;
-use crate::replay::{self, Given, RESULT_FILES, Settings};
+use crate::replay::{self, Duplicates, Given, RESULT_FILES, Settings};
+use crate::scenario::{Entry, with_reset_values};
+use crate::simulate::NicKind;
 use crate::units::Unit;
 use crate::wave::Waves;
 use anyhow::{Result, ensure};
-use rnic_cc::registers::LINE_RATE_KBPS;
+use rnic_cc::registers::{self, LINE_RATE_KBPS, Setup};
 use rnic_cc::{Build, Profile};
 use std::path::PathBuf;
 
@@ -20,7 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   rnic-cc replay roce.pcap
   rnic-cc replay roce.pcapng --profile nvidia --line-rate 100Gbps --width 512
-  rnic-cc replay large.pcap --nic verilator --width 512
+  rnic-cc replay mirror.pcap.gz --nic model --set mlxconfig.txt --set mlx5.rpg_time_reset=100
   rnic-cc replay one-way.pcap --qp 17=23 --qp 0x48@192.0.2.1=0x45
   rnic-cc replay roce.pcap --vcd --out roce && gtkwave roce/waves.gtkw";
 
@@ -28,23 +30,33 @@ Examples:
 ///
 /// Feeds every frame through the RTL of the full core. Writes the verdicts to frames.csv, the CNPs
 /// that the core sends to cnps.pcap, the rates that it sets to rates.csv and the QPs to qps.csv.
+/// report.html sets the CNPs of the real NICs beside those of the core.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A pcap or pcapng file with Ethernet, Linux cooked or raw IP frames
+    /// A pcap or pcapng file, gzipped or not, from a host or from a switch's mirror
     capture: PathBuf,
-    /// What simulates the core; the results are the same
+    /// What simulates the core; the results are the same, and the model is by far the fastest
     #[arg(long, default_value = "rtl")]
-    nic: Level,
+    nic: NicKind,
     /// Bus width in bits: 64, 128, 256, 512 or 1024
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
     width: usize,
     /// DCQCN parameters
     #[arg(long, default_value = Profile::default().name(), value_parser = profile_parser())]
     profile: Profile,
-    /// The rate that QPs start at and recover to
-    #[arg(long, value_name = "RATE", default_value = "10Gbps", value_parser = line_rate_kbps)]
-    line_rate: u64,
+    /// The rate that QPs start at and recover to [default: 10Gbps]
+    #[arg(long, value_name = "RATE", value_parser = line_rate_kbps)]
+    line_rate: Option<u64>,
+    /// Change a register by its key in a scenario or its mlx5 name, or take those of an mlx5 dump; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Take every ICRC as right
+    #[arg(long)]
+    ignore_icrc: bool,
+    /// What to do with the second copy of a frame
+    #[arg(long, value_name = "RULE", default_value = "auto")]
+    duplicates: Duplicates,
     /// The peer's QPN for the QP that frames go to, which is QPN or QPN@ADDRESS; may be repeated
     #[arg(long, value_name = "LOCAL=PEER")]
     qp: Vec<Given>,
@@ -68,35 +80,48 @@ fn line_rate_kbps(text: &str) -> Result<u64> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut parameters = args.profile.parameters();
-    parameters.set(LINE_RATE_KBPS, args.line_rate)?;
+    ensure!(
+        args.nic != NicKind::Model || !args.vcd,
+        "the model has no signals to record: --vcd needs --nic rtl"
+    );
+    let mut entries = vec![Entry::new("link.rate", "10Gbps", "by default")];
+    entries.extend(source::entries(&args.set)?);
+    entries.extend(args.line_rate.map(|kbps| Entry::new("link.rate", Unit::Kbps.show(kbps), "--line-rate")));
     let build = Build::new(Build::default().qps(), args.width)?;
+    let configured = with_reset_values(build, args.profile, &entries)?;
+    let mut setup = Setup::at_reset();
+    for (register, _) in Setup::at_reset().values() {
+        let own =
+            registers::of(configured).find(|own| own.offset == register.offset).and_then(|own| own.setting);
+        own.map_or(Ok(()), |own| setup.set(register, own.reset.into()))?;
+    }
     let settings = Settings {
-        level: args.nic,
+        level: match args.nic {
+            NicKind::Rtl => Some(Level::Rtl),
+            NicKind::Verilator => Some(Level::Verilator),
+            NicKind::Model => None,
+        },
         build,
-        parameters,
-        setup: args.profile.setup(),
+        parameters: configured.reset_parameters(),
+        setup,
+        ignores_icrc: args.ignore_icrc,
+        duplicates: args.duplicates,
         given: args.qp,
         tail_ns: args.tail,
     };
 
     // A file that is no capture should not leave an empty directory behind.
     Capture::open(&args.capture)?;
-    let capture = args.capture.canonicalize()?;
-    ensure!(
-        !RESULT_FILES.iter().any(|name| args.out.join(name).canonicalize().is_ok_and(|path| path == capture)),
-        "{}: the results would replace this capture: choose another --out",
-        args.capture.display()
-    );
-    let out = OutDir::create(&args.out)?;
+    let out = OutDir::create(&args.out)?.sparing([args.capture.clone()]);
+    out.check_inputs(&RESULT_FILES)?;
     let waves = args.vcd.then(|| Waves::create(out.staging(), MOST_VCD_BYTES)).transpose()?;
-    let summary = replay::replay(&args.capture, &settings, out.staging(), waves.as_ref())?;
+    let (summary, warnings) = replay::replay(&args.capture, &settings, out.staging(), waves.as_ref())?;
     let shortfall = waves.map(|waves| waves.finish()).transpose()?.and_then(|waves| waves.shortfall());
     let names = out.commit()?;
 
     console::say(&summary)?;
     console::say(format_args!("wrote {} in {}", names.join(", "), args.out.display()))?;
-    for warning in summary.warnings(&settings.given).into_iter().chain(shortfall) {
+    for warning in warnings.into_iter().chain(shortfall) {
         console::warn(format_args!("{}: {warning}", args.capture.display()));
     }
     Ok(())

@@ -24,6 +24,8 @@ Examples:
   rnic-cc run fat-tree --set topology.k=8 --set traffic.pattern=permutation --cc none
   rnic-cc run --profile hpcc-ns3 --topology topology.txt --flows flows.txt
   rnic-cc run --profile uec-htsim --topology fat_tree.topo --flows incast.cm --cc rccc
+  rnic-cc run mix/config.txt
+  rnic-cc run incast --set mlxconfig.txt --set config_db.json --set mlx5.rpg_time_reset=100
   rnic-cc run out/scenario.toml --seed 2 --out out/seed2
 
 Every run writes scenario.toml, which lists all keys with their values.";
@@ -32,7 +34,7 @@ Every run writes scenario.toml, which lists all keys with their values.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A built-in scenario (incast, fat-tree, dragonfly) or a TOML file
+    /// A built-in scenario (incast, fat-tree, dragonfly), a TOML file or an HPCC config.txt
     #[arg(default_value = DEFAULT_SCENARIO)]
     scenario: PathBuf,
     #[command(flatten)]
@@ -83,7 +85,8 @@ pub fn run(Args { scenario, mut options }: Args) -> Result<()> {
     let scenario = Scenario::new(&settings)?;
     nic.check(&scenario)?;
     scenario.warnings.iter().for_each(console::warn);
-    let out = OutDir::create(&options.out)?;
+    let out = OutDir::create(&options.out)?.sparing(settings.inputs());
+    Report::begin(&settings, &out)?;
     let waves = options.vcd.then(|| Waves::create(out.staging(), MOST_WAVE_BYTES)).transpose()?;
     let waves = match options.vcd_blocks {
         Some(span) => waves.map(|waves| waves.with_blocks(span)),

@@ -1,6 +1,6 @@
 //! The flags that change a scenario.
 
-use crate::scenario::Entry;
+use crate::scenario::{Entry, IMPORT_KEY, locate_import};
 use anyhow::{Context, Result};
 
 pub const DEFAULT_SCENARIO: &str = "incast";
@@ -14,13 +14,13 @@ pub struct Source {
     /// Parameters in place of the scenario's: paper, nvidia, hpcc-ns3 or uec-htsim
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// A topology file of the HPCC simulator, or a .topo file of htsim
+    /// A topology file of HPCC, ConWeave, PowerTCP or SimAI, or a .topo file of htsim
     #[arg(long, value_name = "FILE")]
     topology: Option<String>,
-    /// A flow file of the HPCC simulator, or a .cm file of htsim
+    /// A flow file of HPCC, ConWeave or PowerTCP, a CSV table, or a .cm file of htsim
     #[arg(long, value_name = "FILE")]
     flows: Option<String>,
-    /// Change a key of the scenario; may be repeated
+    /// Change a key of the scenario, or take those of a file: an mlx5 dump or SONiC's config_db.json; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// Seed of marking, loss, traffic and paths [default: the scenario's]
@@ -31,8 +31,10 @@ pub struct Source {
 /// Those of the `--set` flags.
 pub fn entries(pairs: &[String]) -> Result<Vec<Entry>> {
     let entry = |pair: &String| {
+        let file = || locate_import(pair, "".as_ref()).0.exists().then_some((IMPORT_KEY, pair.as_str()));
+        let parts = pair.split_once('=').or_else(file);
         let (key, text) =
-            pair.split_once('=').with_context(|| format!("--set {pair}: expected KEY=VALUE"))?;
+            parts.with_context(|| format!("--set {pair}: expected KEY=VALUE, or a file of settings"))?;
         Ok(Entry::new(key.trim(), text, format!("--set {pair}")))
     };
     pairs.iter().map(entry).collect()

@@ -2,8 +2,9 @@
 
 use super::source;
 use crate::study::Study;
-use crate::sweep::Batch;
+use crate::sweep::{self, Batch, Named};
 use anyhow::Result;
+use clap::ValueEnum;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -28,7 +29,12 @@ pub struct Args {
 }
 
 pub fn run(Args { name, set, batch, out }: Args) -> Result<()> {
-    let grid = || name.grid(&source::entries(&set)?, batch.seeds);
-    let Some(results) = batch.run(grid, &out)? else { return Ok(()) };
-    results.publish(&name.publication(&results)?, &out)
+    let subject = name.to_possible_value().expect("every study has a name");
+    let grid = || Ok(name.grid(&source::entries(&set)?, batch.seeds)?.about(subject.get_name()));
+    let named = if set.is_empty() { Named::Subject } else { Named::Grid };
+    let Some((results, out)) = batch.run(grid, named, &out)? else { return Ok(()) };
+    // A study's findings need every run.
+    let publication =
+        if results.failures.is_empty() { name.publication(&results)? } else { sweep::overview(&results) };
+    results.publish(&publication, out)
 }

@@ -3,7 +3,7 @@
 use super::source::{DEFAULT_SCENARIO, Source};
 use crate::scenario::Settings;
 use crate::simulate::NicKind;
-use crate::sweep::{self, Batch, Grid};
+use crate::sweep::{self, Batch, Grid, Named};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -20,12 +20,11 @@ the same command goes on where an interrupted one stopped.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A built-in scenario (incast, fat-tree, dragonfly) or a TOML file
-    #[arg(default_value = DEFAULT_SCENARIO)]
-    scenario: PathBuf,
-    /// What stands for each host's core
-    #[arg(long, default_value = "model")]
-    nic: NicKind,
+    /// A built-in scenario (incast, fat-tree, dragonfly), a TOML file or an HPCC config.txt [default: incast]
+    scenario: Option<PathBuf>,
+    /// What stands for each host's core [default: model]
+    #[arg(long)]
+    nic: Option<NicKind>,
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
@@ -36,7 +35,14 @@ pub struct Args {
 }
 
 pub fn run(Args { scenario, nic, source, batch, out }: Args) -> Result<()> {
-    let grid = || Grid::new(&Settings::load(&scenario)?, &source.entries()?, batch.seeds, nic);
-    let Some(results) = batch.run(grid, &out)? else { return Ok(()) };
-    results.publish(&sweep::overview(&results), &out)
+    let entries = source.entries()?;
+    let named = match scenario {
+        _ if !entries.is_empty() || nic.is_some() => Named::Grid,
+        Some(_) => Named::Subject,
+        None => Named::Nothing,
+    };
+    let (scenario, nic) = (scenario.unwrap_or(DEFAULT_SCENARIO.into()), nic.unwrap_or(NicKind::Model));
+    let grid = || Grid::new(&Settings::load(&scenario)?, &entries, batch.seeds, nic);
+    let Some((results, out)) = batch.run(grid, named, &out)? else { return Ok(()) };
+    results.publish(&sweep::overview(&results), out)
 }

@@ -1,5 +1,6 @@
 //! Turns a capture's timestamps into a time that starts at 0 and never goes back.
 
+use crate::capture::Frame;
 use anyhow::{Context, Result};
 
 /// A step back of up to this much is frames out of order; a larger one is a clock that was set.
@@ -16,9 +17,9 @@ pub struct Clock {
 
 impl Clock {
     /// The time at which the next frame arrives.
-    pub fn arrive(&mut self, timestamp_ns: Option<u64>) -> Result<u64> {
-        let Some(timestamp_ns) = timestamp_ns else {
-            self.untimed += 1;
+    pub fn arrive(&mut self, frame: &Frame) -> Result<u64> {
+        let Some(timestamp_ns) = frame.time_ns else {
+            self.untimed += u64::from(frame.other_link.is_none());
             return Ok(self.now_ns as u64);
         };
         let timestamp_ns = timestamp_ns as i64;

@@ -83,7 +83,8 @@ impl Pairing<'_> {
         }
         for (index, number) in named {
             let header = &self.qps[index].header;
-            if let Some(peer) = survey.find(QpName { address: header.src_ip, number })
+            if let Some(peer) =
+                survey.find(QpName { address: header.src_ip, number }, self.qps[index].first_frame)
                 && self.qps[peer].header.src_ip == header.dst_ip
             {
                 self.peers[peer].get_or_insert(Peer { qp: header.qp, evidence });

@@ -16,6 +16,8 @@ pub struct Qp {
     pub datagram: bool,
     /// Good frames to the QP, of any kind.
     pub frames: u64,
+    /// The capture has each of them twice.
+    pub is_doubled: bool,
     pub marked: u64,
     pub cnps_received: u64,
     pub cnps_sent: u64,
@@ -42,6 +44,7 @@ impl Qp {
             started: false,
             datagram: is_datagram(header.opcode),
             frames: 0,
+            is_doubled: false,
             marked: 0,
             cnps_received: 0,
             cnps_sent: 0,

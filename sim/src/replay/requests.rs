@@ -1,7 +1,7 @@
 //! Matches the responses of reliable connections to their requests, by PSN.
 
 use crate::frame::Header;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::net::IpAddr;
 
 /// Between one and two times this many of the latest requests are remembered.
@@ -30,6 +30,10 @@ pub struct Requests {
     older: HashMap<Key, Unanswered>,
 }
 
+pub fn is_response(header: &Header) -> bool {
+    (READ_RESPONSE_FIRST..=ATOMIC_ACKNOWLEDGE).contains(&(header.opcode & 0x1F))
+}
+
 impl Requests {
     /// Notes a frame to `qp`. If it answers the request to just one QP, returns that QP.
     pub fn observe(&mut self, qp: usize, header: &Header) -> Option<usize> {
@@ -55,7 +59,8 @@ impl Requests {
 
     fn keep(&mut self, key: Key, unanswered: Unanswered) {
         if self.recent.len() == GENERATION {
-            self.older = std::mem::take(&mut self.recent);
+            std::mem::swap(&mut self.older, &mut self.recent);
+            self.recent.clear();
         }
         self.recent.insert(key, unanswered);
     }

@@ -1,11 +1,14 @@
 //! What a replay tells its user.
 
-use super::files::{CUT_BEFORE_BTH, ICRC_UNCHECKED, VERDICTS};
+use super::answers::Answers;
+use super::duplicates::MIN_EVIDENCE;
+use super::files::{BAD_ICRC, CUT_BEFORE_BTH, DUPLICATE, ICRC_UNCHECKED, Judgement, OTHER_LINK, VERDICTS};
 use super::given::Given;
 use super::pairing::Evidence;
 use super::qp::Qp;
+use super::survey::Survey;
+use super::timeline::Timeline;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::net::IpAddr;
 use std::time::Duration;
@@ -13,14 +16,17 @@ use std::time::Duration;
 const LISTED_QPS: usize = 12;
 const NAMED_IN_A_WARNING: usize = 4;
 
-#[derive(Default)]
 pub struct Summary {
     pub(super) qps: Vec<Qp>,
     pub(super) frames: u64,
     /// Frames by verdict and reason.
-    pub(super) judgements: BTreeMap<(&'static str, &'static str), u64>,
+    pub(super) judgements: Vec<(Judgement, u64)>,
     pub(super) span_ns: u64,
-    pub(super) cut_off_at: Option<u64>,
+    pub(super) line_rate_kbps: u32,
+    /// What the capture's own NICs did about marks, and what the core does.
+    pub(super) nics: Answers,
+    pub(super) core: Answers,
+    pub(super) timeline: Timeline,
     pub(super) backwards: u64,
     pub(super) untimed: u64,
     /// Marks and CNPs that the cores ignored for their source address.
@@ -28,7 +34,8 @@ pub struct Summary {
     /// The first of them: its frame, its source and its QP.
     pub(super) first_stranger: Option<(u64, IpAddr, usize)>,
     pub(super) cores: usize,
-    pub(super) clocks: u64,
+    /// `None` for the model.
+    pub(super) clocks: Option<u64>,
 }
 
 fn counted(count: u64, noun: &str) -> String {
@@ -36,10 +43,39 @@ fn counted(count: u64, noun: &str) -> String {
 }
 
 impl Summary {
+    pub(super) fn new(survey: &Survey, qps: Vec<Qp>, line_rate_kbps: u32) -> Self {
+        Self {
+            nics: Answers::new(&qps),
+            core: Answers::new(&qps),
+            timeline: Timeline::new(survey),
+            qps,
+            line_rate_kbps,
+            frames: 0,
+            judgements: Vec::new(),
+            span_ns: 0,
+            backwards: 0,
+            untimed: 0,
+            from_strangers: 0,
+            first_stranger: None,
+            cores: 0,
+            clocks: None,
+        }
+    }
+
+    pub(super) fn count(&mut self, judgement: Judgement) {
+        match self.judgements.iter_mut().find(|own| own.0 == judgement) {
+            Some((_, frames)) => *frames += 1,
+            None => {
+                self.judgements.push((judgement, 1));
+                self.judgements.sort_unstable();
+            }
+        }
+    }
+
     /// All that makes the results less certain than they look.
-    pub fn warnings(&self, given: &[Given]) -> Vec<String> {
+    pub(super) fn warnings(&self, survey: &Survey, given: &[Given]) -> Vec<String> {
         let mut warnings = Vec::new();
-        if let Some(offset) = self.cut_off_at {
+        if let Some(offset) = survey.cut_off_at {
             let frames = counted(self.frames, "frame");
             warnings.push(format!(
                 "the file is truncated, cut off in the record at byte {offset}; replayed the {frames} before it"
@@ -48,8 +84,52 @@ impl Summary {
         let with_reason = |wanted| {
             self.judgements.iter().filter(|((_, reason), _)| *reason == wanted).map(|(_, count)| count).sum()
         };
+        let others = survey.census.other_traffic();
+        if self.judgements.iter().all(|((verdict, _), _)| *verdict == "ignored") && !others.is_empty() {
+            warnings.push(format!(
+                "no frame is RoCEv2 (UDP to port 4791): they are {others}. RoCE bypasses the host's network stack, so \
+                 capture on the RDMA device, such as mlx5_0, or from a switch's mirror"
+            ));
+        }
+        let lengths: Vec<_> = survey.mirror.cut_bytes.iter().map(usize::to_string).collect();
+        let unchecked = match lengths.join(" or ") {
+            _ if survey.mirror.ignores_icrc => String::new(),
+            lengths if lengths.is_empty() => {
+                "cut by the snap length after the BTH: the ICRC is unchecked".into()
+            }
+            lengths => {
+                format!("cut, as by a switch that mirrors only {lengths} bytes: the ICRC is unchecked")
+            }
+        };
+        let kept = survey
+            .qps
+            .iter()
+            .zip(&self.qps)
+            .filter(|own| !own.1.is_doubled)
+            .map(|own| own.0.copies.suspects());
+        let suspects = Some(kept.sum()).filter(|&frames| frames >= MIN_EVIDENCE).unwrap_or(0);
+        let reused = survey.qps.iter().filter(|qp| qp.predecessor.is_some()).count() as u64;
+        warnings.extend((reused > 0).then(|| {
+            format!(
+                "a QPN is used again for a new connection {}: each has its own row in qps.csv",
+                counted(reused, "time")
+            )
+        }));
         for (count, text) in [
-            (with_reason(ICRC_UNCHECKED), "cut by the snap length after the BTH: the ICRC is unchecked"),
+            (if unchecked.is_empty() { 0 } else { with_reason(ICRC_UNCHECKED) }, unchecked.as_str()),
+            (
+                with_reason(BAD_ICRC),
+                "with a wrong ICRC: if a mirror or a generator changed them, add --ignore-icrc",
+            ),
+            (
+                with_reason(DUPLICATE),
+                "taken for a mirror's duplicates, and counted once: --duplicates keep counts both",
+            ),
+            (
+                suspects,
+                "like one shortly before, as retransmissions or a mirror's duplicates are: --duplicates drop counts them once",
+            ),
+            (with_reason(OTHER_LINK), "on a link that is not Ethernet, Linux cooked or raw IP: ignored"),
             (
                 with_reason(CUT_BEFORE_BTH),
                 "cut by the snap length before the end of the BTH, and not judged as on the wire: \
@@ -101,10 +181,15 @@ impl Summary {
         self.of_qps(assumed, "no reverse traffic shows the peer's QPN for QP", &remark)
     }
 
+    /// The QPs, those with the most marks and CNPs first.
+    pub(super) fn ranked(&self) -> Vec<usize> {
+        let mut indices: Vec<_> = (0..self.qps.len()).collect();
+        indices.sort_by_key(|&index| Reverse(self.qps[index].marked + self.qps[index].cnps_received));
+        indices
+    }
+
     fn by_interest(&self) -> impl Iterator<Item = &Qp> {
-        let mut qps: Vec<_> = self.qps.iter().collect();
-        qps.sort_by_key(|qp| Reverse(qp.marked + qp.cnps_received));
-        qps.into_iter()
+        self.ranked().into_iter().map(|index| &self.qps[index])
     }
 
     fn write_verdicts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -161,8 +246,8 @@ impl fmt::Display for Summary {
         let (frames, span) = (counted(self.frames, "frame"), Duration::from_nanos(self.span_ns));
         writeln!(
             f,
-            "{frames} over {span:.3?}: {} clocks on {}\n",
-            self.clocks,
+            "{frames} over {span:.3?}: {} {}\n",
+            self.clocks.map_or("the model of".into(), |clocks| format!("{clocks} clocks on")),
             counted(self.cores as u64, "core")
         )?;
         self.write_verdicts(f)?;

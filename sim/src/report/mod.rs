@@ -4,6 +4,7 @@ mod control_plots;
 mod fabric_plots;
 mod figures;
 mod flow_plots;
+mod hpcc;
 mod ideal;
 mod page;
 mod summary;
@@ -32,9 +33,21 @@ impl<'a> Report<'a> {
         Self { settings, scenario, outcome, summary: Summary::new(scenario, outcome, nic) }
     }
 
+    /// Writes what is known before the run, and fails if the results would replace an input.
+    pub fn begin(settings: &Settings, out: &OutDir) -> Result<()> {
+        out.write("scenario.toml", settings.to_toml())?;
+        settings.copies().try_for_each(|(name, text)| out.write(&name, text))?;
+        out.check_inputs(&["summary.json", "flows.csv", "rates.csv", "report.html"])
+    }
+
+    /// Writes the rest.
     pub fn write(&self, out: &OutDir) -> Result<()> {
-        out.write("scenario.toml", self.settings.to_toml())?;
-        self.settings.copies().try_for_each(|(name, text)| out.write(&name, text))?;
+        if self.settings.get("output.hpcc") != 0 {
+            out.write_with("fct.txt", |file| {
+                hpcc::fct(file, self.settings, &self.scenario.plan, self.outcome)
+            })?;
+            out.write_with("pfc.txt", |file| hpcc::pfc(file, &self.scenario.plan, self.outcome))?;
+        }
         out.write("summary.json", serde_json::to_string_pretty(&self.summary)? + "\n")?;
         out.write_with("flows.csv", |file| tables::flows(file, &self.scenario.plan, self.outcome))?;
         out.write_with("rates.csv", |file| tables::rates(file, &self.outcome.history))?;

@@ -88,7 +88,8 @@ pub fn poisson(
     hosts: &[usize],
     random: &mut Random,
 ) -> Result<Vec<Flow>> {
-    let read = || settings.file("traffic.cdf").map_or_else(|| Ok(Sizes::web_search()), Sizes::read);
+    let read = |file| Sizes::read(file, settings.given("traffic.cdf_unit"));
+    let read = || settings.file("traffic.cdf").map_or_else(|| Ok(Sizes::web_search()), read);
     let sizes = (settings.text("traffic.pattern") == "poisson").then(read).transpose()?;
     let (aim, bytes) = (Aim::new(settings, forwarding, hosts.len())?, settings.get("traffic.bytes"));
     // Each host's capacity, with those of the hosts before it.

@@ -1,8 +1,9 @@
 //! Scenarios as versioned TOML.
 
+use super::key::Key;
 use super::keys::KEYS;
 use super::text::TextFile;
-use super::{Entry, Settings};
+use super::{Entry, Settings, import};
 use anyhow::{Result, anyhow, bail, ensure};
 use std::path::Path;
 use toml::de::{DeTable, DeValue};
@@ -28,7 +29,22 @@ impl Settings {
             scenario.display(),
             names.join(", ")
         );
-        Self::parse(&TextFile::read_at_most(scenario, MOST_BYTES)?.text, scenario)
+        let file = TextFile::read_at_most(scenario, import::MAX_BYTES)?;
+        let is_own = scenario.extension().is_some_and(|ending| ending == "toml")
+            || file.lines().any(|line| line.fields[0].split('=').next() == Some("version"));
+        if !is_own && import::recognises(&file) {
+            let mut settings = Self::default();
+            let entries = settings.take_in(import::parse(&file, scenario, None)?, false);
+            return settings.layer(&entries, Path::new("")).map(|()| settings);
+        }
+        ensure!(
+            file.text.len() as u64 <= MOST_BYTES,
+            "cannot read {}: it is over {MOST_BYTES} bytes",
+            file.name
+        );
+        let mut settings = Self::parse(&file.text, scenario)?;
+        settings.inputs.push(scenario.to_owned());
+        Ok(settings)
     }
 
     /// The files that the scenario names are read from beside `path`.
@@ -51,13 +67,16 @@ impl Settings {
             version == VERSION,
             "{place}: this rnic-cc reads scenarios of version {VERSION}, not {version}"
         );
+        if BUILT_IN.iter().all(|(own, _)| Path::new(own) != path) {
+            note_stated(&mut entries)?;
+        }
         let mut settings = Self::default();
         settings.layer(&entries, path.parent().unwrap_or(path))?;
         Ok(settings)
     }
 
-    /// A file that states every key. Those that follow the profile are comments, so that they
-    /// also follow an edit of it.
+    /// A file that states every key. Those that follow the profile or the program are comments, so that they
+    /// also follow an edit of either.
     pub fn to_toml(&self) -> String {
         let mut text = format!("version = {VERSION}\n");
         let mut open_table = "";
@@ -81,6 +100,30 @@ impl Settings {
         }
         text
     }
+}
+
+/// Each line of a file that someone wrote is meant. In one that a run stored, so are only those that differ from what
+/// the run began with.
+fn note_stated(entries: &mut [Entry]) -> Result<()> {
+    let is_stored = ["seed", "routing", "topology.k", "traffic.depth", "cache.slack", "mix.separate"]
+        .iter()
+        .all(|&key| entries.iter().any(|entry| entry.key == key));
+    let mut starts = Vec::new();
+    if is_stored {
+        starts = BUILT_IN
+            .iter()
+            .map(|(name, text)| Settings::parse(text, name.as_ref()))
+            .collect::<Result<_>>()?;
+        starts.push(Settings::default());
+    }
+    for entry in entries {
+        let is_as_in = |start: &Settings| {
+            Key::find(&entry.key)
+                .is_ok_and(|key| key.parse(&entry.text).is_ok_and(|value| value == start.get(key.name)))
+        };
+        entry.is_stated = !starts.iter().any(is_as_in);
+    }
+    Ok(())
 }
 
 struct Source<'a> {

@@ -25,9 +25,12 @@ const TIER_KEYS: [(&str, u64, u64, Option<u64>); 9] = [
     ("queue_up", 0, TERABYTE, Some(0)),
 ];
 
-/// Both kinds begin with a word, and the HPCC simulator's files with a number.
+/// Both kinds begin with a word and its number. In the HPCC simulator's files, a line of words is a header row.
 pub fn recognises(file: &TextFile) -> bool {
-    file.lines().next().is_some_and(|line| HEADINGS.contains(&line.fields[0].to_lowercase().as_str()))
+    file.lines().next().is_some_and(|line| {
+        HEADINGS.contains(&line.fields[0].to_lowercase().as_str())
+            && !line.fields.iter().any(|field| field.eq_ignore_ascii_case("links"))
+    })
 }
 
 /// The three-tier fat tree or the leaf-spine of a `.topo` file.

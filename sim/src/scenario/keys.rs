@@ -2,8 +2,8 @@
 
 use super::key::{Key, SWITCH, choice, file, list, number, program, setting};
 use super::topology::MOST_HOSTS;
-use crate::units::MILLION;
 use crate::units::Unit::{Bytes, Count, Kbps, Kilohertz, Nanoseconds, Parts};
+use crate::units::{MILLION, TRILLION};
 use rnic_cc::Build;
 use rnic_cc::registers as reg;
 
@@ -31,6 +31,7 @@ macro_rules! and_programs {
 pub const KEYS: &[Key] = &[
     number("seed", Count, 0, i64::MAX as u64, "1"),
     number("duration", Nanoseconds, 1_000, MOST_DURATION_NS, "10s"),
+    number("stop_time", Nanoseconds, 1_000, 2 * MOST_DURATION_NS, "none").zero_is("none"),
     program("cc", and_programs!["dcqcn", "none"]),
     choice("profile", &["paper", "nvidia", "hpcc-ns3", "uec-htsim"]),
     choice("routing", &["deterministic", "greedy", "round-robin"]),
@@ -46,11 +47,11 @@ pub const KEYS: &[Key] = &[
     number("link.rate", Kbps, 1_000, MOST_LINK_KBPS, "10Gbps"),
     number("link.uplink_rate", Kbps, 1_000, MOST_LINK_KBPS, "link").zero_is("link"),
     number("link.delay", Nanoseconds, 0, MOST_DELAY_NS, "1us"),
-    number("link.loss", Parts(MILLION), 0, MILLION, "0"),
+    number("link.loss", Parts(TRILLION), 0, TRILLION, "0"),
     choice("link.whole_ns", SWITCH).in_ns3("true"),
     number("link.lanes", Count, 1, 2, "2"),
     number("link.lane_buffer", Bytes, 1, 1 << 30, "auto").zero_is("auto"),
-    number("packet.payload", Bytes, 64, 9_000, "4096B").in_ns3("1KB").in_htsim("4086B"),
+    number("packet.payload", Bytes, 64, 16_000, "4096B").in_ns3("1KB").in_htsim("4086B"),
     // Preamble and gap 20, Ethernet and FCS 18, IPv4 20, UDP 8, BTH 12, ICRC 4.
     number("packet.overhead", Bytes, 0, 1_000, "82B").in_ns3("48B").in_htsim("64B"),
     choice("transport.recovery", &["go-back-n", "selective"]).in_htsim("selective"),
@@ -119,7 +120,9 @@ pub const KEYS: &[Key] = &[
     number("traffic.messages", Count, 1, MOST_MESSAGES as u64, "100"),
     number("traffic.depth", Count, 1, MILLION, "8"),
     file("traffic.cdf", "websearch", ("traffic.pattern", "poisson")),
+    number("traffic.cdf_unit", Bytes, 1, MILLION, "auto").zero_is("auto"),
     file("traffic.file", "none", ("traffic.pattern", "file")),
+    list("traffic.columns", "names of columns", "auto"),
     setting("dcqcn.line_rate", Kbps, reg::LINE_RATE_KBPS).zero_is("link").preset("link"),
     setting("dcqcn.min_rate", Kbps, reg::MIN_RATE_KBPS),
     setting("dcqcn.first_cut_rate", Kbps, reg::FIRST_CUT_RATE_KBPS).zero_is("off"),
@@ -155,7 +158,7 @@ pub const KEYS: &[Key] = &[
     choice("cnp.carrier", &["packet", "ack"]).in_ns3("ack"),
     choice("cnp.priority", PRIORITY),
     number("cnp.delay", Nanoseconds, 0, SECOND_NS / 100, "0"),
-    number("cnp.loss", Parts(MILLION), 0, MILLION, "0"),
+    number("cnp.loss", Parts(TRILLION), 0, TRILLION, "0"),
     number("core.clock", Kilohertz, 1_000, 10 * MILLION, "auto")
         .zero_is("off")
         .or_words(&["auto"])
@@ -175,6 +178,7 @@ pub const KEYS: &[Key] = &[
         .in_htsim("diameter"),
     program("mix.cc", and_programs!["off", "dcqcn"]),
     choice("mix.separate", SWITCH),
+    choice("output.hpcc", SWITCH),
 ];
 
 #[cfg(test)]

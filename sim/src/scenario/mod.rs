@@ -2,9 +2,12 @@
 
 mod access;
 mod arrivals;
+mod expand;
 mod file;
+mod flow_file;
 mod htsim;
 mod idle;
+mod import;
 mod key;
 mod keys;
 mod paths;
@@ -21,7 +24,8 @@ mod topology;
 mod traffic;
 mod transport;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
+pub use import::{KEY as IMPORT_KEY, locate as locate_import};
 use paths::Forwarding;
 use programs::Programs;
 pub use reset_values::with_reset_values;
@@ -49,21 +53,34 @@ pub struct Scenario {
 impl Scenario {
     /// Fails if a file is bad, or keys contradict each other.
     pub fn new(settings: &Settings) -> Result<Self> {
-        let (network, dragonfly) = topology::build(settings)?;
+        if let Some(gap) = settings.gaps.iter().find(|gap| gap.is_fatal) {
+            bail!("{}", gap.message);
+        }
+        let mut warnings = settings.warnings.clone();
+        warnings.extend(settings.gaps.iter().map(|gap| gap.message.clone()));
+        let (network, dragonfly) = topology::build(settings, &mut warnings)?;
         let unlinked = network.hosts().find(|&host| network.ports[host].is_empty());
         let unlinked = unlinked.zip(topology::heading_place(settings));
         let unlinked =
             unlinked.map(|(host, place)| format!("{place}: host {host} has no link, and so no route"));
         let forwarding = Forwarding::new(settings, &network, dragonfly)?;
-        let Traffic { plan, triggers, .. } = Traffic::new(settings, network, &forwarding)?;
+        let Traffic { plan, triggers, warnings: of_flows, .. } =
+            Traffic::new(settings, network, &forwarding)?;
+        let until_stop_ns = settings.given("stop_time").unwrap_or(u64::MAX).saturating_sub(plan.origin_ns());
+        ensure!(until_stop_ns > 0, "{} is not after the first flow's start", settings.cite("stop_time"));
         let longest = forwarding.longest_path(&plan);
         let mut transport = transport::settings(settings, &plan, longest)?;
         let programs = Programs::assign(settings, &plan, longest, &mut transport)?;
         let switching = switches::switching(settings, &plan, longest)?;
         let mut scenario = Self {
             buffers: Buffers::new(settings, &plan, forwarding.lanes(settings))?,
-            warnings: unlinked.into_iter().chain(idle::warnings(settings)).collect(),
-            duration_ns: settings.get("duration"),
+            warnings: warnings
+                .into_iter()
+                .chain(of_flows)
+                .chain(unlinked)
+                .chain(idle::warnings(settings))
+                .collect(),
+            duration_ns: settings.get("duration").min(until_stop_ns),
             plan,
             transport,
             switching,
@@ -72,6 +89,10 @@ impl Scenario {
             triggers,
         };
         scenario.warnings.extend(idle::misfits(settings, &scenario));
+        for program in &scenario.programs.sources {
+            let (environment, profile) = (scenario.environment(), settings.text("profile"));
+            scenario.warnings.extend(program.warnings(environment, &profile, &settings.overrides())?);
+        }
         Ok(scenario)
     }
 

@@ -1,13 +1,16 @@
 //! The keys of a scenario as the reset values of an exported core.
 
+use super::import::{self, mlx5};
 use super::key::Key;
 use super::keys::KEYS;
 use super::settings::Entry;
 use super::transport::most_line_rate_kbps;
+use crate::console;
 use crate::units::Unit;
 use anyhow::{Context, Result, bail, ensure};
 use rnic_cc::registers::{self as reg, Register};
 use rnic_cc::{Build, Profile};
+use std::path::Path;
 
 /// Keys that stand for a register, though a scenario does not hand them to the core as they are.
 const OTHER_KEYS: [(&str, Register); 4] = [
@@ -27,6 +30,23 @@ pub fn with_reset_values(mut build: Build, profile: Profile, entries: &[Entry]) 
     for (register, value) in profile.values() {
         build = build.with_reset_value(register, value.into())?;
     }
+    let (files, own): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|entry| entry.key == import::KEY);
+    let mut entries = Vec::new();
+    for file in files {
+        let imported = import::read(&file, Path::new(""))?;
+        ensure!(
+            imported.is_nic,
+            "{}: this describes a network, which only `run` and `sweep` have",
+            file.origin
+        );
+        imported.warnings.iter().for_each(console::warn);
+        for (register, value) in Profile::Nvidia.values().filter(|own| own.0 != reg::LINE_RATE_KBPS) {
+            build = build.with_reset_value(register, value.into())?;
+        }
+        entries.extend(imported.entries);
+    }
+    entries.extend(own);
+    super::idle::overridden(&entries).for_each(console::warn);
     // As in a scenario, the core's own line rate counts before the link's.
     let (links, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.key == "link.rate");
     for entry in links.into_iter().chain(others) {
@@ -48,14 +68,29 @@ pub fn with_reset_values(mut build: Build, profile: Profile, entries: &[Entry]) 
     Ok(build)
 }
 
-fn with_entry(build: Build, entry: &Entry) -> Result<Build> {
+fn with_entry(mut build: Build, entry: &Entry) -> Result<Build> {
+    let has = |register: Register| reg::of(build).any(|own| own.offset == register.offset);
+    if entry.key.starts_with(mlx5::PREFIX) {
+        let (present, absent): (Vec<_>, Vec<_>) =
+            mlx5::writes(entry)?.into_iter().partition(|own| has(own.0));
+        if let Some((register, _)) = absent.first().filter(|_| entry.is_stated) {
+            console::warn(format_args!(
+                "{}: {} has no effect: this core has no {}",
+                entry.origin, entry.key, register.name
+            ));
+        }
+        for (register, value) in present {
+            build = build.with_reset_value(register, value.into())?;
+        }
+        return Ok(build);
+    }
     let key = Key::find(&entry.key)?;
     let Some(register) = register_of(key) else {
         let names: Vec<_> =
             KEYS.iter().filter(|key| register_of(key).is_some()).map(|key| key.name).collect();
         bail!("{} is no register of the core; these are: {}", key.name, names.join(", "));
     };
-    ensure!(reg::of(build).any(|own| own.offset == register.offset), "this core has no {}", register.name);
+    ensure!(has(register), "this core has no {}", register.name);
     match key.parse(&entry.text)? {
         // The word `link`.
         0 if register == reg::LINE_RATE_KBPS => Ok(build),

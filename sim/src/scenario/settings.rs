@@ -1,5 +1,6 @@
 //! A value for every key, laid down in order: defaults, a file, then the command line.
 
+use super::import::Gap;
 use super::key::{Key, PEERS};
 use super::keys::KEYS;
 use super::presets::PARAMETER;
@@ -7,8 +8,8 @@ use super::text::TextFile;
 use crate::program::Program;
 use anyhow::{Context, Result, ensure};
 use rnic_cc::Profile;
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// One key as a user set it.
@@ -18,11 +19,22 @@ pub struct Entry {
     pub text: String,
     /// A file and its line, or a flag.
     pub origin: String,
+    /// A user wrote it to have an effect, unlike most lines of a stored scenario.
+    pub is_stated: bool,
+    /// It stands for a setting of something else.
+    pub is_imported: bool,
 }
 
 impl Entry {
     pub fn new(key: impl Into<String>, text: impl Into<String>, origin: impl Into<String>) -> Self {
-        Self { key: key.into(), text: text.into(), origin: origin.into() }
+        let origin: String = origin.into();
+        Self {
+            key: key.into(),
+            text: text.into(),
+            is_stated: origin.starts_with("--"),
+            is_imported: false,
+            origin,
+        }
     }
 }
 
@@ -40,6 +52,13 @@ pub struct Settings {
     pub(super) parameters: BTreeMap<String, Entry>,
     /// The keys that the program of `cc` has set.
     pub(super) preset_keys: Vec<&'static str>,
+    /// The keys whose entries were [stated](Entry::is_stated).
+    pub(super) stated: BTreeSet<&'static str>,
+    /// Every file that was read.
+    pub(super) inputs: Vec<PathBuf>,
+    /// From reading them.
+    pub(super) warnings: Vec<String>,
+    pub(super) gaps: Vec<Gap>,
 }
 
 impl Default for Settings {
@@ -47,7 +66,20 @@ impl Default for Settings {
         let preset = |key: &Key| Some((key.name, key.parse(key.default?).expect("defaults are valid")));
         let values = KEYS.iter().filter_map(preset).collect();
         let (origins, files, lists, programs, parameters, preset_keys) = Default::default();
-        let mut settings = Self { values, origins, files, lists, programs, parameters, preset_keys };
+        let (stated, inputs, warnings, gaps) = Default::default();
+        let mut settings = Self {
+            values,
+            origins,
+            files,
+            lists,
+            programs,
+            parameters,
+            preset_keys,
+            stated,
+            inputs,
+            warnings,
+            gaps,
+        };
         settings.load_profile();
         settings
     }
@@ -57,10 +89,19 @@ impl Settings {
     /// Sets keys, and reads the files that they name, from `directory`. What a profile or a file
     /// brings along replaces the values of earlier layers but not of this one.
     pub fn layer(&mut self, entries: &[Entry], directory: &Path) -> Result<()> {
+        let entries = self.expand(entries, directory)?;
+        self.warnings.extend(super::idle::overridden(&entries));
         let (parameters, mut entries): (Vec<_>, Vec<_>) =
-            entries.iter().cloned().partition(|entry| entry.key.starts_with(PARAMETER));
+            entries.into_iter().partition(|entry| entry.key.starts_with(PARAMETER));
         self.parameters
             .extend(parameters.into_iter().map(|entry| (entry.key[PARAMETER.len()..].to_lowercase(), entry)));
+        // An imported parameter is for the algorithm that it came with.
+        let last_cc = entries.iter().rfind(|entry| entry.key == "cc");
+        if last_cc.is_some_and(|entry| {
+            !entry.is_imported && !entry.text.trim().eq_ignore_ascii_case(&self.imported_cc(&entries))
+        }) {
+            self.parameters.retain(|_, entry| !entry.is_imported);
+        }
         // htsim has no DCQCN, so its profile brings its own algorithm unless one was chosen.
         let htsim = entries
             .iter()
@@ -70,11 +111,13 @@ impl Settings {
         let keys = entries.iter().map(|entry| Key::find(&entry.key).with_context(|| entry.origin.clone()));
         let mut keyed: Vec<_> = keys.collect::<Result<Vec<_>>>()?.into_iter().zip(&entries).collect();
         keyed.sort_by_key(|(key, entry)| key.name != "profile" && key.file_implies(&entry.text).is_none());
-        for (key, Entry { text, origin, .. }) in keyed {
+        for (key, Entry { text, origin, is_stated, .. }) in keyed {
             self.set(key, text, origin)?;
+            self.stated.extend(is_stated.then_some(key.name));
             if let Some((implied, value)) = key.file_implies(text) {
                 let file = TextFile::read(&directory.join(text.trim())).with_context(|| origin.clone())?;
                 self.files.insert(key.name, Arc::new(file));
+                self.inputs.push(directory.join(text.trim()));
                 self.set(Key::find(implied)?, value, origin)?;
             }
             if key.name == "profile" {
@@ -90,9 +133,22 @@ impl Settings {
         Ok(())
     }
 
+    /// The algorithm that an imported file among `entries` names, or else the present one.
+    fn imported_cc(&self, entries: &[Entry]) -> String {
+        let imported = entries.iter().rfind(|entry| entry.key == "cc" && entry.is_imported);
+        imported.map_or_else(|| self.text("cc"), |entry| entry.text.clone())
+    }
+
+    /// Every file that was read.
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        self.inputs.clone().into_iter()
+    }
+
     fn set(&mut self, key: &'static Key, text: &str, origin: &str) -> Result<()> {
         self.values.insert(key.name, key.parse(text).with_context(|| origin.to_owned())?);
         self.origins.insert(key.name, origin.to_owned());
+        self.stated.remove(key.name);
+        self.gaps.retain(|gap| gap.key != key.name);
         self.files.remove(key.name);
         self.lists.remove(key.name);
         if key.is_list() && self.get(key.name) != 0 {
@@ -124,9 +180,9 @@ impl Settings {
         }
     }
 
-    /// Whether the key has the profile's value because nothing set it.
+    /// Whether the key has the value of the profile or the program because nothing set it.
     pub(super) fn follows_profile(&self, key: &Key) -> bool {
-        (key.default.is_none() || key.has_peer() || self.preset_keys.contains(&key.name))
+        (key.default.is_none() || key.has_peer() || super::presets::may_be_preset(key.name))
             && self.origin(key.name).is_none()
     }
 

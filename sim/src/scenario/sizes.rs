@@ -18,13 +18,25 @@ impl Sizes {
         Self(kilobytes.map(|size| f64::from(size) * 1e3).into_iter().zip(percent.map(f64::from)).collect())
     }
 
-    pub fn read(file: &TextFile) -> Result<Self> {
+    /// The second column ends at 100 or at 1. A size of 1 is `unit_bytes`, or else a byte.
+    pub fn read(file: &TextFile, unit_bytes: Option<u64>) -> Result<Self> {
         let mut points: Vec<(f64, f64)> = Vec::new();
         let mut last = None;
-        for line in file.lines() {
-            let [bytes, percent] = line.columns(COLUMNS)?;
-            let bytes = line.decimal("the size", bytes, TERABYTE as f64)?;
-            let percent = line.decimal("the percentage", percent, 100.0)?;
+        for line in file.rows() {
+            let [size, percent] = match line.fields[..] {
+                // The form of ns-2, in which pFabric's distributions count packets and others bytes.
+                [size, _, share] if unit_bytes.is_some() => [size, share],
+                [_, _, _] => {
+                    return Err(line.error(
+                        "with three columns, the sizes could be packets or bytes; \
+                         add --set traffic.cdf_unit=1460B or --set traffic.cdf_unit=1B",
+                    ));
+                }
+                _ => line.columns(COLUMNS)?,
+            };
+            let unit_bytes = unit_bytes.unwrap_or(1);
+            let bytes = line.decimal("the size", size, (TERABYTE / unit_bytes) as f64)? * unit_bytes as f64;
+            let percent = line.decimal("the percentage", percent.trim_end_matches('%'), 100.0)?;
             match points.last() {
                 None => points.push((bytes, 0.0)),
                 Some(&before) if bytes < before.0 || percent < before.1 => {
@@ -37,8 +49,12 @@ impl Sizes {
         }
         match last {
             None => Err(file.empty(COLUMNS)),
+            // Rounded, so that shares give the very points that their percentages do.
+            Some((_, 1.0)) => Ok(Self(
+                points.iter().map(|&(bytes, share)| (bytes, (share * 1e14).round() / 1e12)).collect(),
+            )),
             Some((line, percent)) if percent < 100.0 => {
-                Err(line.error(format_args!("the distribution ends at {percent} percent, not at 100")))
+                Err(line.error(format_args!("the distribution ends at {percent}, not at 100 or at 1")))
             }
             Some(_) => Ok(Self(points)),
         }
@@ -65,7 +81,7 @@ mod tests {
     #[test]
     fn sizes_lie_on_the_lines_between_the_points() {
         let file = TextFile { name: "test".into(), text: "100 20\n300 60\n500 60\n1500 100".into() };
-        let sizes = Sizes::read(&file).unwrap();
+        let sizes = Sizes::read(&file, None).unwrap();
         assert_eq!([0.0, 0.19, 0.5, 0.6, 0.8].map(|share| sizes.at(share)), [100, 100, 250, 500, 1_000]);
         assert_eq!(sizes.mean_bytes(), 0.2 * 100.0 + 0.4 * 200.0 + 0.4 * 1_000.0);
     }

@@ -46,6 +46,7 @@ pub fn switching(settings: &Settings, plan: &Plan, longest: LongestPath) -> Resu
         telemetry_step_bytes,
         stamp_bytes: settings.get("telemetry.bytes") as u16,
         whole_ns: settings.get("link.whole_ns") != 0,
+        logs_pfc: settings.get("output.hpcc") != 0,
     })
 }
 

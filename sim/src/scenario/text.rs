@@ -1,9 +1,10 @@
 //! Files of numbers in columns, as the HPCC simulator's users keep them.
 
+use crate::units::Unit;
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -34,9 +35,14 @@ impl TextFile {
         let read = || -> Result<String> {
             let file = File::open(path)?;
             ensure!(file.metadata()?.len() <= most_bytes, "it is over {most_bytes} bytes");
-            let text = io::read_to_string(file.take(most_bytes + 1))?;
-            ensure!(text.len() as u64 <= most_bytes, "it is over {most_bytes} bytes");
-            Ok(text)
+            let mut bytes = Vec::new();
+            file.take(most_bytes + 1).read_to_end(&mut bytes)?;
+            ensure!(bytes.len() as u64 <= most_bytes, "it is over {most_bytes} bytes");
+            String::from_utf8(bytes).map_err(|error| {
+                let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+                anyhow!("line {line} is in another encoding: the file must be saved as UTF-8")
+            })
         };
         Ok(Self { text: read().with_context(|| format!("cannot read {name}"))?, name })
     }
@@ -46,17 +52,31 @@ impl TextFile {
         let lines = lines.zip(1..).map(|(line, number)| {
             let data = line.split('#').next().and_then(|data| data.split("//").next()).unwrap_or_default();
             let fields = data.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
+            let fields = fields.map(|field| field.trim_matches(['"', '\'']));
             Line { file: &self.name, number, fields: fields.filter(|field| !field.is_empty()).collect() }
         });
         lines.filter(|line| !line.fields.is_empty())
     }
 
+    /// The lines of a table of numbers. Titles, header rows and explanations are mostly words, and are left out.
+    pub fn rows(&self) -> impl Iterator<Item = Line<'_>> {
+        self.lines().filter(Line::is_row)
+    }
+
     pub fn empty(&self, columns: &str) -> Error {
-        anyhow!("{}:1: the file is empty; expected `{columns}`", self.name)
+        anyhow!("{}:1: the file is empty, or has no line of numbers; expected `{columns}`", self.name)
     }
 }
 
 impl<'a> Line<'a> {
+    /// A line with a slip in its first field still is one, so that the slip is reported.
+    pub fn is_row(&self) -> bool {
+        let is_numeric =
+            |field: &str| field.trim_start_matches(['-', '+', '.']).starts_with(|c: char| c.is_ascii_digit());
+        let numeric = self.fields.iter().filter(|field| is_numeric(field)).count();
+        2 * numeric > self.fields.len() || self.fields[0].parse::<f64>().is_ok_and(f64::is_finite)
+    }
+
     pub fn place(&self) -> String {
         format!("{}:{}", self.file, self.number)
     }
@@ -67,17 +87,23 @@ impl<'a> Line<'a> {
 
     /// The fields, if there is one for each column.
     pub fn columns<const N: usize>(&self, names: &str) -> Result<[&'a str; N]> {
-        self.fields[..].try_into().map_err(|_| {
-            let found: String = self.fields.join(" ").chars().take(60).collect();
-            self.error(format_args!("expected `{names}`, not the {} fields {found:?}", self.fields.len()))
-        })
+        self.fields[..].try_into().map_err(|_| self.mismatch(names))
+    }
+
+    pub fn mismatch(&self, names: &str) -> Error {
+        let found: String = self.fields.join(" ").chars().take(60).collect();
+        self.error(format_args!("expected `{names}`, not the {} fields {found:?}", self.fields.len()))
     }
 
     pub fn whole(&self, name: &str, text: &str, range: RangeInclusive<u64>) -> Result<u64> {
-        text.parse().ok().filter(|value| range.contains(value)).ok_or_else(|| {
-            let (least, most) = range.into_inner();
-            self.error(format_args!("{name} takes a whole number from {least} to {most}, not {text:?}"))
-        })
+        text.parse()
+            .or_else(|_| Unit::Count.parse(text))
+            .ok()
+            .filter(|value| range.contains(value))
+            .ok_or_else(|| {
+                let (least, most) = range.into_inner();
+                self.error(format_args!("{name} takes a whole number from {least} to {most}, not {text:?}"))
+            })
     }
 
     pub fn decimal(&self, name: &str, text: &str, most: f64) -> Result<f64> {
@@ -85,26 +111,22 @@ impl<'a> Line<'a> {
         value.ok_or_else(|| self.error(format_args!("{name} takes a number from 0 to {most}, not {text:?}")))
     }
 
-    /// Hands the `count` lines that this line announces to `row`. The HPCC simulator's own files
-    /// explain their format after them, so words may follow, but no numbers.
-    pub fn rows(
+    /// Hands the `count` lines that this line announces to `row`. The simulators that these files come from read
+    /// no further, so more lines only bring the warning that is returned.
+    pub fn counted(
         &self,
         count: usize,
         things: &str,
         mut lines: impl Iterator<Item = Line<'a>>,
         mut row: impl FnMut(&Line<'a>) -> Result<()>,
-    ) -> Result<()> {
-        let has_numbers = |line: &Line| line.fields[0].parse::<f64>().is_ok_and(f64::is_finite);
+    ) -> Result<Option<String>> {
         for found in 0..count {
             let short = || self.error(format_args!("the count is {count}, but {found} {things} follow"));
             row(&lines.next().ok_or_else(short)?)?;
         }
-        let Some(extra) = lines.find(has_numbers) else { return Ok(()) };
-        let found = count + 1 + lines.filter(has_numbers).count();
-        let number = extra.number;
-        Err(self.error(format_args!(
-            "the count is {count}, but {found} {things} follow; the first one too many is on line {number}. \
-             Raise the count, or delete the lines that are not to be used"
-        )))
+        Ok(lines.next().map(|extra| {
+            let (place, found, number) = (self.place(), count + 1 + lines.count(), extra.number);
+            format!("{place}: the count is {count}, but {found} {things} follow; those from line {number} on are ignored")
+        }))
     }
 }

@@ -3,7 +3,7 @@
 use super::keys::{MOST_DELAY_NS, MOST_LINK_KBPS};
 use super::text::{Line, TextFile};
 use super::{Settings, htsim};
-use crate::units::{MILLION, Unit};
+use crate::units::{TRILLION, Unit};
 use anyhow::{Context, Result, ensure};
 use rnic_cc_fabric::topology::{Dragonfly, Link, Network, Shape};
 
@@ -14,12 +14,12 @@ const LEAST_LINK_KBPS: u64 = 1_000;
 const STAR_SENDERS: u64 = 4;
 const HEADING: &str = "nodes switches links";
 
-pub fn build(settings: &Settings) -> Result<(Network, Option<Dragonfly>)> {
+pub fn build(settings: &Settings, warnings: &mut Vec<String>) -> Result<(Network, Option<Dragonfly>)> {
     let count = |key| settings.get(key) as usize;
     let link = Link {
         rate_kbps: settings.get("link.rate"),
         delay_ns: settings.get("link.delay"),
-        loss: settings.get("link.loss") as f64 / MILLION as f64,
+        loss: settings.get("link.loss") as f64 / TRILLION as f64,
     };
     let uplink = Link { rate_kbps: settings.given("link.uplink_rate").unwrap_or(link.rate_kbps), ..link };
     let network = match settings.text("topology.kind").as_str() {
@@ -67,7 +67,11 @@ pub fn build(settings: &Settings) -> Result<(Network, Option<Dragonfly>)> {
             let file = settings.file("topology.file");
             let file =
                 file.with_context(|| format!("{} needs topology.file", settings.cite("topology.kind")))?;
-            if htsim::recognises(file) { htsim::network(file, link.loss)? } else { read(file, link.loss)? }
+            if htsim::recognises(file) {
+                htsim::network(file, link.loss)?
+            } else {
+                read(file, link.loss, warnings)?
+            }
         }
     };
     Ok((network, None))
@@ -76,17 +80,27 @@ pub fn build(settings: &Settings) -> Result<(Network, Option<Dragonfly>)> {
 /// The file and the line that say how many nodes there are, if the topology is a file's.
 pub fn heading_place(settings: &Settings) -> Option<String> {
     let file = settings.file("topology.file").filter(|_| settings.text("topology.kind") == "file")?;
-    file.lines().next().map(|line| line.place())
+    file.rows().next().or(file.lines().next()).map(|line| line.place())
 }
 
 /// A link whose error rate is 0 takes `loss`, as in the HPCC simulator.
-fn read(file: &TextFile, loss: f64) -> Result<Network> {
-    let mut lines = file.lines();
+fn read(file: &TextFile, loss: f64, warnings: &mut Vec<String>) -> Result<Network> {
+    let mut lines = file.rows();
     let heading = lines.next().ok_or_else(|| file.empty(HEADING))?;
-    let [nodes, switches, links] = heading.columns(HEADING)?;
+    let [nodes, in_servers, switches, links] = match heading.fields[..] {
+        // PowerTCP's third count says how many of the switches are ToRs.
+        [nodes, switches, links] | [nodes, switches, _, links] => [nodes, "0", switches, links],
+        // SimAI gives the GPUs of a server and their type, and counts the NVSwitches apart.
+        [nodes, _, in_servers, switches, links] | [nodes, _, in_servers, switches, links, _] => {
+            [nodes, in_servers, switches, links]
+        }
+        _ => return Err(heading.mismatch(HEADING)),
+    };
     let nodes = heading.whole("the count of nodes", nodes, 2..=(MOST_HOSTS + MOST_SWITCHES) as u64)? as usize;
+    let max_switches = MOST_SWITCHES.min(nodes - 2) as u64;
+    let in_servers = heading.whole("the count of NVSwitches", in_servers, 0..=max_switches)?;
     let switches =
-        heading.whole("the count of switches", switches, 0..=MOST_SWITCHES.min(nodes - 2) as u64)?;
+        in_servers + heading.whole("the count of switches", switches, 0..=max_switches - in_servers)?;
     let links = heading.whole("the count of links", links, 1..=MOST_LINKS as u64)? as usize;
     let switches = switches as usize;
     if nodes - switches > MOST_HOSTS {
@@ -111,17 +125,24 @@ fn read(file: &TextFile, loss: f64) -> Result<Network> {
         );
     }
     let mut network = Network::new(is_switch);
-    heading.rows(links, "links", lines, |line| connect(&mut network, line, loss))?;
+    warnings.extend(heading.counted(links, "links", lines, |line| connect(&mut network, line, loss))?);
     Ok(network)
 }
 
 pub fn node(line: &Line, text: &str, nodes: usize) -> Result<usize> {
     let last = nodes - 1;
-    let node: i128 = text.parse().map_err(|_| line.error(format_args!("expected a node, not {text:?}")))?;
+    let node = text.parse::<i128>().or_else(|_| Unit::Count.parse(text).map(i128::from));
+    let node = node.map_err(|_| line.error(format_args!("expected a node, not {text:?}")))?;
     let known = usize::try_from(node).ok().filter(|&node| node < nodes);
     known.ok_or_else(|| {
         line.error(format_args!("node {node} does not exist: the topology has nodes 0 to {last}"))
     })
+}
+
+/// In kb/s, if the text is a number of bits a second, with or without `bps`.
+pub fn bare_rate(text: &str) -> Option<u64> {
+    let bits: f64 = text.trim_end_matches("bps").trim_end_matches("b/s").parse().ok()?;
+    (bits >= 0.0).then(|| (bits / 1e3).round() as u64)
 }
 
 fn connect(network: &mut Network, line: &Line, loss: f64) -> Result<()> {
@@ -131,6 +152,12 @@ fn connect(network: &mut Network, line: &Line, loss: f64) -> Result<()> {
     if a == b {
         return Err(line.error(format_args!("the link has node {a} at both ends")));
     }
+    // As in ns-3, a bare rate is in bits a second and a bare delay in seconds.
+    let is_bare = |text: &str| text.parse::<f64>().is_ok();
+    let rate = &bare_rate(rate)
+        .filter(|&kbps| kbps >= LEAST_LINK_KBPS)
+        .map_or(rate.to_owned(), |kbps| format!("{kbps}kbps"));
+    let delay = &if is_bare(delay) { format!("{delay}s") } else { delay.to_owned() };
     let quantity = |name: &str, unit: Unit, text: &str, least: u64, most: u64| {
         let value = unit.parse(text).map_err(|error| line.error(error))?;
         let range = || format!("{name} takes {} to {}, not {text}", unit.show(least), unit.show(most));

@@ -1,9 +1,8 @@
 //! The flows of a scenario: a built-in pattern, or a flow file.
 
-use super::keys::{MOST_DURATION_NS, MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
+use super::keys::{MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
 use super::paths::Forwarding;
-use super::text::TextFile;
-use super::{Settings, access, arrivals, htsim, topology};
+use super::{Settings, access, arrivals, flow_file, htsim, topology};
 use crate::units::MILLION;
 use anyhow::{Context, Result, ensure};
 use rnic_cc_fabric::random::{Purpose, Random};
@@ -11,15 +10,12 @@ use rnic_cc_fabric::routing::{FIRST_UDP_PORT, Routing, UDP_PORTS};
 use rnic_cc_fabric::topology::Network;
 use rnic_cc_fabric::workload::{Milestone, Trigger, Triggers};
 use rnic_cc_fabric::{Flow, Framing, Plan};
-use std::collections::HashMap;
-
-/// In a flow file, source ports count from here for each pair of hosts.
-const FIRST_SOURCE_PORT: u16 = 10_000;
 
 /// Gathers flows, and what they wait for.
 pub struct Traffic {
     pub plan: Plan,
     pub triggers: Triggers,
+    pub warnings: Vec<String>,
     routing: Box<dyn Routing>,
     random: Random,
     /// Every other flow takes the next priority.
@@ -34,6 +30,7 @@ impl Traffic {
             routing: forwarding.tables(&network),
             plan: Plan::new(network, Framing { payload_bytes, overhead_bytes, ack_bytes }),
             triggers: Triggers::default(),
+            warnings: Vec::new(),
             random: Random::new(settings.get("seed"), Purpose::Traffic),
             separates: settings.text("mix.cc") != "off" && settings.get("mix.separate") != 0,
         };
@@ -43,7 +40,7 @@ impl Traffic {
             if htsim::recognises(file) {
                 htsim::read_matrix(file, &mut traffic)?
             } else {
-                traffic.read(file)?
+                flow_file::read(file, settings, &mut traffic)?
             }
             return Ok(traffic);
         }
@@ -55,7 +52,7 @@ impl Traffic {
         Ok(traffic)
     }
 
-    fn add(&mut self, flow: Flow) -> Result<()> {
+    pub fn add(&mut self, flow: Flow) -> Result<()> {
         let priority = (flow.priority + u8::from(self.separates && self.plan.flows().len() % 2 == 1)) % 8;
         self.plan.add(&mut *self.routing, Flow { priority, ..flow }).map(drop)
     }
@@ -170,40 +167,6 @@ impl Traffic {
                 .add(queue, (first..flows.len() as u32).map(|flow| (flow, Milestone::Acknowledged)))?;
         }
         Ok(flows)
-    }
-
-    fn read(&mut self, file: &TextFile) -> Result<()> {
-        let mut lines = file.lines();
-        let heading = lines.next().ok_or_else(|| file.empty("count"))?;
-        let [count] = heading.columns("count")?;
-        let count = heading.whole("the count of flows", count, 1..=MOST_FLOWS as u64)? as usize;
-        let mut flows_of_pair = HashMap::new();
-        let is_switch = self.plan.network().is_switch.clone();
-        heading.rows(count, "flows", lines, |line| {
-            let [src, dst, priority, dst_port, bytes, start] =
-                line.columns("src dst priority dport bytes start_seconds")?;
-            let host = |text| match topology::node(line, text, is_switch.len())? {
-                node if is_switch[node] => Err(line.error(format_args!("node {node} is a switch"))),
-                node => Ok(node),
-            };
-            let (src, dst) = (host(src)?, host(dst)?);
-            if src == dst {
-                return Err(line.error(format_args!("the flow has host {src} at both ends")));
-            }
-            let priority = line.whole("the priority", priority, 0..=7)? as u8;
-            let dst_port = line.whole("the port", dst_port, 0..=u16::MAX.into())? as u16;
-            let bytes = line.whole("the size in bytes", bytes, 1..=TERABYTE)?;
-            let start_s = line.decimal("the start in seconds", start, MOST_DURATION_NS as f64 / 1e9)?;
-            let earlier: &mut u16 = flows_of_pair.entry((src, dst)).or_default();
-            let src_port = FIRST_SOURCE_PORT.wrapping_add(*earlier);
-            *earlier = earlier.wrapping_add(1);
-            let plan = Flow {
-                priority,
-                udp_ports: [src_port, dst_port],
-                ..flow(src, dst, bytes, (start_s * 1e9).round() as u64)
-            };
-            self.add(plan).map_err(|error| line.error(error))
-        })
     }
 }
 

@@ -4,7 +4,7 @@ use super::keys::KEYS;
 use super::paths::LongestPath;
 use super::{Settings, topology};
 use crate::blocks::selector::Rules;
-use crate::units::{MILLION, Unit};
+use crate::units::{MILLION, TRILLION, Unit};
 use anyhow::{Context, Result, ensure};
 use rnic_cc::Build;
 use rnic_cc::registers::{CACHE_EVICTION, CACHE_PIN_DSCP, CACHE_SLACK_NS, CacheSettings};
@@ -53,7 +53,7 @@ pub fn settings(settings: &Settings, plan: &Plan, longest: LongestPath) -> Resul
         cnps: Cnps {
             on_acks: settings.text("cnp.carrier") == "ack",
             with_data: settings.text("cnp.priority") == "data",
-            loss: settings.get("cnp.loss") as f64 / MILLION as f64,
+            loss: settings.get("cnp.loss") as f64 / TRILLION as f64,
             delay_ns: settings.get("cnp.delay"),
         },
         paths: Paths {

@@ -1,12 +1,13 @@
 //! The runs of a sweep.
 
+use super::Named;
 use crate::scenario::{Entry, Scenario, Settings};
 use crate::simulate::NicKind;
 use anyhow::{Context, Result, ensure};
 use crc::{CRC_64_XZ, Crc};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub const PLAN_VERSION: u32 = 1;
 const MOST_RUNS: u64 = 100_000;
@@ -22,6 +23,9 @@ pub struct Plan {
     /// That of the first run.
     pub scenario: String,
     pub runs: Vec<Run>,
+    /// A checksum of the scenario, before any flag changed it, or of the study's name.
+    #[serde(default)]
+    pub subject: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize, PartialEq)]
@@ -44,7 +48,8 @@ pub struct Grid {
 impl Grid {
     /// `keys` are those that will vary.
     pub fn empty(keys: Vec<String>) -> Self {
-        let plan = Plan { version: PLAN_VERSION, keys, scenario: String::new(), runs: Vec::new() };
+        let plan =
+            Plan { version: PLAN_VERSION, keys, scenario: String::new(), runs: Vec::new(), subject: None };
         Self { plan, warnings: BTreeSet::new(), points: Vec::new(), jobs: Vec::new() }
     }
 
@@ -76,7 +81,7 @@ impl Grid {
             combinations = combinations.into_iter().flat_map(longer).collect();
         }
         let keys = axes.iter().map(|axis| axis.key.clone()).filter(|key| key != "seed").collect();
-        let mut grid = Self::empty(keys);
+        let mut grid = Self::empty(keys).about(&base.to_toml());
         for varying in combinations {
             let mut settings = base.clone();
             let entries: Vec<_> = fixed.iter().copied().chain(&varying).cloned().collect();
@@ -85,6 +90,16 @@ impl Grid {
             grid.add(settings, values.collect(), seeds, nic)?;
         }
         Ok(grid)
+    }
+
+    pub fn about(mut self, subject: &str) -> Self {
+        self.plan.subject = Some(CHECKSUM.checksum(subject.as_bytes()));
+        self
+    }
+
+    /// Every file that the runs were read from.
+    pub fn inputs(&self) -> BTreeSet<PathBuf> {
+        self.points.iter().flat_map(Settings::inputs).collect()
     }
 
     /// Fails at once if the point is no valid scenario.
@@ -128,6 +143,27 @@ impl Grid {
 }
 
 impl Plan {
+    /// Whether a command that would make this plan means the `stored` one.
+    pub fn names(&self, stored: &Self, named: Named) -> bool {
+        match stored.subject {
+            Some(_) => self.runs == stored.runs || named == Named::Subject && self.subject == stored.subject,
+            // Its checksums may be those of an earlier release, which had fewer keys.
+            None => {
+                let states = |line: &str| {
+                    self.scenario
+                        .lines()
+                        .any(|own| own.trim_start_matches("# ") == line.trim_start_matches("# "))
+                };
+                self.keys == stored.keys
+                    && stored.scenario.lines().filter(|line| !line.starts_with('#')).all(states)
+            }
+        }
+    }
+
+    pub fn blame(&self, run: &Run, error: &str) -> String {
+        format!("{}: {error}", format!("with seed={} {}", run.seed, self.describe(&run.values)).trim_end())
+    }
+
     pub fn describe(&self, values: &[String]) -> String {
         let pairs: Vec<_> =
             self.keys.iter().zip(values).map(|(key, value)| format!("{key}={value}")).collect();

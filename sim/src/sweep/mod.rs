@@ -6,16 +6,18 @@ mod results;
 mod store;
 
 use crate::console;
+use crate::out_dir::{OutDir, fingerprint};
 use crate::report::Summary;
 use crate::simulate::simulate;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 pub use grid::Grid;
 pub use overview::{overview, table};
 use rayon::prelude::*;
 pub use results::{Metric, Point, Publication, Results};
 use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use store::Store;
+use store::{Store, Stored};
 
 /// The flags that `sweep` and `study` share.
 #[derive(clap::Args)]
@@ -41,20 +43,60 @@ fn parse_shard(text: &str) -> Result<(usize, usize)> {
     Ok((index % count, count.get()))
 }
 
+/// How much of a sweep a command line names. A merge takes only the sweep that it names.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Named {
+    Nothing,
+    /// The scenario or the study.
+    Subject,
+    /// Its settings too.
+    Grid,
+}
+
 impl Batch {
-    /// Does the runs that are not in `out` yet. A shard has no results of its own.
-    pub fn run(&self, grid: impl FnOnce() -> Result<Grid>, out: &Path) -> Result<Option<Results>> {
-        let own = [out.to_owned()];
+    /// Does the runs that are not in `path` yet, and gives the directory to publish them in. A shard has no
+    /// results of its own.
+    pub fn run(
+        &self,
+        grid: impl FnOnce() -> Result<Grid>,
+        named: Named,
+        path: &Path,
+    ) -> Result<Option<(Results, OutDir)>> {
+        let (own, store) = ([path.to_owned()], Store(path));
         if let Some(shards) = &self.merge {
-            return merge(if shards.is_empty() { &own } else { shards }).map(Some);
+            let shards = if shards.is_empty() { &own[..] } else { shards };
+            let (results, named) = (merge(shards)?, if self.seeds.is_some() { Named::Grid } else { named });
+            ensure!(
+                named == Named::Nothing || grid()?.plan.names(&results.plan, named),
+                "{} holds another sweep than this command names; `sweep --merge` alone takes whichever is there",
+                shards[0].display()
+            );
+            let mut out = OutDir::create(path)?;
+            if store.find_plan()?.is_some_and(|plan| plan.runs == results.plan.runs) {
+                out.keep_sweep();
+            }
+            return Ok(Some((results, out)));
         }
-        let (grid, store) = (grid()?, Store(out));
+        let grid = grid()?;
         grid.warnings.iter().for_each(console::warn);
-        store.write_plan(&grid.plan)?;
+        let out = if self.shard.is_some() { OutDir::share(path) } else { OutDir::create(path) };
+        let mut out = out?.sparing(grid.inputs());
+        out.keep_sweep();
+        out.check_inputs(&["results.csv", "report.html"])?;
+        let (runs, earlier) = (&grid.plan.runs, store.find_plan().context("choose another --out")?);
+        if earlier.is_none_or(|plan| plan.runs != *runs) {
+            out.remove_results()?;
+        }
+        store::write_plan(&out, &grid.plan)?;
+        let build = std::env::current_exe()
+            .and_then(|path| fingerprint(&path))
+            .context("cannot read this executable")?;
         let (shard, shards) = self.shard.unwrap_or((0, 1));
-        let runs = &grid.plan.runs;
         let assigned = (shard..runs.len()).step_by(shards);
-        let to_do: Vec<_> = assigned.clone().filter(|&run| store.read_run(&runs[run]).is_none()).collect();
+        let is_done = |run: usize| {
+            store.read_run(&runs[run]).is_some_and(|run| run.build == build && run.error.is_none())
+        };
+        let to_do: Vec<_> = assigned.clone().filter(|&run| !is_done(run)).collect();
         if to_do.len() < assigned.len() {
             console::note(format_args!(
                 "note: {} of {} runs are done already",
@@ -62,36 +104,46 @@ impl Batch {
                 assigned.len()
             ));
         }
-        self.work(&grid, &to_do, &store)?;
+        self.work(&grid, &to_do, &out, &build)?;
+        ensure!(
+            store.read_plan()?.runs == *runs,
+            "another sweep has taken {}: run this one again with another --out",
+            path.display()
+        );
         if self.shard.is_none() {
-            return merge(&own).map(Some);
+            return Ok(Some((merge(&own)?, out)));
         }
         console::say(format_args!(
             "This shard's {} of the {} runs are in {}. When all shards are done, add --merge in place of --shard.",
             assigned.len(),
             runs.len(),
-            out.display()
+            path.display()
         ))?;
-        Ok(None)
+        let failure = |run: usize| Some(grid.plan.blame(&runs[run], &store.read_run(&runs[run])?.error?));
+        results::check_failures(&Vec::from_iter(assigned.clone().filter_map(failure)), assigned.len())
+            .map(|()| None)
     }
 
-    fn work(&self, grid: &Grid, to_do: &[usize], store: &Store) -> Result<()> {
+    /// A run that fails is stored with its error, and the others go on.
+    fn work(&self, grid: &Grid, to_do: &[usize], out: &OutDir, build: &str) -> Result<()> {
         let bar = console::progress("running", to_do.len() as u64);
         let threads = self.jobs.map_or(0, |jobs| jobs.get().min(to_do.len().max(1)));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-        let one = |index: usize| {
+        let figures = |index: usize| {
             let (scenario, nic) = grid.job(index)?;
-            let outcome = simulate(&scenario, nic, None, |_| ())?;
-            bar.inc(1);
-            store.write_run(&grid.plan.runs[index], &Summary::new(&scenario, &outcome, nic.name()))
+            let summary = Summary::new(&scenario, &simulate(&scenario, nic, None, |_| ())?, nic.name());
+            Ok(serde_json::from_value(serde_json::to_value(summary)?)?)
         };
-        pool.install(|| {
-            to_do.iter().par_bridge().try_for_each(|&index| {
-                let run = &grid.plan.runs[index];
-                one(index)
-                    .with_context(|| format!("with seed={} {}", run.seed, grid.plan.describe(&run.values)))
-            })
-        })
+        let one = |&index: &usize| {
+            let figures = catch_unwind(AssertUnwindSafe(|| figures(index)));
+            let figures: Result<_> =
+                figures.unwrap_or_else(|_| Err(anyhow!("it panicked, which is a bug in rnic-cc")));
+            let error = figures.as_ref().err().map(|error| format!("{error:#}"));
+            bar.inc(1);
+            let stored = Stored { build: build.to_owned(), error, figures: figures.unwrap_or_default() };
+            store::write_run(out, &grid.plan.runs[index], &stored)
+        };
+        pool.install(|| to_do.iter().par_bridge().try_for_each(one))
     }
 }
 
@@ -100,14 +152,15 @@ fn merge(directories: &[PathBuf]) -> Result<Results> {
     let plan = stores[0].read_plan()?;
     for other in &stores[1..] {
         ensure!(
-            other.read_plan()? == plan,
+            other.read_plan()?.runs == plan.runs,
             "{} and {} hold different sweeps",
             stores[0].0.display(),
             other.0.display()
         );
     }
-    let found: Vec<_> =
-        plan.runs.iter().map(|run| stores.iter().find_map(|store| store.read_run(run))).collect();
+    let best =
+        |run| stores.iter().filter_map(|store| store.read_run(run)).min_by_key(|run| run.error.is_some());
+    let found: Vec<_> = plan.runs.iter().map(best).collect();
     if let Some(first) = found.iter().position(Option::is_none) {
         let run = &plan.runs[first];
         anyhow::bail!(
@@ -118,5 +171,19 @@ fn merge(directories: &[PathBuf]) -> Result<Results> {
             plan.describe(&run.values)
         );
     }
-    Ok(Results { plan, figures: found.into_iter().flatten().collect() })
+    let found: Vec<_> = found.into_iter().flatten().collect();
+    ensure!(
+        found.iter().all(|run| run.build == found[0].build),
+        "the runs come from different builds of rnic-cc: run every shard with the same one"
+    );
+    let failures = plan
+        .runs
+        .iter()
+        .zip(&found)
+        .filter_map(|(run, stored)| Some(plan.blame(run, stored.error.as_ref()?)));
+    let failures: Vec<_> = failures.collect();
+    if failures.len() == found.len() {
+        results::check_failures(&failures, found.len())?;
+    }
+    Ok(Results { plan, failures, figures: found.into_iter().map(|run| run.figures).collect() })
 }

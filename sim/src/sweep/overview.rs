@@ -25,7 +25,7 @@ pub fn overview(results: &Results) -> Publication {
     let subtitle = format!(
         "{} settings with {} seeds each. A figure is the mean over the seeds, with the least and the most",
         points.len(),
-        points[0].runs.len()
+        points.iter().map(|point| point.runs.len()).max().unwrap_or(0)
     );
     let beyond = |most: usize| match points.len().saturating_sub(most) {
         0 => String::new(),
@@ -46,7 +46,7 @@ pub fn overview(results: &Results) -> Publication {
             .into(),
         files: vec![(
             "report.html".into(),
-            page::document(&title, &subtitle, &results.warnings(), &body.concat()),
+            page::document(&title, &subtitle, &results.remarks(), &body.concat()),
         )],
     }
 }

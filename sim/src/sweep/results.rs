@@ -1,23 +1,26 @@
 //! The figures of all runs, and their spread over the seeds.
 
-use super::grid::Plan;
+use super::grid::{Plan, Run};
 use crate::chart::Spread;
 use crate::console;
 use crate::out_dir::OutDir;
 use crate::units::Unit;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::Value;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
-use std::path::Path;
+
+const NAMED_FAILURES: usize = 10;
 
 /// A run's `summary.json`.
 pub type Figures = serde_json::Map<String, Value>;
 
 pub struct Results {
     pub plan: Plan,
-    /// For each of the plan's runs.
+    /// For each of the plan's runs. One that failed has none.
     pub figures: Vec<Figures>,
+    /// Each run that failed, with the cause.
+    pub failures: Vec<String>,
 }
 
 /// The runs that differ only in their seeds.
@@ -93,16 +96,32 @@ fn unfinished_flows(run: &Figures) -> u64 {
     count("flows").saturating_sub(count("finished"))
 }
 
+/// Fails if any of the `runs` did, and names the first few.
+pub fn check_failures(failures: &[String], runs: usize) -> Result<()> {
+    let named = &failures[..failures.len().min(NAMED_FAILURES)];
+    ensure!(failures.is_empty(), "{} of {runs} runs failed:\n  {}", failures.len(), named.join("\n  "));
+    Ok(())
+}
+
 impl Results {
-    /// In the order of the plan.
+    /// Those that did not fail.
+    fn rows(&self) -> impl Iterator<Item = (&Run, &Figures)> {
+        self.plan.runs.iter().zip(&self.figures).filter(|(_, figures)| !figures.is_empty())
+    }
+
+    /// In the order of the plan. A point whose runs all failed has none.
     pub fn points(&self) -> Vec<Point<'_>> {
         let (mut points, mut places) = (Vec::new(), HashMap::new());
+        let with_rows: HashSet<_> = self.rows().map(|(run, _)| &run.values).collect();
         for (run, figures) in self.plan.runs.iter().zip(&self.figures) {
+            if figures.is_empty() && with_rows.contains(&run.values) {
+                continue;
+            }
             let place = *places.entry((&run.values, figures.get("nic"))).or_insert_with(|| {
                 points.push(Point { values: &run.values, runs: Vec::new() });
                 points.len() - 1
             });
-            points[place].runs.push(figures);
+            points[place].runs.extend(Some(figures).filter(|figures| !figures.is_empty()));
         }
         points
     }
@@ -124,23 +143,34 @@ impl Results {
         warnings.collect()
     }
 
-    pub fn publish(&self, publication: &Publication, directory: &Path) -> Result<()> {
-        let out = OutDir::create(directory)?;
+    /// The warnings, after the failures.
+    pub fn remarks(&self) -> Vec<String> {
+        let failures = check_failures(&self.failures, self.figures.len()).err();
+        failures.map(|error| error.to_string()).into_iter().chain(self.warnings()).collect()
+    }
+
+    pub fn publish(&self, publication: &Publication, out: OutDir) -> Result<()> {
+        let directory = out.path().to_owned();
         out.write_with("results.csv", |file| self.write_csv(file))?;
         publication.files.iter().try_for_each(|(name, contents)| out.write(name, contents))?;
         let files = out.commit()?.join(", ");
         console::say(format_args!("{}\n\nIn {}: {files}", publication.text, directory.display()))?;
         self.warnings().iter().for_each(console::warn);
-        Ok(())
+        check_failures(&self.failures, self.figures.len())
     }
 
     fn write_csv(&self, file: &mut dyn Write) -> Result<()> {
         let mut table = csv::Writer::from_writer(file);
-        let columns: Vec<_> =
-            self.figures[0].keys().map(String::as_str).filter(|&key| key != "version").collect();
+        let columns: Vec<_> = self
+            .rows()
+            .take(1)
+            .flat_map(|row| row.1.keys())
+            .map(String::as_str)
+            .filter(|&key| key != "version")
+            .collect();
         table
             .write_record(self.plan.keys.iter().map(String::as_str).chain(["seed"]).chain(columns.clone()))?;
-        for (run, figures) in self.plan.runs.iter().zip(&self.figures) {
+        for (run, figures) in self.rows() {
             let cells = columns.iter().map(|&key| match figures.get(key) {
                 None | Some(Value::Null) => String::new(),
                 Some(Value::String(word)) => word.clone(),

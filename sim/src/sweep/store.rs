@@ -3,24 +3,35 @@
 
 use super::grid::{PLAN_VERSION, Plan, Run};
 use super::results::Figures;
+use crate::out_dir::{OutDir, SWEEP_PLAN, SWEEP_RUNS};
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
-
-const PLAN: &str = "plan.json";
-const RUNS: &str = "runs";
 
 pub struct Store<'a>(pub &'a Path);
 
+/// What is kept of a run.
+#[derive(Serialize, Deserialize)]
+pub struct Stored {
+    /// Tells the executables of one version apart.
+    #[serde(default)]
+    pub build: String,
+    /// Why it has no figures.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
 impl Store<'_> {
-    pub fn write_plan(&self, plan: &Plan) -> Result<()> {
-        self.write(&self.0.join(PLAN), plan)
+    /// `None` if there is no such file.
+    pub fn find_plan(&self) -> Result<Option<Plan>> {
+        self.0.join(SWEEP_PLAN).exists().then(|| self.read_plan()).transpose()
     }
 
     pub fn read_plan(&self) -> Result<Plan> {
-        let path = self.0.join(PLAN);
+        let path = self.0.join(SWEEP_PLAN);
         let read = || -> Result<Plan> {
             let plan: serde_json::Value = serde_json::from_slice(&fs::read(&path)?)?;
             ensure!(plan["version"] == PLAN_VERSION, "this rnic-cc reads plans of version {PLAN_VERSION}");
@@ -33,29 +44,33 @@ impl Store<'_> {
         read().with_context(|| format!("cannot read the plan of a sweep from {}", path.display()))
     }
 
-    pub fn write_run(&self, run: &Run, figures: &impl Serialize) -> Result<()> {
-        self.write(&self.path_of(run), figures)
-    }
-
     /// A file that cannot be read counts as a run that is still to do.
-    pub fn read_run(&self, run: &Run) -> Option<Figures> {
-        let figures: Figures = serde_json::from_slice(&fs::read(self.path_of(run)).ok()?).ok()?;
-        figures.contains_key("finished").then_some(figures)
+    pub fn read_run(&self, run: &Run) -> Option<Stored> {
+        let stored: Stored = serde_json::from_slice(&fs::read(self.0.join(place_of(run))).ok()?).ok()?;
+        (stored.error.is_some() || stored.figures.contains_key("finished")).then_some(stored)
     }
+}
 
-    fn path_of(&self, run: &Run) -> PathBuf {
-        self.0.join(RUNS).join(format!("{:016x}.json", run.id))
-    }
+pub fn write_plan(out: &OutDir, plan: &Plan) -> Result<()> {
+    write(out, SWEEP_PLAN.as_ref(), plan)
+}
 
-    fn write(&self, path: &Path, value: &impl Serialize) -> Result<()> {
-        let write = || -> Result<()> {
-            let runs = self.0.join(RUNS);
-            fs::create_dir_all(&runs)?;
-            let staging = TempDir::with_prefix_in(".partial-", runs)?;
-            let staged = staging.path().join("file");
-            fs::write(&staged, serde_json::to_string(value)? + "\n")?;
-            Ok(fs::rename(staged, path)?)
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
-    }
+pub fn write_run(out: &OutDir, run: &Run, stored: &Stored) -> Result<()> {
+    write(out, &place_of(run), stored)
+}
+
+fn place_of(run: &Run) -> PathBuf {
+    Path::new(SWEEP_RUNS).join(format!("{:016x}.json", run.id))
+}
+
+fn write(out: &OutDir, place: &Path, value: &impl Serialize) -> Result<()> {
+    let path = out.path().join(place);
+    let write = || -> Result<()> {
+        fs::create_dir_all(out.path().join(SWEEP_RUNS))?;
+        let staging = tempfile::tempdir_in(out.staging())?;
+        let staged = staging.path().join("file");
+        fs::write(&staged, serde_json::to_string(value)? + "\n")?;
+        Ok(fs::rename(staged, &path)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

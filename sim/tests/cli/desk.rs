@@ -41,6 +41,17 @@ impl Desk {
         assert!(said.contains(message), "{line}: {said}");
     }
 
+    /// What a command that succeeds writes to standard error.
+    pub fn warnings(&self, line: &str) -> String {
+        String::from_utf8(self.run(line).stderr).unwrap()
+    }
+
+    #[track_caller]
+    pub fn warns(&self, line: &str, message: &str) {
+        let said = self.warnings(line);
+        assert!(said.contains(message), "{line}: {said}");
+    }
+
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::write(self.0.path().join(name), contents).unwrap();
     }

@@ -31,11 +31,14 @@ fn flows_keep_their_order_nodes_and_start_and_each_host_its_own_line_rate() {
 fn files_as_people_keep_them_read_like_clean_ones() {
     let desk = desk();
     desk.run(&format!("{RUN} --out clean"));
-    let variants: [fn(&str) -> String; 5] = [
+    let variants: [fn(&str) -> String; 8] = [
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n").replace(' ', "\t")),
         |text| format!("# mine\n\n{}", text.replace('\n', "  // why\n\n")),
         |text| text.trim_end().to_lowercase().replace('\n', "\r"),
         |text| text.replace(' ', ","),
+        |text| text.lines().map(|line| format!("\"{}\"\n", line.trim().replace(' ', "\";\""))).collect(),
+        |text| format!("My fabric\n{}", text.replacen('\n', "\nfrom to and the rest\n", 1)),
+        |text| text.replace("90000", "9e4").replace("25Gbps", "25000000000.0").replace("1us", "1e-6"),
         |text| format!("{text}\nFirst line: # of things\nsrc0 dst0 3 size0\n...\n"),
     ];
     for variant in variants {
@@ -60,13 +63,8 @@ fn a_bad_topology_is_refused_with_its_line() {
     let desk = desk();
     for (from, to, message) in [
         (TOPOLOGY, "# nothing", "t.txt:1: the file is empty"),
-        ("4 1 3", "My fabric\n4 1 3", "t.txt:1: expected `nodes switches links`"),
+        ("4 1 3", "4 1", "t.txt:1: expected `nodes switches links`"),
         ("4 1 3", "4 1 4", "t.txt:1: the count is 4, but 3 links follow"),
-        (
-            "4 1 3",
-            "4 1 2",
-            "t.txt:1: the count is 2, but 3 links follow; the first one too many is on line 5",
-        ),
         ("4 1 3", "4 2 3", "t.txt:1: the count of switches is 2, but 1 are listed"),
         ("4 1 3", "4000000000 1 3", "t.txt:1: the count of nodes takes a whole number from 2 to 20480"),
         ("4 1 3", "20000 1 3", "t.txt:1: there are more than 16384 hosts"),
@@ -95,8 +93,9 @@ fn a_bad_flow_is_refused_with_its_line() {
     let desk = desk();
     for (from, to, message) in [
         ("2 \n", "3\n", "f.txt:1: the count is 3, but 2 flows follow"),
-        ("2 \n", "1\n", "f.txt:1: the count is 1, but 2 flows follow"),
-        ("2 \n", "", "f.txt:1: expected `count`"),
+        ("3 1 3", "x 1 3", "f.txt:3: expected a node"),
+        ("100 90000 2.000001", "90 2.0 9.5", "for the second, add --set traffic.columns="),
+        (" 2.000001", "", "or HPCC's columns without the start"),
         ("2 \n", "2000001\n", "f.txt:1: the count of flows takes a whole number from 1 to 2000000"),
         ("3 1 3", "3 9 3", "f.txt:3: node 9 does not exist"),
         ("3 1 3", "3 0 3", "f.txt:3: node 0 is a switch"),
@@ -116,12 +115,53 @@ fn a_bad_distribution_is_refused_with_its_line() {
     let desk = Desk::new();
     for (text, message) in [
         ("0 0\n100 50\n50 100", "s.txt:3: a size or a percentage is less"),
-        ("0 0\n100 0.5\n500 1\n", "s.txt:3: the distribution ends at 1 percent"),
-        ("bytes percent\n0 0", "s.txt:1: the size takes a number"),
+        ("0 0\n100 0.5\n500 2\n", "s.txt:3: the distribution ends at 2, not at 100 or at 1"),
+        ("bytes percent\n-1 0", "s.txt:2: the size takes a number"),
+        (
+            "6 1 0\n20 1 1",
+            "s.txt:1: with three columns, the sizes could be packets or bytes; add --set traffic.cdf_unit",
+        ),
     ] {
         desk.write("s.txt", text);
         desk.refuses("run --set traffic.cdf=s.txt", message);
     }
+}
+
+#[test]
+fn lines_past_a_count_are_ignored_with_a_warning() {
+    let desk = desk();
+    desk.write("f.txt", FLOWS.replace("2 \n", "1\n"));
+    desk.warns(RUN, "f.txt:1: the count is 1, but 2 flows follow; those from line 3 on are ignored");
+    assert_eq!(desk.summary("out")["flows"], 1);
+}
+
+#[test]
+fn the_same_flows_read_alike_in_every_layout() {
+    let desk = desk();
+    desk.run(&format!("{RUN} --out clean"));
+    for (text, flags) in [
+        ("2\n2 1 3 90000 2.000001\n3 1 3 5000 2", ""),
+        ("2 1 3 100 90000 2.000001\n3 1 3 100 5000 2", ""),
+        ("Start_us,Size,Dst,Src,note\n2000001,90000,1,2,7\n2000000,5000,1,3,7", ""),
+        ("2\n1 2 2.000001 90000\n1 3 2 5000", "--set traffic.columns=dst,src,start_seconds,bytes"),
+    ] {
+        desk.write("f.txt", text);
+        desk.run(&format!("{RUN} {flags}"));
+        assert_eq!(desk.read("out/flows.csv"), desk.read("clean/flows.csv"), "{text}");
+    }
+}
+
+#[test]
+fn a_distribution_reads_alike_in_shares_percent_and_packets() {
+    let desk = Desk::new();
+    let flows = |text: &str, flags: &str| {
+        desk.write("s.txt", text);
+        desk.run(&format!("run --set traffic.cdf=s.txt --set traffic.flows=30 {flags}"));
+        desk.read("out/flows.csv")
+    };
+    let percent = flows("1000 0\n3000 53\n9000 100", "");
+    assert_eq!(flows("size,cdf\n1000,0\n3000,0.53\n9000,1", ""), percent);
+    assert_eq!(flows("1 1 0\n3 1 0.53\n9 1 1", "--set traffic.cdf_unit=1KB"), percent);
 }
 
 #[test]

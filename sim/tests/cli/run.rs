@@ -201,7 +201,7 @@ fn bad_flags_are_refused_and_earlier_results_stay() {
         desk.refuses(&format!("run {flags}"), message);
     }
     assert!(desk.results("out") == before);
-    assert_eq!(fs::read_dir(desk.0.path().join("out")).unwrap().count(), RESULTS.len());
+    assert_eq!(fs::read_dir(desk.0.path().join("out")).unwrap().count(), 1 + RESULTS.len());
 }
 
 #[test]

@@ -31,6 +31,8 @@ pub struct Switching {
     pub stamp_bytes: u16,
     /// Whether the time to send a packet is cut down to whole nanoseconds, as in ns-3.
     pub whole_ns: bool,
+    /// Whether the outcome lists every PFC frame.
+    pub logs_pfc: bool,
 }
 
 impl Switching {
@@ -41,7 +43,14 @@ impl Switching {
 impl Default for Switching {
     fn default() -> Self {
         let marking = Some(Marking::default());
-        Self { marking, trim_bytes: None, telemetry_step_bytes: 1, stamp_bytes: 0, whole_ns: false }
+        Self {
+            marking,
+            trim_bytes: None,
+            telemetry_step_bytes: 1,
+            stamp_bytes: 0,
+            whole_ns: false,
+            logs_pfc: false,
+        }
     }
 }
 

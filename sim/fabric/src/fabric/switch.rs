@@ -268,6 +268,14 @@ impl Fabric<'_> {
         if packet.is_pfc() {
             self.packets_underway -= 1;
             self.stop(packet.port as usize ^ 1, packet.class, packet.kind == Kind::Pause);
+            if self.switching.logs_pfc {
+                let (port, pause) = (packet.port ^ 1, packet.kind == Kind::Pause);
+                self.stats.history.pfc_frames.push(crate::stats::PfcFrame {
+                    at_ps: self.now_ps,
+                    port,
+                    pause,
+                });
+            }
             return Ok(false);
         }
         if packet.flags.has(Flags::LAST_LINK) {

@@ -55,6 +55,17 @@ pub struct CloseUp {
     pub changes: Vec<(u64, RateChange)>,
 }
 
+/// A PFC frame that has arrived.
+#[derive(Clone, Copy, Debug)]
+pub struct PfcFrame {
+    /// When it did.
+    pub at_ps: u64,
+    /// The port that it stops, or lets go on.
+    pub port: u32,
+    /// It is no resume.
+    pub pause: bool,
+}
+
 /// Evenly spaced samples, of which a run keeps 1,024 at most.
 #[derive(Clone, Debug, Default)]
 pub struct History {
@@ -64,6 +75,8 @@ pub struct History {
     pub sampled_flows: Vec<usize>,
     /// `None` if no flow was cut.
     pub close_up: Option<CloseUp>,
+    /// All of them, if [`Switching::logs_pfc`](crate::Switching::logs_pfc) asks for that.
+    pub pfc_frames: Vec<PfcFrame>,
     /// Rate changes of all flows, indexed by cause.
     changes: [u64; Cause::Hyper as usize + 1],
     doublings: u32,

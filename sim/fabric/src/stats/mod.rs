@@ -7,7 +7,7 @@ mod totals;
 mod window;
 
 use crate::{PS_PER_NS, Plan};
-pub use history::{CloseUp, History, Reading, Sample};
+pub use history::{CloseUp, History, PfcFrame, Reading, Sample};
 pub(crate) use order::Order;
 pub use order::Reordering;
 use rates::Rates;

@@ -1,142 +1,223 @@
 //! The records of the two file formats.
 
-use super::Frame;
 use super::link::Link;
-use anyhow::{Context, Result, bail, ensure};
-use pcap_file::Endianness;
-use pcap_file::pcap::{PcapReader, PcapTsResolution};
-use pcap_file::pcapng::blocks::{ENHANCED_PACKET_BLOCK, PACKET_BLOCK, SIMPLE_PACKET_BLOCK};
-use pcap_file::pcapng::{Block, PcapNgReader};
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::time::Duration;
+use super::source::Source;
+use super::{Frame, tunnel};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use pcap_parser::traits::PcapReaderIterator;
+use pcap_parser::{Block, InterfaceDescriptionBlock, LegacyPcapReader, Linktype, OptionCode};
+use pcap_parser::{PcapBlockOwned, PcapError, PcapNGReader};
+use std::io::{Cursor, Read};
 
 /// The largest snap length of libpcap.
-const MOST_FRAME_BYTES: usize = 262_144;
+const MAX_FRAME_BYTES: usize = 262_144;
 /// Blocks other than packets may be larger than a frame.
-const MOST_BLOCK_BYTES: usize = 8 << 20;
-const PCAP_HEADER_BYTES: u64 = 24;
-const PCAP_RECORD_HEADER_BYTES: u64 = 16;
+const MAX_BLOCK_BYTES: usize = 8 << 20;
+/// Holds a frame, and stays in the processor's cache. It grows for a larger block.
+const BUFFER_BYTES: usize = 2 * MAX_FRAME_BYTES;
+const SECTION_MAGIC: [u8; 4] = [0x0A, 0x0D, 0x0D, 0x0A];
+const OBSOLETE_PACKET_BLOCK: u32 = 2;
+const SECOND_NS: u128 = 1_000_000_000;
 
-pub enum Format {
-    Pcap { reader: PcapReader<File>, link: Link, position: u64 },
-    PcapNg(PcapNgReader<File>),
+pub struct Format {
+    reader: Box<dyn PcapReaderIterator>,
+    section: Section,
+    is_pcapng: bool,
+}
+
+/// A pcap file is one section with one interface.
+#[derive(Default)]
+struct Section {
+    big_endian: bool,
+    interfaces: Vec<Interface>,
+}
+
+struct Interface {
+    link: Linktype,
+    ticks_per_second: u128,
+    offset_s: i64,
+    snap_bytes: u32,
 }
 
 pub enum Record {
     Frame(Frame),
     /// A block that holds no packet.
     Other,
+    /// The file ends inside a record.
+    CutOff,
     End,
 }
 
 impl Format {
-    pub fn open(mut file: File) -> Result<Self> {
-        let mut magic = Vec::new();
-        (&file).take(4).read_to_end(&mut magic)?;
-        file.rewind()?;
-        let header = "the file header is cut off or damaged";
-        let packer = match magic[..] {
+    pub fn open(mut source: Source) -> Result<Self> {
+        let mut start = Vec::new();
+        (&mut source).take(MAX_FRAME_BYTES as u64).read_to_end(&mut start)?;
+        let magic = start[..start.len().min(4)].to_vec();
+        let (bytes, is_pcapng) = (Cursor::new(start).chain(source), magic == SECTION_MAGIC);
+        let damaged = |_| anyhow!("the file header is cut off or damaged");
+        let unpack = |packer| anyhow!("a {packer} file, not a pcap or pcapng capture: unpack it first");
+        let reader: Box<dyn PcapReaderIterator> = match magic[..] {
             [0xA1, 0xB2, 0xC3, 0xD4]
             | [0xD4, 0xC3, 0xB2, 0xA1]
             | [0xA1, 0xB2, 0x3C, 0x4D]
             | [0x4D, 0x3C, 0xB2, 0xA1] => {
-                let reader = PcapReader::new(file).context(header)?;
-                let link = Link::new(reader.header().datalink)?;
-                return Ok(Self::Pcap { reader, link, position: PCAP_HEADER_BYTES });
+                Box::new(LegacyPcapReader::new(BUFFER_BYTES, bytes).map_err(damaged)?)
             }
-            [0x0A, 0x0D, 0x0D, 0x0A] => {
-                return Ok(Self::PcapNg(
-                    PcapNgReader::with_capacity(file, MOST_BLOCK_BYTES).context(header)?,
-                ));
-            }
-            [] => bail!("the file is empty, not a pcap or pcapng capture"),
-            [0x1F, 0x8B, ..] => "gzip",
-            [0x28, 0xB5, 0x2F, 0xFD] => "zstd",
-            [0xFD, b'7', b'z', b'X'] => "xz",
-            [0x04, 0x22, 0x4D, 0x18] => "lz4",
-            [b'B', b'Z', b'h', _] => "bzip2",
-            [b'P', b'K', 3, 4] => "zip",
+            _ if is_pcapng => Box::new(PcapNGReader::new(BUFFER_BYTES, bytes).map_err(damaged)?),
+            [] => bail!("the file, or what its gzip stream holds, is empty: not a pcap or pcapng capture"),
+            [0x28, 0xB5, 0x2F, 0xFD] => return Err(unpack("zstd")),
+            [0xFD, b'7', b'z', b'X'] => return Err(unpack("xz")),
+            [0x04, 0x22, 0x4D, 0x18] => return Err(unpack("lz4")),
+            [b'B', b'Z', b'h', _] => return Err(unpack("bzip2")),
+            [b'P', b'K', 3, 4] => return Err(unpack("zip")),
             _ => bail!("not a pcap or pcapng capture: it starts with \"{}\"", magic.escape_ascii()),
         };
-        bail!("a {packer} file, not a pcap or pcapng capture: unpack it first")
+        let mut format = Self { reader, section: Section::default(), is_pcapng };
+        format.record()?;
+        Ok(format)
     }
 
-    /// The offset of the next record.
+    /// The offset of the next record, in the unpacked file.
     pub fn position(&self) -> u64 {
-        match self {
-            Self::Pcap { position, .. } => *position,
-            Self::PcapNg(reader) => reader.bytes_parsed(),
-        }
+        self.reader.consumed() as u64
     }
 
     pub fn record(&mut self) -> Result<Record> {
-        match self {
-            Self::Pcap { reader, link, position } => {
-                let tick_ns =
-                    if reader.header().ts_resolution == PcapTsResolution::MicroSecond { 1_000 } else { 1 };
-                // Raw, because real files break the rules that tie the lengths to each other.
-                let Some(packet) = reader.next_raw_packet().transpose()? else { return Ok(Record::End) };
-                let time = Duration::from_secs(packet.ts_sec.into())
-                    + Duration::from_nanos(u64::from(packet.ts_frac) * tick_ns);
-                *position += PCAP_RECORD_HEADER_BYTES + u64::from(packet.incl_len);
-                frame(*link, Some(time), &packet.data, packet.orig_len)
-            }
-            Self::PcapNg(reader) => {
-                let Some((block, state)) = reader.next_raw_block().transpose()? else {
-                    return Ok(Record::End);
-                };
-                if ![ENHANCED_PACKET_BLOCK, SIMPLE_PACKET_BLOCK, PACKET_BLOCK].contains(&block.type_) {
-                    return Ok(Record::Other);
+        loop {
+            match self.reader.next() {
+                Ok((length, block)) => {
+                    let record = self.section.take(block);
+                    self.reader.consume_noshift(length);
+                    return record;
                 }
-                let (interface, time, data, wire_bytes) = match block.try_into_block(state)? {
-                    Block::EnhancedPacket(p) => (p.interface_id, Some(p.timestamp), p.data, p.original_len),
-                    Block::Packet(p) => (p.interface_id.into(), Some(p.timestamp), p.data, p.original_len),
-                    Block::SimplePacket(p) => (0, None, p.data, p.original_len),
-                    _ => return Ok(Record::Other),
-                };
-                let link = (state.interfaces().get(interface as usize).context("no block describes it"))
-                    .and_then(|description| Link::new(description.linktype))
-                    .with_context(|| format!("interface {interface}"))?;
-                frame(link, time, &data, wire_bytes)
+                Err(PcapError::Eof) => return Ok(Record::End),
+                Err(PcapError::UnexpectedEof) => return self.claimed_bytes().map(|_| Record::CutOff),
+                Err(PcapError::Incomplete(_) | PcapError::BufferTooSmall) => {
+                    let claimed_bytes = self.claimed_bytes()?;
+                    self.reader.grow(2 * claimed_bytes);
+                    let held_bytes = self.reader.data().len();
+                    let unreadable = |_| anyhow!("the file cannot be read, or its gzip stream is damaged");
+                    self.reader.refill().map_err(unreadable)?;
+                    let moved = self.reader.data().len() > held_bytes || self.reader.reader_exhausted();
+                    ensure!(moved, "the record is damaged");
+                }
+                Err(_) => bail!("the record is damaged"),
             }
         }
     }
 
-    /// Tells a record that the end of `file` cut off from one whose length is damaged.
-    pub fn check_unfinished_record(&self, mut file: &File) -> Result<()> {
-        let (offset, endianness, most) = match self {
-            Self::Pcap { reader, .. } => (8, reader.header().endianness, MOST_FRAME_BYTES),
-            Self::PcapNg(reader) => (4, reader.section().endianness, MOST_BLOCK_BYTES),
-        };
-        let mut start = Vec::new();
-        file.seek(SeekFrom::Start(self.position()))?;
-        file.take(offset as u64 + 4).read_to_end(&mut start)?;
-        let Some(&length) = start.get(offset..).and_then(<[u8]>::first_chunk) else { return Ok(()) };
+    /// The length of the next record, or 0 if that is not yet known. Fails if no record can be that long.
+    fn claimed_bytes(&self) -> Result<usize> {
+        let (offset, max) = if self.is_pcapng { (4, MAX_BLOCK_BYTES) } else { (8, MAX_FRAME_BYTES) };
+        let data = self.reader.data();
         // A new section may have the other byte order.
-        if start.starts_with(&[0x0A, 0x0D, 0x0D, 0x0A]) {
-            return Ok(());
+        if self.is_pcapng && data.starts_with(&SECTION_MAGIC) {
+            return Ok(0);
         }
-        let read = if endianness == Endianness::Big { u32::from_be_bytes } else { u32::from_le_bytes };
-        check_length(read(length) as usize, most)
+        let bytes = data.get(offset..offset + 4).map_or(0, |field| self.section.number(field) as usize);
+        check_length(bytes, max).map(|()| bytes)
     }
 }
 
-fn check_length(bytes: usize, most: usize) -> Result<()> {
-    ensure!(bytes <= most, "the record claims {bytes} bytes, over the limit of {most}: the file is damaged");
+fn check_length(bytes: usize, max: usize) -> Result<()> {
+    ensure!(bytes <= max, "the record claims {bytes} bytes, over the limit of {max}: the file is damaged");
     Ok(())
 }
 
-fn frame(link: Link, time: Option<Duration>, data: &[u8], wire_bytes: u32) -> Result<Record> {
-    check_length(data.len(), MOST_FRAME_BYTES)?;
-    // The classic format, in which CNPs are written, has 32 bits for the seconds.
-    ensure!(
-        time.is_none_or(|time| time.as_secs() <= u64::from(u32::MAX)),
-        "the timestamp is after the year 2106"
-    );
-    Ok(Record::Frame(Frame {
-        time_ns: time.map(|time| time.as_nanos() as u64),
-        bytes: link.to_ethernet(data),
-        missing_bytes: (wire_bytes as usize).saturating_sub(data.len()),
-    }))
+impl Section {
+    fn number(&self, field: &[u8]) -> u64 {
+        let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
+        if self.big_endian { field.iter().fold(0, append) } else { field.iter().rev().fold(0, append) }
+    }
+
+    fn take(&mut self, block: PcapBlockOwned) -> Result<Record> {
+        match block {
+            PcapBlockOwned::LegacyHeader(header) => {
+                Link::new(header.network)?;
+                let ticks_per_second = if header.is_nanosecond_precision() { SECOND_NS } else { 1_000_000 };
+                self.big_endian = header.is_bigendian();
+                self.interfaces =
+                    vec![Interface { link: header.network, ticks_per_second, offset_s: 0, snap_bytes: 0 }];
+            }
+            PcapBlockOwned::Legacy(packet) => {
+                let ticks = u64::from(packet.ts_sec) * self.interfaces[0].ticks_per_second as u64
+                    + u64::from(packet.ts_usec);
+                return self.frame(0, Some(ticks), packet.data, packet.caplen, packet.origlen);
+            }
+            PcapBlockOwned::NG(Block::SectionHeader(header)) => {
+                *self = Self { big_endian: header.big_endian(), interfaces: Vec::new() }
+            }
+            PcapBlockOwned::NG(Block::InterfaceDescription(description)) => self.describe(&description)?,
+            PcapBlockOwned::NG(Block::EnhancedPacket(packet)) => {
+                let ticks = u64::from(packet.ts_high) << 32 | u64::from(packet.ts_low);
+                return self.frame(packet.if_id, Some(ticks), packet.data, packet.caplen, packet.origlen);
+            }
+            PcapBlockOwned::NG(Block::SimplePacket(packet)) => {
+                let snap_bytes = self.interfaces.first().map(|own| own.snap_bytes).filter(|&bytes| bytes > 0);
+                let captured_bytes = packet.origlen.min(snap_bytes.unwrap_or(u32::MAX));
+                return self.frame(0, None, packet.data, captured_bytes, packet.origlen);
+            }
+            PcapBlockOwned::NG(Block::Unknown(block)) if block.block_type == OBSOLETE_PACKET_BLOCK => {
+                let (header, data) = block.data.split_at_checked(20).context("the record is damaged")?;
+                let word = |offset: usize| self.number(&header[offset..offset + 4]);
+                let (interface, ticks) = (self.number(&header[..2]) as u32, word(4) << 32 | word(8));
+                return self.frame(interface, Some(ticks), data, word(12) as u32, word(16) as u32);
+            }
+            PcapBlockOwned::NG(_) => {}
+        }
+        Ok(Record::Other)
+    }
+
+    fn describe(&mut self, description: &InterfaceDescriptionBlock) -> Result<()> {
+        let resolution = description.if_tsresol;
+        let base: u128 = if resolution & 0x80 == 0 { 10 } else { 2 };
+        let ticks_per_second = base.checked_pow((resolution & 0x7F).into());
+        // The library reads this option as little-endian in every section.
+        let offset = description.options.iter().find(|option| option.code == OptionCode::IfTsoffset);
+        self.interfaces.push(Interface {
+            link: description.linktype,
+            ticks_per_second: ticks_per_second.context("the interface's timestamp resolution is damaged")?,
+            offset_s: offset.map_or(0, |option| self.number(option.value()) as i64),
+            snap_bytes: description.snaplen,
+        });
+        Ok(())
+    }
+
+    /// `data` may be padded past its `captured_bytes`.
+    fn frame(
+        &self,
+        number: u32,
+        ticks: Option<u64>,
+        data: &[u8],
+        captured_bytes: u32,
+        wire_bytes: u32,
+    ) -> Result<Record> {
+        let interface = self.interfaces.get(number as usize);
+        let interface = interface.with_context(|| format!("interface {number}: no block describes it"))?;
+        let Ok(link) = Link::new(interface.link) else {
+            return Ok(Record::Frame(Frame {
+                other_link: Some(interface.link.0 as u16),
+                ..Frame::default()
+            }));
+        };
+        let data = &data[..data.len().min(captured_bytes as usize)];
+        check_length(data.len(), MAX_FRAME_BYTES)?;
+        let time_ns = ticks.map(|ticks| {
+            (u128::from(ticks) * SECOND_NS / interface.ticks_per_second) as i128
+                + i128::from(interface.offset_s) * SECOND_NS as i128
+        });
+        // The classic format, in which CNPs are written, has 32 bits for the seconds.
+        ensure!(
+            time_ns.is_none_or(|time_ns| (0..(SECOND_NS << 32) as i128).contains(&time_ns)),
+            "the timestamp is before 1970 or after the year 2106"
+        );
+        let mut frame = Frame {
+            time_ns: time_ns.map(|time_ns| time_ns as u64),
+            bytes: link.to_ethernet(data),
+            missing_bytes: (wire_bytes as usize).saturating_sub(data.len()),
+            ..Frame::default()
+        };
+        tunnel::unwrap(&mut frame);
+        Ok(Record::Frame(frame))
+    }
 }

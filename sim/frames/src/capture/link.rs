@@ -1,7 +1,7 @@
 //! The link types that can be read, and how their frames become Ethernet frames.
 
 use anyhow::{Result, bail};
-use pcap_file::DataLink;
+use pcap_parser::Linktype;
 use rnic_cc::constants::{ETHERTYPE_IPV4, ETHERTYPE_IPV6};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,23 +14,27 @@ pub enum Link {
 }
 
 impl Link {
-    pub fn new(link: DataLink) -> Result<Self> {
+    pub fn new(link: Linktype) -> Result<Self> {
         // The upper bits announce an FCS, which the parser skips like any bytes after the datagram.
-        let number = u32::from(link) & 0xFFFF;
-        Ok(match DataLink::from(number) {
-            DataLink::ETHERNET => Self::Ethernet,
-            DataLink::LINUX_SLL => Self::CookedV1,
-            DataLink::LINUX_SLL2 => Self::CookedV2,
+        let number = link.0 & 0xFFFF;
+        Ok(match Linktype(number) {
+            Linktype::ETHERNET => Self::Ethernet,
+            Linktype::LINUX_SLL => Self::CookedV1,
+            Linktype::LINUX_SLL2 => Self::CookedV2,
             // Old writers stored Linux's own number for raw IP.
-            DataLink::RAW | DataLink::Unknown(12) => Self::Raw(None),
-            DataLink::IPV4 => Self::Raw(Some(ETHERTYPE_IPV4)),
-            DataLink::IPV6 => Self::Raw(Some(ETHERTYPE_IPV6)),
-            other => {
-                let name =
-                    if let DataLink::Unknown(_) = other { "unknown".into() } else { format!("{other:?}") };
+            Linktype::RAW | Linktype(12) => Self::Raw(None),
+            Linktype::IPV4 => Self::Raw(Some(ETHERTYPE_IPV4)),
+            Linktype::IPV6 => Self::Raw(Some(ETHERTYPE_IPV6)),
+            _ => {
+                let name = match number {
+                    0 => " (NULL)",
+                    105 => " (IEEE802_11)",
+                    197 => " (ERF)",
+                    247 => " (INFINIBAND)",
+                    _ => "",
+                };
                 bail!(
-                    "link type {number} ({name}) is not supported: \
-                     use Ethernet, Linux cooked (v1 or v2) or raw IP"
+                    "link type {number}{name} is not supported: use Ethernet, Linux cooked (v1 or v2) or raw IP"
                 )
             }
         })

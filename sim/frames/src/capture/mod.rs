@@ -1,23 +1,28 @@
-//! Reads pcap and pcapng files as a stream of Ethernet frames, in constant memory.
+//! Reads pcap and pcapng files, gzipped or not, as a stream of Ethernet frames, in constant memory.
 
 mod format;
 mod link;
 pub mod shared;
+mod source;
+mod tunnel;
 
 use anyhow::{Context, Result, ensure};
 use format::{Format, Record};
+use source::Source;
 use std::fs::File;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+pub use tunnel::Contents;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Frame {
     /// Since 1970. A pcapng simple packet block has no time.
     pub time_ns: Option<u64>,
-    /// With an Ethernet header, whatever the link.
+    /// With an Ethernet header, whatever the link. Of a frame in a tunnel, the innermost.
     pub bytes: Vec<u8>,
     /// How many more bytes were on the wire, past the snap length.
     pub missing_bytes: usize,
+    /// The type of its link, if that cannot be read. It then has no time and no bytes.
+    pub other_link: Option<u16>,
 }
 
 pub struct Capture {
@@ -34,7 +39,7 @@ impl Capture {
             let metadata = path.metadata()?;
             ensure!(!metadata.is_dir(), "a directory, not a pcap or pcapng capture");
             ensure!(metadata.is_file(), "a pipe or device: save the capture to a file first");
-            let format = Format::open(File::open(path)?)?;
+            let format = Format::open(Source::open(File::open(path)?)?)?;
             Ok(Self { path: path.into(), format, size: metadata.len(), frames: 0, cut_off: false })
         };
         open().with_context(|| path.display().to_string())
@@ -44,7 +49,7 @@ impl Capture {
     pub fn next_frame(&mut self) -> Result<Option<Frame>> {
         while !self.cut_off {
             let position = self.position();
-            let record = self.record().with_context(|| {
+            let record = self.format.record().with_context(|| {
                 format!("{}: frame {}, at byte {position}", self.path.display(), self.frames + 1)
             })?;
             match record {
@@ -53,21 +58,11 @@ impl Capture {
                     return Ok(Some(frame));
                 }
                 Record::Other => {}
+                Record::CutOff => self.cut_off = true,
                 Record::End => break,
             }
         }
         Ok(None)
-    }
-
-    fn record(&mut self) -> Result<Record> {
-        self.format.record().or_else(|error| {
-            if error.root_cause().downcast_ref().map(io::Error::kind) != Some(ErrorKind::UnexpectedEof) {
-                return Err(error);
-            }
-            self.format.check_unfinished_record(&File::open(&self.path)?)?;
-            self.cut_off = true;
-            Ok(Record::End)
-        })
     }
 
     /// Whether reading stopped because the file ends inside a record.
@@ -75,7 +70,7 @@ impl Capture {
         self.cut_off
     }
 
-    /// How many bytes of the file have been read.
+    /// How many bytes of the file have been read, as unpacked.
     pub fn position(&self) -> u64 {
         self.format.position()
     }

@@ -4,13 +4,10 @@
 //! have to be told apart here.
 
 use super::{BTH_BYTES, ICRC_BYTES};
-use crc::{CRC_32_ISO_HDLC, Crc, Table};
 use etherparse::{Ipv4Header, Ipv6Header, UdpHeader};
 use rnic_cc::constants::*;
 use rnic_cc::ports::Verdict;
 use std::net::IpAddr;
-
-static CRC: Crc<u32, Table<16>> = Crc::<u32, Table<16>>::new(&CRC_32_ISO_HDLC);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decoded {
@@ -98,8 +95,11 @@ impl Layout {
     /// The right ICRC, in wire order. `frame` holds all that comes before it.
     pub(super) fn icrc(self, frame: &[u8]) -> [u8; ICRC_BYTES] {
         let payload = self.bth() + BTH_BYTES;
-        let mut headers = frame[self.ip..payload].to_vec();
-        let (ip, transport) = headers.split_at_mut(self.udp - self.ip);
+        // Eight bytes of ones stand for InfiniBand's local route header.
+        let mut buffer = [0xFF; 8 + Ipv6Header::LEN + UdpHeader::LEN + BTH_BYTES];
+        let headers = &mut buffer[..8 + payload - self.ip];
+        headers[8..].copy_from_slice(&frame[self.ip..payload]);
+        let (ip, transport) = headers[8..].split_at_mut(self.udp - self.ip);
         // Annex A17: the fields that a switch or router may change count as ones.
         let variant: &[usize] = if self.ipv6 { &[1, 2, 3, 7] } else { &[1, 8, 10, 11] };
         variant.iter().for_each(|&offset| ip[offset] = 0xFF);
@@ -108,9 +108,8 @@ impl Layout {
         }
         [6, 7, UdpHeader::LEN + 4].iter().for_each(|&offset| transport[offset] = 0xFF);
 
-        let mut digest = CRC.digest();
-        digest.update(&[0xFF; 8]);
-        digest.update(&headers);
+        let mut digest = crc32fast::Hasher::new();
+        digest.update(headers);
         digest.update(&frame[payload..self.end - ICRC_BYTES]);
         digest.finalize().to_le_bytes()
     }

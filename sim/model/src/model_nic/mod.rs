@@ -198,6 +198,10 @@ impl Nic for ModelNic {
     #[inline]
     fn advance(&mut self, now_ns: u64) -> Result<()> {
         while let Some(wake_ns) = self.next_wake_ns().filter(|&wake_ns| wake_ns <= now_ns) {
+            ensure!(
+                !self.engine.runaway,
+                "a program's timer fires every nanosecond: `timer` is a point in time, so write `timer = now + ...`"
+            );
             self.set_time(wake_ns);
             while let Some((_, index)) = self.first_sleeper().filter(|(due_ns, _)| *due_ns <= wake_ns) {
                 self.fetch(self.rows[index].qp, true);

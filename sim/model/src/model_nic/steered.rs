@@ -11,6 +11,9 @@ use rnic_cc::isa::{self, Handler, PROGRAMS, WORD_BITS};
 use rnic_cc::ports::{Cause, Feedback, QpState};
 use rnic_cc::types::Rate;
 
+/// A timer that fires in this many nanoseconds in a row is taken to be a mistake.
+const MAX_TIMER_STREAK: u16 = 10_000;
+
 #[derive(Clone, Copy, Default)]
 struct Steered {
     state: State,
@@ -23,6 +26,8 @@ struct Steered {
     timer_ns: Option<u32>,
     /// Its debt is paid, but its window is full.
     owed: bool,
+    /// How often in a row `on timer` has set the timer to the next nanosecond.
+    timer_streak: u16,
 }
 
 impl Steered {
@@ -37,6 +42,8 @@ pub struct Engine {
     /// Of the QPs that start from now on.
     pub chosen: u8,
     rows: Vec<Steered>,
+    /// A timer has passed [`MAX_TIMER_STREAK`].
+    pub runaway: bool,
 }
 
 impl Engine {
@@ -94,6 +101,12 @@ impl ModelNic {
         self.offer_permit(index);
         if let Some(handler) = fired.or(cnp.then_some(Handler::Cnp)).or(sent.map(|_| Handler::Sent)) {
             self.handle(index, handler, &Feedback { bytes, ..Feedback::default() });
+        }
+        if fired.is_some() {
+            let row = &mut self.engine.rows[index];
+            let at_once = row.timer_ns == Some(now_ns.wrapping_add(1));
+            row.timer_streak = if at_once { row.timer_streak.saturating_add(1) } else { 0 };
+            self.engine.runaway |= row.timer_streak > MAX_TIMER_STREAK;
         }
         self.enforce(index);
     }

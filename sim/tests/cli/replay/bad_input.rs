@@ -35,12 +35,6 @@ fn files_that_are_no_captures_are_named() {
 fn other_link_types_are_named() {
     let wifi = Pcap { link: 105, ..Pcap::default() }.file(&[marked()]);
     assert_refused(&Replay::attempt_bytes(&wifi, &[]), &["traffic.cap", "link type 105 (IEEE802_11)"]);
-    let mixed = Section::new(true).interface(ETHERNET, 0).interface(197, 0);
-    let mixed = mixed.packet(0, 0, &marked().bytes).packet(1, 0, &marked().bytes);
-    assert_refused(
-        &Replay::attempt_bytes(&mixed.bytes, &[]),
-        &["frame 2", "interface 1", "link type 197 (ERF)"],
-    );
 }
 
 #[test]
@@ -83,7 +77,7 @@ fn captures_past_the_limits_are_refused() {
             |index| Record::at(0, Packet::to(&connection((1, index * stride), (2, 0))).marked().bytes());
         Pcap::default().file(&(0..qps).map(record).collect::<Vec<_>>())
     };
-    assert_refused(&Replay::attempt_bytes(&file(257, 1_024), &[]), &["limit of 256 QPs"]);
+    assert_refused(&Replay::attempt_bytes(&file(1_025, 1_024), &[]), &["limit of 1024 cores", "--nic model"]);
     assert_refused(&Replay::attempt_bytes(&file(65_537, 1), &[]), &["limit of 65536 QPs"]);
 }
 

@@ -2,9 +2,12 @@
 
 mod bad_input;
 mod formats;
+mod mirrors;
+mod model;
 mod qps;
 mod rates;
 mod real;
+mod report;
 mod writer;
 
 use rnic_cc_sim::capture::{self, Capture, shared};
@@ -53,7 +56,6 @@ fn spaced(packets: &[Packet]) -> Vec<Record> {
 }
 
 /// Marks, CNPs and damaged frames for QPs of both families, two of which share a row.
-#[cfg(feature = "eda")]
 pub fn congested_capture() -> Vec<u8> {
     let ends =
         [connection((1, 5), (2, 6)), connection((3, 1_029), (2, 8)), over_ipv6(connection((1, 9), (2, 7)))];
@@ -125,6 +127,10 @@ impl Replay {
         std::iter::from_fn(|| capture.next_frame().unwrap())
             .map(|cnp| (cnp.time_ns.unwrap() - EPOCH_NS, frame::decode(&cnp.bytes, true).header.unwrap()))
             .collect()
+    }
+
+    fn read(&self, file: &str) -> Vec<u8> {
+        std::fs::read(self.dir.path().join("out").join(file)).unwrap()
     }
 
     fn clocks(&self) -> u64 {
