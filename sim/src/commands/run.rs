@@ -30,6 +30,8 @@ Examples:
   rnic-cc run cluster --set collective.qps=4 --set 'event=at=100us down=leaf0:spine1'
   rnic-cc run incast --pcap switch0:host4
   rnic-cc run incast --cc powertcp --trace 0
+  rnic-cc run mix/config.txt
+  rnic-cc run incast --set mlxconfig.txt --set config_db.json --set mlx5.rpg_time_reset=100
   rnic-cc run out/scenario.toml --seed 2 --out out/seed2
 
 Every run writes scenario.toml, which lists all keys with their values.";
@@ -38,7 +40,7 @@ Every run writes scenario.toml, which lists all keys with their values.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A built-in scenario (incast, fat-tree, dragonfly, cluster) or a TOML file
+    /// A built-in scenario (incast, fat-tree, dragonfly, cluster), a TOML file or an HPCC config.txt
     #[arg(default_value = DEFAULT_SCENARIO)]
     scenario: PathBuf,
     #[command(flatten)]
@@ -104,7 +106,8 @@ pub fn run(Args { scenario, mut options }: Args) -> Result<()> {
         .map(|link| nodes::ports(scenario.plan.network(), &link).context("--pcap"))
         .transpose()?;
     scenario.warnings.iter().for_each(console::warn);
-    let out = OutDir::create(&options.out)?;
+    let out = OutDir::create(&options.out)?.sparing(settings.inputs());
+    Report::begin(&settings, &out)?;
     let waves = options.vcd.then(|| Waves::create(out.staging(), MOST_WAVE_BYTES)).transpose()?;
     let waves = match options.vcd_blocks {
         Some(span) => waves.map(|waves| waves.with_blocks(span)),

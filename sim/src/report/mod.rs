@@ -8,6 +8,7 @@ mod failures;
 mod figures;
 mod flow_plots;
 mod hot_spots;
+mod hpcc;
 mod ideal;
 mod page;
 mod ports;
@@ -61,9 +62,21 @@ impl<'a> Report<'a> {
         tables::flows(file, self)
     }
 
+    /// Writes what is known before the run, and fails if the results would replace an input.
+    pub fn begin(settings: &Settings, out: &OutDir) -> Result<()> {
+        out.write("scenario.toml", settings.to_toml())?;
+        settings.copies().try_for_each(|(name, text)| out.write(&name, text))?;
+        out.check_inputs(&["summary.json", "flows.csv", "rates.csv", "report.html"])
+    }
+
+    /// Writes the rest.
     pub fn write(&self, out: &OutDir) -> Result<()> {
-        out.write("scenario.toml", self.settings.to_toml())?;
-        self.settings.copies().try_for_each(|(name, text)| out.write(&name, text))?;
+        if self.settings.get("output.hpcc") != 0 {
+            out.write_with("fct.txt", |file| {
+                hpcc::fct(file, self.settings, &self.scenario.plan, self.outcome)
+            })?;
+            out.write_with("pfc.txt", |file| hpcc::pfc(file, &self.scenario.plan, self.outcome))?;
+        }
         out.write("summary.json", serde_json::to_string_pretty(&self.summary)? + "\n")?;
         out.write_with("flows.csv", |file| self.write_flows(file))?;
         out.write_with("ports.csv", |file| self.write_ports(file))?;

@@ -59,7 +59,7 @@ fn quantity(table: &Table, key: &str, unit: Unit, range: RangeInclusive<u64>) ->
 fn read(table: &Table, network: &Network) -> Result<Vec<(u64, Action, String)>> {
     table.check(&[&["at", "for", "rate"][..], &ACTIONS].concat())?;
     let place = &table.origin;
-    let [Entry { key, text, origin }] =
+    let [Entry { key, text, origin, .. }] =
         ACTIONS.iter().filter_map(|key| table.get(key)).collect::<Vec<_>>()[..]
     else {
         bail!("{place}: an event has exactly one of {}", ACTIONS.join(", "))

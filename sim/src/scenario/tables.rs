@@ -50,7 +50,7 @@ impl Settings {
     /// The word `none` drops the tables so far.
     pub(super) fn take_tables(&mut self, entries: &[Entry]) -> Result<Vec<Entry>> {
         let mut others = Vec::new();
-        for entry @ Entry { key, text, origin } in entries {
+        for entry @ Entry { key, text, origin, .. } in entries {
             match NAMES.into_iter().find(|name| name == key) {
                 None => others.push(entry.clone()),
                 Some(name) if text.trim() == "none" => self.tables.retain(|table| table.name != name),

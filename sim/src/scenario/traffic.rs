@@ -1,9 +1,8 @@
 //! The flows of a scenario: a built-in pattern, or a flow file.
 
-use super::keys::{MOST_DURATION_NS, MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
+use super::keys::{MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
 use super::paths::Forwarding;
-use super::text::TextFile;
-use super::{Settings, access, arrivals, htsim, jobs, topology};
+use super::{Settings, access, arrivals, flow_file, htsim, jobs, topology};
 use crate::units::MILLION;
 use anyhow::{Context, Result, bail, ensure};
 use rnic_cc_fabric::collective::{Collective, Iteration};
@@ -12,10 +11,7 @@ use rnic_cc_fabric::routing::{Address, FIRST_UDP_PORT, Routing, UDP_PORTS};
 use rnic_cc_fabric::topology::Network;
 use rnic_cc_fabric::workload::{Milestone, Trigger, Triggers};
 use rnic_cc_fabric::{Flow, Framing, Plan};
-use std::collections::HashMap;
 
-/// In a flow file, source ports count from here for each pair of hosts.
-const FIRST_SOURCE_PORT: u16 = 10_000;
 /// Of a source port, in search of one that takes a certain link of its host.
 const MAX_DRAWS: usize = 256;
 
@@ -25,6 +21,7 @@ pub struct Traffic {
     pub triggers: Triggers,
     /// The iterations of each.
     pub jobs: Vec<Vec<Iteration>>,
+    pub warnings: Vec<String>,
     routing: Box<dyn Routing>,
     random: Random,
     /// Every other flow takes the next priority.
@@ -40,6 +37,7 @@ impl Traffic {
             plan: Plan::new(network, Framing { payload_bytes, overhead_bytes, ack_bytes }),
             triggers: Triggers::default(),
             jobs: Vec::new(),
+            warnings: Vec::new(),
             random: Random::new(settings.get("seed"), Purpose::Traffic),
             separates: settings.text("mix.cc") != "off" && settings.get("mix.separate") != 0,
         };
@@ -60,7 +58,7 @@ impl Traffic {
             if htsim::recognises(file) {
                 htsim::read_matrix(file, &mut traffic)?
             } else {
-                traffic.read(file)?
+                flow_file::read(file, settings, &mut traffic)?
             }
             return Ok(traffic);
         }
@@ -213,40 +211,6 @@ impl Traffic {
                 .add(queue, (first..flows.len() as u32).map(|flow| (flow, Milestone::Acknowledged)))?;
         }
         Ok(flows)
-    }
-
-    fn read(&mut self, file: &TextFile) -> Result<()> {
-        let mut lines = file.lines();
-        let heading = lines.next().ok_or_else(|| file.empty("count"))?;
-        let [count] = heading.columns("count")?;
-        let count = heading.whole("the count of flows", count, 1..=MOST_FLOWS as u64)? as usize;
-        let mut flows_of_pair = HashMap::new();
-        let is_switch = self.plan.network().is_switch.clone();
-        heading.rows(count, "flows", lines, |line| {
-            let [src, dst, priority, dst_port, bytes, start] =
-                line.columns("src dst priority dport bytes start_seconds")?;
-            let host = |text| match topology::node(line, text, is_switch.len())? {
-                node if is_switch[node] => Err(line.error(format_args!("node {node} is a switch"))),
-                node => Ok(node),
-            };
-            let (src, dst) = (host(src)?, host(dst)?);
-            if src == dst {
-                return Err(line.error(format_args!("the flow has host {src} at both ends")));
-            }
-            let priority = line.whole("the priority", priority, 0..=7)? as u8;
-            let dst_port = line.whole("the port", dst_port, 0..=u16::MAX.into())? as u16;
-            let bytes = line.whole("the size in bytes", bytes, 1..=TERABYTE)?;
-            let start_s = line.decimal("the start in seconds", start, MOST_DURATION_NS as f64 / 1e9)?;
-            let earlier: &mut u16 = flows_of_pair.entry((src, dst)).or_default();
-            let src_port = FIRST_SOURCE_PORT.wrapping_add(*earlier);
-            *earlier = earlier.wrapping_add(1);
-            let plan = Flow {
-                priority,
-                udp_ports: [src_port, dst_port],
-                ..flow(src, dst, bytes, (start_s * 1e9).round() as u64)
-            };
-            self.add(plan).map_err(|error| line.error(error))
-        })
     }
 }
 
