@@ -204,19 +204,23 @@ impl Job {
         Ok(())
     }
 
-    /// A rank sends to all of its own server at once, and to `depth` of the others.
+    /// A rank sends to all of its own server at once, and to `depth` of the others. It takes the servers in turn, and
+    /// each from its own rail on, so that ranks in step never aim at one host.
     fn all_to_all(&self, schedule: &mut Schedule) {
-        let (hosts, mut first) = (self.servers.concat(), 0);
-        let bytes = self.bytes.div_ceil(hosts.len() as u64);
-        for server in &self.servers {
-            for rank in first..first + server.len() {
+        let (bytes, count) = (self.bytes.div_ceil(self.ranks() as u64), self.servers.len());
+        for (number, server) in self.servers.iter().enumerate() {
+            for (rail, &src) in server.iter().enumerate() {
                 let (mut near, mut far) = (Vec::new(), Vec::new());
-                for dst in (1..hosts.len()).map(|ahead| hosts[(rank + ahead) % hosts.len()]) {
-                    let (list, qps) =
-                        if server.contains(&dst) { (&mut near, 1) } else { (&mut far, self.qps) };
-                    for qp in 0..qps {
+                for ahead in 0..count {
+                    let (list, qps) = if ahead == 0 { (&mut near, 1) } else { (&mut far, self.qps) };
+                    let peers = Self::rotated(&self.servers[(number + ahead) % count], rail);
+                    for (dst, qp) in peers
+                        .into_iter()
+                        .filter(|&dst| dst != src)
+                        .flat_map(|dst| (0..qps).map(move |qp| (dst, qp)))
+                    {
                         list.push(schedule.flows.len() as u32);
-                        let flow = Flow::new(hosts[rank], dst, bytes.div_ceil(qps as u64));
+                        let flow = Flow::new(src, dst, bytes.div_ceil(qps as u64));
                         schedule.flows.push((Flow { start_ns: None, ..flow }, qp));
                     }
                 }
@@ -227,7 +231,6 @@ impl Job {
                     schedule.triggers.push((queue, far, Milestone::Acknowledged));
                 }
             }
-            first += server.len();
         }
     }
 

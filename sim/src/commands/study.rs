@@ -34,7 +34,10 @@ pub fn run(Args { name, set, batch, out }: Args) -> Result<()> {
     let named = if set.is_empty() { Named::Subject } else { Named::Grid };
     let Some((results, out)) = batch.run(grid, named, &out)? else { return Ok(()) };
     // A study's findings need every run.
-    let publication =
-        if results.failures.is_empty() { name.publication(&results)? } else { sweep::overview(&results, None)? };
+    let publication = if results.failures.is_empty() {
+        name.publication(&results)?
+    } else {
+        sweep::overview(&results, None)?
+    };
     results.publish(&publication, out)
 }

@@ -187,7 +187,9 @@ impl OutDir {
             return Ok(());
         }
         let is_run = |name: &&String| {
-            name.strip_suffix(".json").or(name.strip_suffix(".flows.csv")).is_some_and(|id| id.len() == 16 && u64::from_str_radix(id, 16).is_ok())
+            name.strip_suffix(".json")
+                .or(name.strip_suffix(".flows.csv"))
+                .is_some_and(|id| id.len() == 16 && u64::from_str_radix(id, 16).is_ok())
         };
         names_in(&runs)?.iter().filter(is_run).try_for_each(|name| fs::remove_file(runs.join(name)))?;
         if names_in(&runs)?.is_empty() {

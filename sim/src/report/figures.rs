@@ -247,7 +247,24 @@ impl Report<'_> {
             ),
         ];
         let spread = reordered.into_iter().flatten().chain(paths).chain(verdicts).chain(watchdog);
-        figures.into_iter().chain(messages).chain(cache).chain(trims).chain(mix).chain(spread).collect()
+        // A collective's flows wait for each other, so their slowdowns say little.
+        let is_collective = self.settings.text("traffic.pattern") == "collective";
+        let figures = figures.into_iter().filter(|figure| !is_collective || figure.0 != "slowdown");
+        let bus = summary.bus_bandwidth_gbps.map(|gbps| {
+            (
+                "busbw",
+                format!("{:.1}", gbps / 8.0),
+                format!("GB/s, in {} a collective", micros(summary.collective_time_us)),
+            )
+        });
+        bus.into_iter()
+            .chain(figures)
+            .chain(messages)
+            .chain(cache)
+            .chain(trims)
+            .chain(mix)
+            .chain(spread)
+            .collect()
     }
 
     fn settled_queue_bytes(&self) -> Option<f64> {
@@ -278,11 +295,7 @@ impl Report<'_> {
             let (name, used) = (self.scenario.plan.network().port_name(port), self.port_utilization(port));
             lines.push(format!("{:<12} {used:>8.3}  is the utilization of {name}", "hottest link"));
         }
-        lines.extend(
-            self.pause_roots()
-                .first()
-                .map(|(root, _)| format!("The pauses that spread furthest began at {root}.")),
-        );
+        lines.extend(self.pause_roots().first().map(|(root, _)| format!("The most pauses began at {root}.")));
         lines.join("\n")
     }
 }

@@ -103,7 +103,7 @@ impl Report<'_> {
     /// For each root, the one with the most pauses first: what began them, and a row of figures.
     pub(super) fn pause_roots(&self) -> Vec<(String, Vec<String>)> {
         let (network, mut trees) = (self.scenario.plan.network(), Vec::from_iter(&self.outcome.pause_trees));
-        trees.sort_by_key(|(_, tree)| Reverse((tree.victims.len(), tree.pauses)));
+        trees.sort_by_key(|(_, tree)| Reverse(tree.pauses));
         let roots = trees.into_iter().take(LISTED_PORTS).map(|(&root, tree)| {
             let name = match tree.by_host {
                 true => format!("the receiver {}", self.names[network.wires[root as usize].to]),

@@ -20,12 +20,19 @@ impl Report<'_> {
             self.fabric_plots(),
             self.flow_plots(),
             self.control_plots(),
-            page::section("Flows", &self.flows_beyond(LISTED_FLOWS).unwrap_or_default()),
-            page::table(&self.flow_rows(LISTED_FLOWS)),
+            self.flow_list(),
             page::listing("Scenario", &self.settings.to_toml()),
         ];
         let warnings: Vec<_> = self.fault().into_iter().chain(self.warnings()).collect();
         page::document(&self.title(), &self.subtitle(), &warnings, &body.concat())
+    }
+
+    fn flow_list(&self) -> String {
+        if self.settings.text("traffic.pattern") == "collective" {
+            return page::section("Flows", &format!("The {} flows are in flows.csv.", self.summary.flows));
+        }
+        page::section("Flows", &self.flows_beyond(LISTED_FLOWS).unwrap_or_default())
+            + &page::table(&self.flow_rows(LISTED_FLOWS))
     }
 
     fn jobs(&self) -> String {

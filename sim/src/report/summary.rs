@@ -71,9 +71,9 @@ pub struct Summary {
     pub run_utilization: Option<f64>,
     mean_end_us: Option<f64>,
     last_end_us: Option<f64>,
-    collective_time_us: Option<f64>,
+    pub collective_time_us: Option<f64>,
     algorithm_bandwidth_gbps: Option<f64>,
-    bus_bandwidth_gbps: Option<f64>,
+    pub bus_bandwidth_gbps: Option<f64>,
     cut_off_flows: usize,
     pub watchdog_trips: u64,
 }

@@ -126,7 +126,8 @@ pub fn overridden(entries: &[Entry]) -> impl Iterator<Item = String> {
     entries.iter().enumerate().filter(|(_, entry)| entry.is_stated && !entry.is_imported).filter_map(
         |(index, entry)| {
             let last = entries[index + 1..].iter().rfind(|later| later.key == entry.key)?;
-            (last.text != entry.text)
+            // Each of those adds a table.
+            (last.text != entry.text && !super::tables::NAMES.contains(&entry.key.as_str()))
                 .then(|| format!("{} has no effect: {} sets {} too", entry.origin, last.origin, entry.key))
         },
     )

@@ -30,8 +30,8 @@ mod transport;
 
 use anyhow::{Context, Result, bail, ensure};
 use events::Events;
-pub use jobs::collective_name;
 pub use import::{KEY as IMPORT_KEY, locate as locate_import};
+pub use jobs::collective_name;
 use paths::Forwarding;
 use programs::Programs;
 pub use reset_values::with_reset_values;

@@ -80,7 +80,7 @@ impl Default for Settings {
             inputs,
             warnings,
             gaps,
-tables,
+            tables,
         };
         settings.load_profile();
         settings

@@ -68,6 +68,20 @@ impl Desk {
         serde_json::from_str(&self.read(&format!("{dir}/summary.json"))).unwrap()
     }
 
+    /// Runs a command, and gives one figure of its summary.
+    pub fn figure(&self, line: &str, key: &str) -> f64 {
+        self.run(line);
+        self.summary("out")[key].as_f64().unwrap_or_else(|| panic!("{line}: {key} is null"))
+    }
+
+    /// One cell of `out/ports.csv`. `port` is `NODE:NODE`.
+    pub fn port(&self, port: &str, column: &str) -> f64 {
+        let rows = self.rows("out/ports.csv");
+        rows.iter().find(|row| format!("{}:{}", row["node"], row["peer"]) == port).unwrap()[column]
+            .parse()
+            .unwrap()
+    }
+
     /// The rows of a CSV file, each by column name.
     pub fn rows(&self, name: &str) -> Vec<std::collections::BTreeMap<String, String>> {
         rnic_cc_sim::capture::shared::rows(&self.0.path().join(name)).unwrap()

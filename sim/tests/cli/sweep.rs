@@ -115,3 +115,38 @@ fn a_bad_grid_is_refused_before_anything_runs() {
     }
     assert!(!desk.0.path().join("out").exists());
 }
+
+#[test]
+fn paired_keys_change_together_and_the_settings_are_ranked() {
+    let desk = Desk::new();
+    let line = "sweep --seeds 1 --set traffic.senders=4,1,1 --set link.rate=1Gbps,2Gbps --set traffic.bytes=40KB,40KB,8KB";
+    desk.run(&format!("{line} --pair traffic.senders,traffic.bytes"));
+    let ranked = || -> Vec<String> {
+        let rows = desk.rows("out/sweep/ranking.csv");
+        rows.iter()
+            .map(|row| ["traffic.senders", "traffic.bytes", "link.rate"].map(|key| &*row[key]).join(" "))
+            .collect()
+    };
+    let expected =
+        ["1 8KB 2Gbps", "1 8KB 1Gbps", "1 40KB 2Gbps", "1 40KB 1Gbps", "4 40KB 2Gbps", "4 40KB 1Gbps"];
+    assert_eq!(ranked(), expected);
+    desk.run(&format!("{line} --pair traffic.senders,traffic.bytes --rank throughput_gbps"));
+    assert_eq!(ranked()[0], "4 40KB 2Gbps");
+    desk.refuses(
+        &format!("{line} --pair traffic.senders,link.rate"),
+        "link.rate has 2 values, but traffic.senders has 3",
+    );
+    desk.refuses(&format!("{line} --pair traffic.senders,cc"), "cc has no list of values");
+}
+
+#[test]
+fn a_sweep_keeps_flows_on_request_and_draws_slowdown_by_size_for_each_algorithm() {
+    let (desk, flags) = (Desk::new(), "fat-tree --set traffic.flows=20");
+    desk.run(&format!("sweep {flags} --seeds 1 --cc dcqcn,dctcp"));
+    desk.run(&format!("sweep {flags} --seeds 1 --cc dcqcn,dctcp --keep-flows"));
+    desk.run(&format!("run {flags} --cc dctcp"));
+    let kept = &desk.rows("out/sweep/results.csv")[1]["flows_file"];
+    assert_eq!(desk.read(&format!("out/sweep/{kept}")), desk.read("out/flows.csv"));
+    let chart = desk.read("out/sweep/chart-median-slowdown-by-flow-size.svg");
+    assert!(chart.contains("cc=dcqcn") && chart.contains("cc=dctcp") && chart.matches("<circle").count() > 6);
+}

@@ -53,8 +53,8 @@ impl Entropies {
         !matches!(self.rule, Rule::AckClocked(_))
     }
 
-    /// A packet has vanished, so its entropy is passed over from now on. Once half of them are, the losses say
-    /// nothing of the paths, and all are tried again.
+    /// A packet has vanished, so its entropy is passed over from now on. Once three quarters are, the losses
+    /// say nothing of the paths, and all are tried again.
     pub fn suspect(&mut self, entropy: u16, paths: &Paths) {
         if !self.sprays_acks() {
             return;
@@ -62,7 +62,9 @@ impl Entropies {
         let place = usize::from(entropy % paths.entropies);
         self.suspects.resize(usize::from(paths.entropies).div_ceil(64), 0);
         self.suspects[place / 64] |= 1 << (place % 64);
-        if 2 * self.suspects.iter().map(|word| word.count_ones()).sum::<u32>() > paths.entropies.into() {
+        if 4 * self.suspects.iter().map(|word| word.count_ones()).sum::<u32>()
+            > 3 * u32::from(paths.entropies)
+        {
             self.suspects.clear();
         }
     }

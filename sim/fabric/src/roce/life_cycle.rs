@@ -108,9 +108,9 @@ impl Roce<'_> {
         let interests = Interests::new(|handler| {
             program.map_or(handler == Handler::Cnp, |own| own.image.code.has(handler))
         });
-        // A window stands for the credits of the links inside a server, which neither mark nor drop.
+        // The links inside a server never drop. Where flow control does not see to that, a window does.
         let in_server = plan.is_in_server(flow);
-        let window = if in_server { Some(Window::Bdp) } else { settings.window };
+        let window = if in_server { self.lossy.then_some(Window::Bdp) } else { settings.window };
         let awaits_acks =
             self.reorders || window.is_some() || program.is_some_and(|program| program.windowed);
         let reads_acks =
