@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use rnic_cc::constants::ROCE_PORT;
 
 /// Links on a path.
-pub const MOST_HOPS: usize = 64;
+pub const MAX_HOPS: usize = 64;
 /// The priority that usually carries RoCE.
 const ROCE_PRIORITY: u8 = 3;
 
@@ -134,7 +134,7 @@ impl Plan {
         });
         let turn = turn.ok_or_else(|| {
             self.steps.truncate(first);
-            anyhow!("host {src} has no route to host {dst} (of at most {MOST_HOPS} links)")
+            anyhow!("host {src} has no route to host {dst} (of at most {MAX_HOPS} links)")
         })?;
         let nics = [first, turn].map(|step| {
             let port = self.steps[step];
@@ -151,7 +151,7 @@ impl Plan {
 
     /// Appends the ports from `node` on, and gives the new number of steps.
     fn walk(&mut self, routing: &mut dyn Routing, mut node: usize, address: Address) -> Option<usize> {
-        let most = self.steps.len() + MOST_HOPS;
+        let most = self.steps.len() + MAX_HOPS;
         while node != usize::from(address.dst) {
             let port = routing.next_port(&self.network, node, address).filter(|_| self.steps.len() < most)?;
             let wire = self.network.wires.get(port as usize).filter(|wire| wire.from == node)?;
@@ -189,6 +189,11 @@ impl Plan {
         [0, 1].map(|way: usize| &self.steps[first_steps[way] as usize..][..usize::from(hops[way])])
     }
 
+    /// Whether a flow stays inside one server.
+    pub fn is_in_server(&self, flow: usize) -> bool {
+        self.network.is_in_server(self.path(flow)[0][0])
+    }
+
     /// The port on which each NIC sends.
     #[inline]
     pub fn nic_ports(&self) -> &[u32] {
@@ -200,9 +205,12 @@ impl Plan {
         self.network.wires[port as usize].link
     }
 
-    /// The rate of each NIC's link.
+    /// The rate of each NIC's link. Those inside servers count only if there are no others.
     pub fn nic_rates_kbps(&self) -> impl Iterator<Item = u64> {
-        self.nic_ports.iter().map(|&port| self.link(port).rate_kbps)
+        let all_inside = self.nic_ports.iter().all(|&port| self.network.is_in_server(port));
+        let ports =
+            self.nic_ports.iter().filter(move |&&port| all_inside || !self.network.is_in_server(port));
+        ports.map(|&port| self.link(port).rate_kbps)
     }
 
     /// Those that the flows use, in rising order.

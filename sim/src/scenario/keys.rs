@@ -2,8 +2,8 @@
 
 use super::key::{Key, SWITCH, choice, file, list, number, program, setting};
 use super::topology::MOST_HOSTS;
-use crate::units::MILLION;
 use crate::units::Unit::{Bytes, Count, Kbps, Kilohertz, Nanoseconds, Parts};
+use crate::units::{MILLION, TRILLION};
 use rnic_cc::Build;
 use rnic_cc::registers as reg;
 
@@ -22,7 +22,7 @@ macro_rules! and_programs {
     ($($word:literal),+) => {
         &[
             $($word,)+ "dctcp", "timely", "hpcc", "swift", "nscc", "rccc", "rl", "dcqcn-program",
-            "scenario-aware", "lmc-multipath", "ib-cc", "mp-rdma",
+            "scenario-aware", "lmc-multipath", "ib-cc", "mp-rdma", "powertcp",
         ]
     };
 }
@@ -31,26 +31,33 @@ macro_rules! and_programs {
 pub const KEYS: &[Key] = &[
     number("seed", Count, 0, i64::MAX as u64, "1"),
     number("duration", Nanoseconds, 1_000, MOST_DURATION_NS, "10s"),
+    number("stop_time", Nanoseconds, 1_000, 2 * MOST_DURATION_NS, "none").zero_is("none"),
     program("cc", and_programs!["dcqcn", "none"]),
     choice("profile", &["paper", "nvidia", "hpcc-ns3", "uec-htsim"]),
     choice("routing", &["deterministic", "greedy", "round-robin"]),
-    choice("topology.kind", &["star", "leaf-spine", "fat-tree", "dragonfly", "file"]),
+    choice("topology.kind", &["star", "leaf-spine", "fat-tree", "dragonfly", "rail", "file"]),
     number("topology.leaves", Count, 1, 2_048, "4"),
     number("topology.spines", Count, 1, 2_048, "4"),
     number("topology.hosts_per_leaf", Count, 1, MOST_HOSTS as u64, "4"),
     number("topology.groups", Count, 2, 512, "5"),
     number("topology.global_links", Count, 1, 2_048, "4"),
     number("topology.k", Count, 2, 40, "4"),
+    number("topology.servers", Count, 1, 2_048, "4"),
+    number("topology.rails", Count, 1, 128, "8"),
+    number("topology.servers_per_leaf", Count, 1, 2_048, "all").zero_is("all"),
+    number("topology.planes", Count, 1, 16, "1"),
     file("topology.file", "none", ("topology.kind", "file")),
     choice("link.kind", &["ethernet", "infiniband"]),
     number("link.rate", Kbps, 1_000, MOST_LINK_KBPS, "10Gbps"),
     number("link.uplink_rate", Kbps, 1_000, MOST_LINK_KBPS, "link").zero_is("link"),
     number("link.delay", Nanoseconds, 0, MOST_DELAY_NS, "1us"),
-    number("link.loss", Parts(MILLION), 0, MILLION, "0"),
+    number("link.server_rate", Kbps, 1_000, MOST_LINK_KBPS, "3.2Tbps").zero_is("none"),
+    number("link.server_delay", Nanoseconds, 0, MOST_DELAY_NS, "200ns"),
+    number("link.loss", Parts(TRILLION), 0, TRILLION, "0"),
     choice("link.whole_ns", SWITCH).in_ns3("true"),
     number("link.lanes", Count, 1, 2, "2"),
     number("link.lane_buffer", Bytes, 1, 1 << 30, "auto").zero_is("auto"),
-    number("packet.payload", Bytes, 64, 9_000, "4096B").in_ns3("1KB").in_htsim("4086B"),
+    number("packet.payload", Bytes, 64, 16_000, "4096B").in_ns3("1KB").in_htsim("4086B"),
     // Preamble and gap 20, Ethernet and FCS 18, IPv4 20, UDP 8, BTH 12, ICRC 4.
     number("packet.overhead", Bytes, 0, 1_000, "82B").in_ns3("48B").in_htsim("64B"),
     choice("transport.recovery", &["go-back-n", "selective"]).in_htsim("selective"),
@@ -67,6 +74,8 @@ pub const KEYS: &[Key] = &[
     list("switch.pfc_priorities", "priorities", "all"),
     number("switch.headroom", Bytes, 1, TERABYTE, "auto").zero_is("auto"),
     number("switch.trim", Bytes, 1, TERABYTE, "off").zero_is("off").or_words(&["bdp"]).in_htsim("bdp"),
+    number("switch.convergence", Nanoseconds, 0, MOST_DURATION_NS, "1ms"),
+    number("switch.watchdog", Nanoseconds, 1_000, 10 * SECOND_NS, "off").zero_is("off"),
     number("telemetry.step", Bytes, 1, 1 << 20, "1B").in_ns3("1B"),
     number("telemetry.bytes", Bytes, 0, 64, "0"),
     number("ecn.kmin", Bytes, 0, TERABYTE, "5KB").or_words(&["auto"]).in_ns3("400KB").in_htsim("auto"),
@@ -103,6 +112,7 @@ pub const KEYS: &[Key] = &[
             "hot-spot",
             "adversarial",
             "messages",
+            "collective",
             "file",
         ],
     ),
@@ -119,7 +129,23 @@ pub const KEYS: &[Key] = &[
     number("traffic.messages", Count, 1, MOST_MESSAGES as u64, "100"),
     number("traffic.depth", Count, 1, MILLION, "8"),
     file("traffic.cdf", "websearch", ("traffic.pattern", "poisson")),
+    number("traffic.cdf_unit", Bytes, 1, MILLION, "auto").zero_is("auto"),
     file("traffic.file", "none", ("traffic.pattern", "file")),
+    list("traffic.columns", "names of columns", "auto"),
+    choice(
+        "collective.kind",
+        &["all-reduce", "tree-all-reduce", "all-gather", "reduce-scatter", "all-to-all"],
+    ),
+    number("collective.ranks", Count, 2, MOST_HOSTS as u64, "all").zero_is("all"),
+    choice("collective.placement", &["in-order", "random", "random-servers"]),
+    list("collective.hosts", "hosts and ranges of them", "any"),
+    number("collective.channels", Count, 1, 128, "auto").zero_is("auto"),
+    number("collective.qps", Count, 1, 128, "1"),
+    number("collective.chunk", Bytes, 1_000, TERABYTE, "512KiB"),
+    number("collective.depth", Count, 1, MOST_HOSTS as u64, "8"),
+    number("collective.iterations", Count, 1, MILLION, "1"),
+    number("collective.compute", Nanoseconds, 0, MOST_DURATION_NS, "0"),
+    number("collective.start", Nanoseconds, 0, MOST_DURATION_NS, "0"),
     setting("dcqcn.line_rate", Kbps, reg::LINE_RATE_KBPS).zero_is("link").preset("link"),
     setting("dcqcn.min_rate", Kbps, reg::MIN_RATE_KBPS),
     setting("dcqcn.first_cut_rate", Kbps, reg::FIRST_CUT_RATE_KBPS).zero_is("off"),
@@ -155,7 +181,7 @@ pub const KEYS: &[Key] = &[
     choice("cnp.carrier", &["packet", "ack"]).in_ns3("ack"),
     choice("cnp.priority", PRIORITY),
     number("cnp.delay", Nanoseconds, 0, SECOND_NS / 100, "0"),
-    number("cnp.loss", Parts(MILLION), 0, MILLION, "0"),
+    number("cnp.loss", Parts(TRILLION), 0, TRILLION, "0"),
     number("core.clock", Kilohertz, 1_000, 10 * MILLION, "auto")
         .zero_is("off")
         .or_words(&["auto"])
@@ -175,6 +201,8 @@ pub const KEYS: &[Key] = &[
         .in_htsim("diameter"),
     program("mix.cc", and_programs!["off", "dcqcn"]),
     choice("mix.separate", SWITCH),
+    list("report.ports", "NODE:NODE for each", "none"),
+    choice("output.hpcc", SWITCH),
 ];
 
 #[cfg(test)]

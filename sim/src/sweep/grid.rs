@@ -1,12 +1,13 @@
 //! The runs of a sweep.
 
+use super::Named;
 use crate::scenario::{Entry, Scenario, Settings};
 use crate::simulate::NicKind;
 use anyhow::{Context, Result, ensure};
 use crc::{CRC_64_XZ, Crc};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 pub const PLAN_VERSION: u32 = 1;
 const MOST_RUNS: u64 = 100_000;
@@ -22,6 +23,9 @@ pub struct Plan {
     /// That of the first run.
     pub scenario: String,
     pub runs: Vec<Run>,
+    /// A checksum of the scenario, before any flag changed it, or of the study's name.
+    #[serde(default)]
+    pub subject: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize, PartialEq)]
@@ -44,13 +48,21 @@ pub struct Grid {
 impl Grid {
     /// `keys` are those that will vary.
     pub fn empty(keys: Vec<String>) -> Self {
-        let plan = Plan { version: PLAN_VERSION, keys, scenario: String::new(), runs: Vec::new() };
+        let plan =
+            Plan { version: PLAN_VERSION, keys, scenario: String::new(), runs: Vec::new(), subject: None };
         Self { plan, warnings: BTreeSet::new(), points: Vec::new(), jobs: Vec::new() }
     }
 
     /// Every combination of the values that `entries` list, the last key changing fastest. Each runs with
-    /// `seeds` seeds from its own on, unless the seeds are listed too.
-    pub fn new(base: &Settings, entries: &[Entry], seeds: Option<u64>, nic: NicKind) -> Result<Self> {
+    /// `seeds` seeds from its own on, unless the seeds are listed too. The keys of each of `pairs`, between commas,
+    /// change together.
+    pub fn new(
+        base: &Settings,
+        entries: &[Entry],
+        pairs: &[String],
+        seeds: Option<u64>,
+        nic: NicKind,
+    ) -> Result<Self> {
         let (axes, fixed): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.text.contains(','));
         for axis in &axes {
             let (key, origin) = (&axis.key, &axis.origin);
@@ -58,25 +70,20 @@ impl Grid {
                 entries.iter().filter(|entry| entry.key == *key).count() == 1,
                 "{origin}: {key} is set twice"
             );
-            let mut seen = HashSet::new();
-            ensure!(values(axis).all(|value| seen.insert(value)), "{origin}: a value is listed twice");
         }
         let lists_seeds = axes.iter().any(|axis| axis.key == "seed");
         ensure!(!lists_seeds || seeds.is_none(), "give either a list of seeds or --seeds");
         let seeds = seeds.unwrap_or(if lists_seeds { 1 } else { DEFAULT_SEEDS });
-        let runs = axes.iter().fold(seeds, |runs, axis| runs.saturating_mul(values(axis).count() as u64));
+        let groups = super::pairs::group(&axes, pairs)?;
+        let runs = groups.iter().fold(seeds, |runs, steps| runs.saturating_mul(steps.len() as u64));
         ensure!(runs <= MOST_RUNS, "the grid has {runs} runs, and the most is {MOST_RUNS}");
         let mut combinations = vec![Vec::new()];
-        for &axis in &axes {
-            let entries: Vec<_> =
-                values(axis).map(|value| Entry::new(&axis.key, value, &axis.origin)).collect();
-            let longer = |start: Vec<Entry>| {
-                entries.iter().map(move |entry| [&start[..], std::slice::from_ref(entry)].concat())
-            };
+        for steps in &groups {
+            let longer = |start: Vec<Entry>| steps.iter().map(move |step| [&start[..], step].concat());
             combinations = combinations.into_iter().flat_map(longer).collect();
         }
-        let keys = axes.iter().map(|axis| axis.key.clone()).filter(|key| key != "seed").collect();
-        let mut grid = Self::empty(keys);
+        let keys = combinations[0].iter().map(|axis| axis.key.clone()).filter(|key| key != "seed").collect();
+        let mut grid = Self::empty(keys).about(&base.to_toml());
         for varying in combinations {
             let mut settings = base.clone();
             let entries: Vec<_> = fixed.iter().copied().chain(&varying).cloned().collect();
@@ -85,6 +92,16 @@ impl Grid {
             grid.add(settings, values.collect(), seeds, nic)?;
         }
         Ok(grid)
+    }
+
+    pub fn about(mut self, subject: &str) -> Self {
+        self.plan.subject = Some(CHECKSUM.checksum(subject.as_bytes()));
+        self
+    }
+
+    /// Every file that the runs were read from.
+    pub fn inputs(&self) -> BTreeSet<PathBuf> {
+        self.points.iter().flat_map(Settings::inputs).collect()
     }
 
     /// Fails at once if the point is no valid scenario.
@@ -118,23 +135,41 @@ impl Grid {
         Ok(())
     }
 
-    pub fn job(&self, run: usize) -> Result<(Scenario, NicKind)> {
+    pub fn job(&self, run: usize) -> Result<(Settings, Scenario, NicKind)> {
         let (point, nic) = self.jobs[run];
         let mut settings = self.points[point].clone();
         settings
             .layer(&[Entry::new("seed", self.plan.runs[run].seed.to_string(), "--seeds")], Path::new(""))?;
-        Ok((Scenario::new(&settings)?, nic))
+        let scenario = Scenario::new(&settings)?;
+        Ok((settings, scenario, nic))
     }
 }
 
 impl Plan {
+    /// Whether a command that would make this plan means the `stored` one.
+    pub fn names(&self, stored: &Self, named: Named) -> bool {
+        match stored.subject {
+            Some(_) => self.runs == stored.runs || named == Named::Subject && self.subject == stored.subject,
+            // Its checksums may be those of an earlier release, which had fewer keys.
+            None => {
+                let states = |line: &str| {
+                    self.scenario
+                        .lines()
+                        .any(|own| own.trim_start_matches("# ") == line.trim_start_matches("# "))
+                };
+                self.keys == stored.keys
+                    && stored.scenario.lines().filter(|line| !line.starts_with('#')).all(states)
+            }
+        }
+    }
+
+    pub fn blame(&self, run: &Run, error: &str) -> String {
+        format!("{}: {error}", format!("with seed={} {}", run.seed, self.describe(&run.values)).trim_end())
+    }
+
     pub fn describe(&self, values: &[String]) -> String {
         let pairs: Vec<_> =
             self.keys.iter().zip(values).map(|(key, value)| format!("{key}={value}")).collect();
         pairs.join(" ")
     }
-}
-
-fn values(axis: &Entry) -> impl Iterator<Item = &str> {
-    axis.text.split(',').map(str::trim)
 }

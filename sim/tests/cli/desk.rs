@@ -41,6 +41,17 @@ impl Desk {
         assert!(said.contains(message), "{line}: {said}");
     }
 
+    /// What a command that succeeds writes to standard error.
+    pub fn warnings(&self, line: &str) -> String {
+        String::from_utf8(self.run(line).stderr).unwrap()
+    }
+
+    #[track_caller]
+    pub fn warns(&self, line: &str, message: &str) {
+        let said = self.warnings(line);
+        assert!(said.contains(message), "{line}: {said}");
+    }
+
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::write(self.0.path().join(name), contents).unwrap();
     }
@@ -55,6 +66,20 @@ impl Desk {
 
     pub fn summary(&self, dir: &str) -> Value {
         serde_json::from_str(&self.read(&format!("{dir}/summary.json"))).unwrap()
+    }
+
+    /// Runs a command, and gives one figure of its summary.
+    pub fn figure(&self, line: &str, key: &str) -> f64 {
+        self.run(line);
+        self.summary("out")[key].as_f64().unwrap_or_else(|| panic!("{line}: {key} is null"))
+    }
+
+    /// One cell of `out/ports.csv`. `port` is `NODE:NODE`.
+    pub fn port(&self, port: &str, column: &str) -> f64 {
+        let rows = self.rows("out/ports.csv");
+        rows.iter().find(|row| format!("{}:{}", row["node"], row["peer"]) == port).unwrap()[column]
+            .parse()
+            .unwrap()
     }
 
     /// The rows of a CSV file, each by column name.

@@ -1,8 +1,11 @@
 //! The links and switches of a run, as a transport sees them.
 
 mod deadlock;
+mod failures;
 mod marker;
+mod pauses;
 mod port;
+mod receivers;
 mod switch;
 
 use crate::events::{Event, EventQueue, Holds, Lane, Ticket};
@@ -10,10 +13,12 @@ use crate::flow_control::FlowControl;
 use crate::packet::{CONTROL, Extensions, Kind, Packet};
 use crate::random::{Purpose, Random};
 use crate::routing::{Adaptive, Routing, ShortestPaths};
-use crate::stats::Statistics;
+use crate::stats::{PortCounts, Statistics};
 use crate::workload::Milestone;
-use crate::{PS_PER_NS, Plan, Timer};
+use crate::{PS_PER_NS, Plan, Tap, Timer};
 use anyhow::{Result, ensure};
+pub(crate) use failures::Change;
+use failures::Health;
 pub use marker::{Ecn, Marking};
 use port::{Port, PortKind, Queues};
 use std::collections::HashMap;
@@ -31,23 +36,32 @@ pub struct Switching {
     pub stamp_bytes: u16,
     /// Whether the time to send a packet is cut down to whole nanoseconds, as in ns-3.
     pub whole_ns: bool,
+    /// Whether the outcome lists every PFC frame.
+    pub logs_pfc: bool,
 }
 
 impl Switching {
     /// Later switches add no stamp.
-    pub const MOST_STAMPS: usize = 8;
+    pub const MAX_STAMPS: usize = 8;
 }
 
 impl Default for Switching {
     fn default() -> Self {
         let marking = Some(Marking::default());
-        Self { marking, trim_bytes: None, telemetry_step_bytes: 1, stamp_bytes: 0, whole_ns: false }
+        Self {
+            marking,
+            trim_bytes: None,
+            telemetry_step_bytes: 1,
+            stamp_bytes: 0,
+            whole_ns: false,
+            logs_pfc: false,
+        }
     }
 }
 
 /// What the present event has left to do.
 #[derive(Clone, Copy)]
-pub(crate) enum Chore {
+pub(crate) enum PortRequest {
     /// A port is free, and has packets.
     Transmit(u32),
     /// A port is free, and this flow alone waits for it.
@@ -59,6 +73,8 @@ pub(crate) enum Chore {
 struct Stops {
     stopped_ps: u64,
     resumed_ps: Option<u64>,
+    /// The port of the next switch for which the latest pause was sent.
+    waits_for: Option<u32>,
 }
 
 /// The network of a run in progress. A [`Transport`](crate::Transport) sends through it, and reports to it.
@@ -73,13 +89,15 @@ pub struct Fabric<'a> {
     pub stats: Statistics,
     pub(crate) now_ps: u64,
     pub(crate) events: EventQueue,
-    pub(crate) chores: Vec<Chore>,
+    pub(crate) requests: Vec<PortRequest>,
     pub(crate) milestones: Vec<(u32, Milestone)>,
     /// When something was last delivered or acknowledged.
     pub(crate) progress_ps: u64,
     /// What has been put into the network, and neither taken out nor dropped.
     pub(crate) packets_underway: u64,
     pub(crate) flow_control: Box<dyn FlowControl + 'a>,
+    pub(crate) health: Health,
+    tap: Option<Tap<'a>>,
     ports: Vec<Port>,
     kinds: Vec<PortKind>,
     queues: Queues,
@@ -95,8 +113,14 @@ pub struct Fabric<'a> {
     /// A bit for each class that the buffers may drop.
     lossy_classes: u32,
     victims_mark: bool,
-    /// Some packets need more than their time on a link: credits, telemetry or a chance of loss.
+    /// The flow control has to hear of each packet that waits.
+    counts_buffers: bool,
+    /// Some packets need more than their time on a link: credits, telemetry, a tap or a chance of loss.
     has_extras: bool,
+    /// ACKs are so much smaller than data that they cannot queue up by themselves.
+    batches_idle_acks: bool,
+    /// By NIC, of the batch that it is filling.
+    idle_ack_bytes: Vec<u32>,
     marking: Random,
     pub(crate) losses: Random,
 }
@@ -121,19 +145,25 @@ impl<'a> Fabric<'a> {
             stats,
             now_ps: 0,
             events: EventQueue::new(network.wires.len()),
-            chores: Vec::new(),
+            requests: Vec::new(),
             milestones: Vec::new(),
             progress_ps: 0,
             packets_underway: 0,
             ports: Vec::with_capacity(network.wires.len()),
+            health: Health::default(),
+            tap: None,
             kinds: Vec::new(),
             queues: Queues::new(network.wires.len(), classes),
             stops: vec![Stops::default(); network.wires.len() * classes],
             sent_bytes: Vec::new(),
             adaptive: adaptive.map(|adaptive| (adaptive, ShortestPaths::new(network))),
             lossy_classes: (1..classes as u8).filter(drops).map(|class| 1 << class).sum(),
+            counts_buffers: !flow_control.is_bottomless(),
             victims_mark: switching.marking.as_ref().is_none_or(|marking| marking.victims),
             has_extras: lanes.is_some() || network.wires.iter().any(|wire| wire.link.loss > 0.0),
+            batches_idle_acks: 8 * u32::from(plan.framing().ack_bytes)
+                <= plan.framing().packet_bytes().into(),
+            idle_ack_bytes: vec![0; plan.nic_ports().len()],
             marking: Random::new(seed, Purpose::Marking),
             losses: Random::new(seed, Purpose::Loss),
             flow_control,
@@ -148,9 +178,11 @@ impl<'a> Fabric<'a> {
 
     fn add_ports(&mut self) {
         let (network, framing, mut known) = (self.plan.network(), self.plan.framing(), HashMap::new());
-        for wire in &network.wires {
+        for (wire, port) in network.wires.iter().zip(0..) {
             let (link, to_switch) = (wire.link, network.is_switch[wire.to]);
-            let marking = self.switching.marking.as_ref().filter(|marking| marking.last_hop || to_switch);
+            let marking = self.switching.marking.as_ref();
+            let marking =
+                marking.filter(|marking| (marking.last_hop || to_switch) && !network.is_in_server(port));
             let key = (link.rate_kbps, link.delay_ns, link.loss.to_bits(), marking.is_some());
             let kind = *known.entry(key).or_insert_with(|| {
                 let ecn = marking.map_or(Ecn::NEVER, |marking| marking.at(link.rate_kbps));
@@ -167,6 +199,7 @@ impl<'a> Fabric<'a> {
                 free_ps: 0,
                 busy_ps: 0,
                 queued_bytes: 0,
+                peak_queue_bytes: 0,
                 ticket: Ticket::NONE,
                 kind,
                 to: wire.to as u32,
@@ -190,9 +223,7 @@ impl<'a> Fabric<'a> {
     /// An idle ACK goes only as far as it can be in something's way: to the last link of its path that carries
     /// data, or on which ACKs could queue up.
     fn find_ways_of_idle_acks(&mut self) {
-        let (plan, framing) = (self.plan, self.plan.framing());
-        let mut contended =
-            vec![8 * u32::from(framing.ack_bytes) > framing.packet_bytes().into(); self.ports.len()];
+        let (plan, mut contended) = (self.plan, vec![!self.batches_idle_acks; self.ports.len()]);
         let paths = (0..plan.flows().len()).map(|flow| plan.path(flow));
         paths.clone().flat_map(|[out, _]| out).for_each(|&port| contended[port as usize] = true);
         for [_, back] in paths {
@@ -217,6 +248,7 @@ impl<'a> Fabric<'a> {
     pub fn is_lossy(&self) -> bool {
         self.lossy_classes != 0
             || self.switching.trim_bytes.is_some()
+            || self.health.failures.lose_packets()
             || self.kinds.iter().any(|kind| kind.link.loss > 0.0)
     }
 
@@ -255,7 +287,7 @@ impl<'a> Fabric<'a> {
     pub fn request_turn(&mut self, &Packet { flow, port, class, .. }: &Packet) {
         if self.ports[port as usize].is_clear(self.now_ps, class) {
             self.ports[port as usize].scheduled = true;
-            self.chores.push(Chore::Turn { port, flow });
+            self.requests.push(PortRequest::Turn { port, flow });
         } else {
             self.enqueue(port as usize, class, Packet { flow, ..Packet::blank(Kind::Turn, class) });
         }
@@ -269,15 +301,28 @@ impl<'a> Fabric<'a> {
             packet.steer(packet.entropy);
         }
         self.packets_underway += 1;
-        self.send(packet.port as usize, packet);
+        self.send(packet.port as usize, &packet);
     }
 
     /// Sends any other packet, ahead of its NIC's data.
+    ///
+    /// A NIC's [idle ACKs](Kind::IdleAck) that would cross switches go in batches of one full packet's bytes, each
+    /// on the path of the ACK that fills it. The links carry the same bytes, with a fraction of the events.
     #[inline(always)]
-    pub fn send_control(&mut self, packet: Packet) {
+    pub fn send_control(&mut self, mut packet: Packet) {
+        let port = &self.ports[packet.port as usize];
+        if (packet.kind == Kind::IdleAck) & port.forwards_idle_acks & self.batches_idle_acks {
+            let (owed_bytes, full_bytes) =
+                (&mut self.idle_ack_bytes[port.nic as usize], self.plan.framing().packet_bytes());
+            *owed_bytes += u32::from(packet.wire_bytes);
+            let Some(left_bytes) = owed_bytes.checked_sub(full_bytes.into()) else {
+                return self.extensions.remove(packet.extension);
+            };
+            (*owed_bytes, packet.wire_bytes) = (left_bytes, full_bytes);
+        }
         self.packets_underway += 1;
         match self.ports[packet.port as usize].is_clear(self.now_ps, CONTROL) {
-            true => self.send(packet.port as usize, packet),
+            true => self.send(packet.port as usize, &packet),
             false => self.enqueue(packet.port as usize, CONTROL, packet),
         }
     }
@@ -335,7 +380,36 @@ impl<'a> Fabric<'a> {
     /// How long a port has spent sending so far.
     pub fn busy_ps(&self, port: u32) -> u64 {
         let port = &self.ports[port as usize];
-        port.busy_ps - port.free_ps.saturating_sub(self.now_ps)
+        port.busy_ps.saturating_sub(port.free_ps.saturating_sub(self.now_ps))
+    }
+
+    /// So far.
+    pub fn port_counts(&self, port: u32) -> PortCounts {
+        let (own, counts) = (&self.ports[port as usize], self.stats.ports[port as usize]);
+        let stopped = (0..self.queues.classes as u8).filter(|class| own.stopped >> class & 1 == 1);
+        let stopped_ps = stopped.map(|class| self.stops[self.queues.index(port as usize, class)].stopped_ps);
+        PortCounts {
+            busy_ps: self.busy_ps(port),
+            queue_bytes: own.queued_bytes * u64::from(own.from_switch),
+            peak_queue_bytes: own.peak_queue_bytes.into(),
+            paused_ps: counts.paused_ps + stopped_ps.map(|at_ps| self.now_ps - at_ps).sum::<u64>(),
+            ..counts
+        }
+    }
+
+    /// Counts each switch port's queue for this long, and gives the deepest.
+    pub(crate) fn sample_queues(&mut self, elapsed_ns: u64) -> u64 {
+        let ports = self.ports.iter().zip(&mut self.stats.ports);
+        let waiting = ports.filter(|(port, _)| port.from_switch && port.queued_bytes > 0);
+        waiting.fold(0, |deepest_bytes, (port, counts)| {
+            counts.queue_byte_ns += port.queued_bytes as f64 * elapsed_ns as f64;
+            deepest_bytes.max(port.queued_bytes)
+        })
+    }
+
+    pub(crate) fn set_tap(&mut self, tap: Option<Tap<'a>>) {
+        self.has_extras |= tap.is_some();
+        self.tap = tap;
     }
 
     /// The most bytes that a queue holds before it drops, if any does.
@@ -358,7 +432,8 @@ impl<'a> Fabric<'a> {
         let (found, owed) =
             (all().filter(|packet| packet.extension.is_some()).count(), self.extensions.in_use());
         ensure!(found == owed, "{owed} header extensions are in use, but {found} packets have one");
-        self.flow_control
-            .audit(&mut (0..self.ports.len()).filter(|&port| self.ports[port].from_switch).flat_map(queued))
+        let counted =
+            (0..self.ports.len()).filter(|&port| self.counts_buffers && self.ports[port].from_switch);
+        self.flow_control.audit(&mut counted.flat_map(queued))
     }
 }

@@ -15,13 +15,14 @@ mod receiver;
 mod recovery;
 mod sender;
 mod settings;
+mod trace;
 mod transmit;
 
 use crate::packet::{Flags, Kind, Packet};
-use crate::prefetch::prefetch;
+use crate::prefetch::{prefetch, prefetch_all};
 use crate::random::{Purpose, Random};
 use crate::topology::Link;
-use crate::{Fabric, Lane, PS_PER_NS, Timer, Transport};
+use crate::{Fabric, Lane, Outcome, PS_PER_NS, Parts, Plan, Simulation, Timer, Transport};
 use anyhow::Result;
 use connection::Connection;
 pub use nic::Hardware;
@@ -29,11 +30,12 @@ use nic::{Nic, Side, call};
 use rnic_cc_model::blocks::tracker::Release;
 use rnic_cc_model::image::Image;
 pub use settings::{Acks, Cache, Cnps, Paths, Policy, Program, Recovery, Settings, Window};
+pub use trace::Traced;
 
 /// Beyond the latency of the memory, with the scan that finds the QP.
-const MOST_MISS_NS: u64 = 5_000;
+const MAX_MISS_NS: u64 = 5_000;
 /// More than any event waits for the engine.
-const MOST_ENGINE_CLOCKS: u64 = 20_000;
+const MAX_ENGINE_CLOCKS: u64 = 20_000;
 
 /// What a timer is for.
 #[derive(Clone, Copy)]
@@ -113,6 +115,7 @@ pub struct Roce<'a> {
     random: Random,
     /// Room for what a tracker releases.
     released: Vec<Release>,
+    trace: Option<Box<trace::Trace<'a>>>,
 }
 
 impl<'a> Roce<'a> {
@@ -132,12 +135,19 @@ impl<'a> Roce<'a> {
             service_clocks: Vec::new(),
             random: Random::new(settings.seed, Purpose::Paths),
             released: Vec::new(),
+            trace: None,
         }
     }
 
     /// With something else in their place.
     pub fn with_hardware(settings: &'a Settings, hardware: impl Hardware + 'a) -> Self {
         Self { hardware: Some(Box::new(hardware)), ..Self::new(settings) }
+    }
+
+    /// Runs a plan to its end. Unlike [`Simulation::run`] it is not generic, so the event loop is compiled once, in
+    /// this crate, and not again in each crate that calls it.
+    pub fn run(self, plan: &'a Plan, parts: Parts<'a>, progress: &mut dyn FnMut(f64)) -> Result<Outcome> {
+        Simulation::new(plan, parts, self)?.run(progress)
     }
 
     /// Gives one of the settings' programs other constants, in every core that has it.
@@ -211,6 +221,19 @@ impl Transport for Roce<'_> {
         prefetch(connection.map(|own| &own.nics));
     }
 
+    #[inline]
+    fn expect_soon(&self, packet: &Packet) {
+        let Some(connection) = self.connections[packet.flow as usize].as_deref() else { return };
+        prefetch(connection.entropies.as_deref());
+        if packet.kind == Kind::Data {
+            connection.receiver.prefetch();
+            prefetch(self.nics.get(connection.nics[1] as usize).map(|nic| &nic.blocks));
+        } else {
+            prefetch_all(connection.sender.scoreboard.as_deref());
+            prefetch_all(self.nics.get(connection.nics[0] as usize));
+        }
+    }
+
     fn expire(&mut self, fabric: &mut Fabric, Timer { flow, kind, subflow }: Timer) -> Result<()> {
         let flow = flow as usize;
         let Some(connection) = self.connections[flow].as_deref_mut() else { return Ok(()) };
@@ -229,7 +252,7 @@ impl Transport for Roce<'_> {
     fn wake(&mut self, fabric: &mut Fabric, nic: usize) -> Result<()> {
         call!(self.nics[nic].core, advance(fabric.now_ps() / PS_PER_NS))?;
         self.serve(fabric, nic);
-        Ok(())
+        self.trace_timer(fabric)
     }
 
     #[inline]
@@ -245,12 +268,12 @@ impl Transport for Roce<'_> {
             paced.sending_ps(fabric.plan.framing().packet_bytes()) * settings.acks.every,
             2 * self.ack_delay.ps,
             // Every flow may miss at once.
-            settings.cache.map_or(0, |cache| flows * (cache.latency_ns + MOST_MISS_NS) * PS_PER_NS),
+            settings.cache.map_or(0, |cache| flows * (cache.latency_ns + MAX_MISS_NS) * PS_PER_NS),
             settings
                 .clock_khz
                 .filter(|_| !settings.programs.is_empty())
-                .map_or(0, |khz| clocks_ps(MOST_ENGINE_CLOCKS, khz)),
-            (u64::from(self.lossy) * settings.acks.timeout_ns * PS_PER_NS) << recovery::MOST_DOUBLINGS,
+                .map_or(0, |khz| clocks_ps(MAX_ENGINE_CLOCKS, khz)),
+            (u64::from(self.lossy) * settings.acks.timeout_ns * PS_PER_NS) << recovery::MAX_DOUBLINGS,
         ];
         waits_ps.into_iter().fold(0, u64::saturating_add)
     }
