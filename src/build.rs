@@ -1,6 +1,7 @@
 //! The sizes that a core is built with.
 
 use crate::Inline;
+use crate::isa::{MAX_STATE_WORDS, STATE_WORDS};
 use crate::types::constants::ENGINE_ROW_WORDS;
 use std::fmt;
 
@@ -12,6 +13,7 @@ pub struct Build {
     cache: Option<usize>,
     forgets: bool,
     engine_lanes: usize,
+    state_words: usize,
     role: Role,
     addresses: Option<usize>,
     wide_cfg: bool,
@@ -100,6 +102,8 @@ pub enum BuildError {
     },
     /// The engine's lanes.
     Lanes(usize),
+    /// The words of a program's state.
+    StateWords(usize),
     /// The engine, beside a cache that has no memory.
     EngineWithCache,
     /// The engine, in a core that only receives.
@@ -167,6 +171,19 @@ impl Build {
             return Err(BuildError::EngineWithCache);
         }
         Self { engine_lanes: lanes, ..self }.with_role(self.role)
+    }
+
+    /// The same core, whose programs have 16 or 32 words of state for each QP. 32 need the engine, and no cache.
+    pub fn with_state_words(self, words: usize) -> Result<Self, BuildError> {
+        if words != STATE_WORDS && (words != MAX_STATE_WORDS || self.engine_lanes == 0 || self.cache.is_some()) {
+            return Err(BuildError::StateWords(words));
+        }
+        Ok(Self { state_words: words, ..self })
+    }
+
+    /// The words of state that a program has for each QP.
+    pub fn state_words(self) -> usize {
+        self.state_words
     }
 
     /// The same core with only one end of DCQCN, or with both. A receiver cannot have the engine.
@@ -297,6 +314,7 @@ impl Default for Build {
             cache: None,
             forgets: false,
             engine_lanes: 0,
+            state_words: STATE_WORDS,
             role: Role::Both,
             addresses: None,
             wide_cfg: false,
@@ -320,6 +338,7 @@ impl fmt::Display for BuildError {
                 write!(f, "cannot build a {width}-bit bus: the width must be 64, 128, 256, 512 or 1024")
             }
             Self::Lanes(lanes) => write!(f, "cannot build an engine of {lanes} lanes: it has 1, 2, 4 or 8"),
+            Self::StateWords(words) => write!(f, "cannot build {words} words of state: there are 16, or 32 in a core with the engine and no cache"),
             Self::EngineWithCache => {
                 write!(
                     f,

@@ -106,7 +106,7 @@ impl Hardware for Drivers<'_> {
         let build = match build.engine_lanes() {
             _ if self.level != Level::Verilator || build.qps() > Build::default().qps() => build,
             0 => Build::default(),
-            lanes => Build::default().with_engine(lanes)?,
+            lanes => Build::default().with_engine(lanes)?.with_state_words(build.state_words())?,
         };
         let mut driver = FullDriver::new(self.level, build, parameters)?;
         probe.into_iter().for_each(|(waves, name)| driver.record(waves, name));

@@ -307,7 +307,7 @@ impl Logic for Steering {
         }
 
         // The word port. It does not read while a pass writes, since that may be the same word.
-        self.is_word.d.next = (U::<32>::from(1) << word.number).get_bits::<4>(RATE_WORD as usize);
+        self.is_word.d.next = (U::<64>::from(1) << word.number).get_bits::<4>(RATE_WORD as usize);
         self.word_starts.d.next = word.valid;
         self.side_port.clear.next = sweep.valid;
         self.side_port.start.next = self.word_starts.q.val() && is_word.any();

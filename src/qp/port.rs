@@ -168,7 +168,7 @@ record! {
     pub struct WordRequest {
         valid: bool,
         row: Row,
-        number: U<5>,
+        number: U<6>,
         write: bool,
         data: U<64>,
     }

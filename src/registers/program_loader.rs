@@ -13,7 +13,7 @@ logic_block! {
         pub write: Signal<In, Write>,
         pub load: Signal<Out, Load>,
         pub command_program: Signal<Out, U<4>>,
-        pub state_number: Signal<Out, U<4>>,
+        pub state_number: Signal<Out, U<5>>,
         settings: EngineBank,
         loads: DFF<bool>,
     }

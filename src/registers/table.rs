@@ -176,7 +176,7 @@ settings! {
 }
 
 readouts! { ENGINE_IDENTITY {
-    /// Lanes of the programmable engine.
+    /// Lanes of the programmable engine, plus 256 if each QP has 32 words of state.
     0x014 BUILD_ENGINE,
 }}
 
@@ -192,7 +192,7 @@ settings! {
         /// Its bits 31:0. Writing them stores the word.
         0x1E0 program_word: 32 = 0, 0..=0xFFFF_FFFF;
         /// The word of program state that `QP_STATE_WHOLE` and `QP_STATE_FRACTION` show.
-        0x1E4 qp_state_number: 4 = 0, 0..=15;
+        0x1E4 qp_state_number: 5 = 0, 0..=31;
     }
 }
 

@@ -62,7 +62,7 @@ logic_block! {
         setup_bank: SetupBank,
         program_loader: Optional<ProgramLoader> = Optional::when(programmable(build), ProgramLoader::new),
         context_words: ReadBack = ReadBack::new(),
-        program_words: Optional<ProgramReadBack> = Optional::when(programmable(build), ProgramReadBack::new),
+        program_words: Optional<ProgramReadBack> = Optional::when(programmable(build), || ProgramReadBack::new(build)),
         counters: Counters = Counters::new(build),
     }
 }

@@ -246,8 +246,8 @@ record! {
     pub struct StateWord {
         /// A pulse.
         valid: bool,
-        /// From 0 to 15.
-        number: U<4>,
+        /// From 0 to 15, or to 31 in a build with that many.
+        number: U<5>,
         /// Signed, with 22 bits below the point.
         value: U<54>,
     }

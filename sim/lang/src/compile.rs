@@ -6,8 +6,8 @@ use super::constant::GIVEN;
 use super::lower::{Lowering, Meaning};
 use super::parse::KBPS_PER_BYTE_PER_NS;
 use super::syntax::Expression::{self, Element, Name, Number};
-use super::syntax::{Action, Block, Checked, Source, always_sets, declares, fault, may_set, reads};
-use rnic_cc::isa::{CONSTANT, FIELD, Field, Handler, OUTPUT, Opcode, Output, STATE, STATE_WORDS};
+use super::syntax::{Action, Block, Checked, Source, Statement, always_sets, declares, fault, may_set, reads};
+use rnic_cc::isa::{CONSTANT, FIELD, Field, Handler, OUTPUT, Opcode, Output, STATE, MAX_STATE_WORDS};
 
 /// A second name of the data event, whose fields then come from the receiver's meter.
 pub const METER: &str = "meter";
@@ -18,6 +18,10 @@ pub const METER_FIELDS: &[(&str, Field)] = &[
     ("flows", Field::Extra),
     ("ecn", Field::Flag),
 ];
+/// The event that tells a sender of its flow's size: a credit event with the flag set.
+const SIZE: &str = "size";
+const IS_SIZE: &str = " is_size";
+pub const SIZE_FIELDS: &[(&str, Field)] = &[("bytes", Field::Bytes), (IS_SIZE, Field::Flag)];
 /// Fields that give way to a state or a parameter of the same name, as programs of version 1 may have one.
 const YIELDING_FIELDS: [(Handler, &str); 2] = [(Handler::Nack, "rtt"), (Handler::Data, "trimmed")];
 /// State that the compiler adds. No program can write these names.
@@ -66,13 +70,28 @@ struct Compiler<'a> {
     initial: Vec<(u8, usize, Expression)>,
 }
 
+/// Makes one handler of `on size` and `on credit`, which picks by the event's flag.
+pub fn fold_size_into_credit(source: &mut Source) -> Checked<()> {
+    let (mut sizes, credit) = (source.handlers.extract_if(.., |own| own.1 == SIZE), handler_name(Handler::Credit));
+    let Some((line, _, body)) = sizes.next() else { return Ok(()) };
+    if let Some((line, ..)) = sizes.last() {
+        return fault(line, format_args!("`on {SIZE}` is given twice"));
+    }
+    let place = source.handlers.iter().position(|own| own.1 == credit);
+    let otherwise = place.map_or(Block::new(), |place| source.handlers.remove(place).2);
+    let action = Action::If(vec![(line, Expression::name(IS_SIZE), body)], otherwise);
+    source.handlers.push((line, credit, vec![Statement { line, action }]));
+    source.is_sized = true;
+    Ok(())
+}
+
 /// Also gives the name of each state word in use.
 pub fn compile(source: &Source) -> Checked<(Assembly, Entries, Vec<String>)> {
     let mut bodies = vec![None; Handler::ALL.len()];
     for (line, name, body) in &source.handlers {
         let Some(handler) = handler_named(name) else {
             let names = Handler::ALL.iter().copied().map(handler_name).collect::<Vec<_>>().join(", ");
-            return fault(*line, format_args!("there is no event `{name}`; there are {names}, {METER}"));
+            return fault(*line, format_args!("there is no event `{name}`; there are {names}, {METER}, {SIZE}"));
         };
         if bodies[handler as usize].replace(body).is_some() {
             let remark = if handler == Handler::Data { ": `data` and `meter` are one event" } else { "" };
@@ -120,9 +139,9 @@ impl Compiler<'_> {
     fn state(&mut self, line: usize, length: usize, value: &Expression) -> Checked<u8> {
         let first = self.state_words;
         self.state_words += length;
-        if self.state_words > STATE_WORDS {
+        if self.state_words > MAX_STATE_WORDS {
             let cause = "`rate` takes one if it is read, `window` one or two, and `bytes` in `on sent` one";
-            return fault(line, format_args!("a QP has {STATE_WORDS} words of state; {cause}"));
+            return fault(line, format_args!("a QP has at most {MAX_STATE_WORDS} words of state; {cause}"));
         }
         self.initial.extend((first..self.state_words).map(|word| (STATE | word as u8, line, value.clone())));
         Ok(STATE | first as u8)
@@ -194,7 +213,8 @@ impl Compiler<'_> {
         let (entry, globals) = (self.lowering.assembly.code.len(), self.lowering.names.len());
         (self.lowering.assembly.line, self.lowering.has_hop) = (line, handler == Handler::Telemetry);
         self.lowering.in_timer = handler == Handler::Timer;
-        for &(name, field) in if event == METER { METER_FIELDS } else { fields(handler) } {
+        let of_size = if handler == Handler::Credit && self.source.is_sized { SIZE_FIELDS } else { &[] };
+        for &(name, field) in of_size.iter().chain(if event == METER { METER_FIELDS } else { fields(handler) }) {
             if YIELDING_FIELDS.contains(&(handler, name))
                 && (self.lowering.meaning(name).is_some() || declares(body, name))
             {

@@ -85,6 +85,7 @@ pub fn evaluate(expression: &Expression, values: &Values, line: usize) -> Checke
         ("-", [a, b]) => a - b,
         ("*", [a, b]) => a * b,
         ("/", [a, b]) => a / b,
+        ("%", &[a, b]) => a.rem_euclid(b),
         ("min", &[a, b]) => a.min(b),
         ("max", &[a, b]) => a.max(b),
         ("clamp", &[value, least, most]) => value.max(least).min(most),
@@ -110,7 +111,6 @@ pub fn unknown_call<T>(line: usize, name: &str, arguments: usize) -> Checked<T> 
         "<" | "<=" | ">" | ">=" | "==" | "!=" | "and" | "or" | "not" => {
             format!("`{name}` can only stand in an `if`")
         }
-        "log2" if arguments == 1 => "`log2` takes only parameters and numbers".into(),
         "abs" | "floor" | "fraction" | "sqrt" | "log2" | "positive" => {
             format!("`{name}` takes 1 value, not {arguments}")
         }

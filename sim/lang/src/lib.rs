@@ -14,6 +14,7 @@ use assembly::Assembly;
 pub use compile::handler_name;
 pub use constant::{Environment, Values};
 use rnic_cc::Profile;
+use rnic_cc::isa::STATE_WORDS;
 pub use rnic_cc_model::image::{Code, Entries, Image};
 use rnic_cc_model::processor;
 use std::sync::Arc;
@@ -69,11 +70,13 @@ pub struct Override<'a> {
 impl Program {
     pub fn compile(name: &str, text: &str) -> Result<Self> {
         let build = || {
-            let source = parse::source(text)?;
+            let mut source = parse::source(text)?;
+            compile::fold_size_into_credit(&mut source)?;
             check_presets(&source)?;
             let (assembly, entries, words) = compile::compile(&source)?;
             let steps = std::array::from_fn(|hop| processor::decode(&assembly.code, hop as u8));
-            let code = Arc::new(Code { instructions: assembly.code.clone(), entries, steps });
+            let state_words = words.len().next_multiple_of(STATE_WORDS).max(STATE_WORDS);
+            let code = Arc::new(Code { instructions: assembly.code.clone(), entries, state_words, steps });
             Ok(Self { name: name.into(), state_words: words.len(), code, source, assembly, words })
         };
         build().map_err(|Fault { line, cause }| anyhow!("{name}:{line}: {cause}"))
@@ -95,6 +98,11 @@ impl Program {
     /// Whether its data events are those of the receiver's meter.
     pub fn is_metered(&self) -> bool {
         self.source.handlers.iter().any(|(_, name, _)| name == compile::METER)
+    }
+
+    /// Whether it wants its flow's size, which comes as a credit event with the flag set.
+    pub fn is_sized(&self) -> bool {
+        self.source.is_sized
     }
 
     /// The scenario's keys that it sets under this profile: each with its value and its place.

@@ -5,7 +5,13 @@ use super::constant::{Constant, GIVEN, Values, evaluate, unknown_call};
 use super::parse::KBPS_PER_BYTE_PER_NS;
 use super::syntax::Expression::{self, Call, Element, Name, Number};
 use super::syntax::{Checked, fault};
-use rnic_cc::isa::{BY_HOP, FRACTION_BITS, Opcode};
+use rnic_cc::isa::{BY_HOP, FACTOR_SHIFT, FRACTION_BITS, Opcode};
+
+const STEP: f64 = 1.0 / (1 << FRACTION_BITS) as f64;
+/// log2 from 1 to 2, within 2 × 10⁻⁵: the Chebyshev interpolant's coefficients, the highest power's first.
+const LOG2_POLYNOMIAL: [f64; 6] = [0.043_005, -0.402_513_4, 1.589_474_3, -3.489_878_6, 5.047_855_4, -2.787_926_2];
+/// Each makes a quotient's error 30,000 times smaller, and a quotient is below 2³¹.
+const REMAINDER_ROUNDS: usize = 3;
 
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,7 +77,8 @@ impl Lowering {
             }
             Element(_) => false,
             Call(name, arguments) => match name.as_str() {
-                "positive" | "abs" | "sqrt" | "fraction" | "pow" => true,
+                "pow" if small_exponent(arguments).is_some() => self.is_unsigned(&arguments[0]),
+                "positive" | "abs" | "sqrt" | "fraction" | "pow" | "%" => true,
                 "max" => arguments.iter().any(|argument| self.is_unsigned(argument)),
                 "clamp" => arguments.iter().skip(1).all(|argument| self.is_unsigned(argument)),
                 "+" | "*" | "/" | "min" | "floor" => {
@@ -149,18 +156,67 @@ impl Lowering {
             return unknown_call(self.assembly.line, "pow", arguments.len());
         };
         if !self.is_constant(base) {
-            return fault(self.assembly.line, "the base of `pow` takes only parameters and numbers");
+            let doublings = Expression::call("*", [Expression::call("log2", [base.clone()]), exponent.clone()]);
+            return self.halving(Expression::call("-", [Number(0.0), doublings]));
         }
         let each = Expression::call("-", [Number(0.0), Expression::call("log2", [base.clone()])]);
         // A small logarithm keeps more bits as a multiple of 1/1,024.
         let fine = Expression::call("*", [exponent.clone(), Expression::call("*", [each, Number(1_024.0)])]);
-        let halvings = Expression::call("/", [fine, Number(1_024.0)]);
+        self.halving(Expression::call("/", [fine, Number(1_024.0)]))
+    }
+
+    fn halving(&mut self, halvings: Expression) -> Checked<u8> {
         self.factor(Opcode::Halving, &Expression::call("clamp", [halvings, Number(-23.0), Number(40.0)]))
+    }
+
+    /// Two values whose difference is the logarithm. A reciprocal's shift gives the whole part, and a polynomial of
+    /// its mantissa the rest.
+    fn logarithm(&mut self, argument: &Expression) -> Checked<[u8; 2]> {
+        let factor = self.factor(Opcode::Reciprocal, argument)?;
+        let (mantissa, sum) = (self.assembly.temporary()?, self.assembly.temporary()?);
+        let [low_bits, high_bits] = [self.value(&Number(4.0 - STEP), None)?, self.value(&Number(63.0), None)?];
+        let down = self.assembly.constant(Constant::Divisor(Number((1u64 << FACTOR_SHIFT) as f64 * STEP)))?;
+        self.assembly.emit(Opcode::And, mantissa, factor, low_bits)?;
+        self.assembly.emit(Opcode::Scale, factor, factor, down)?;
+        self.assembly.emit(Opcode::And, factor, factor, high_bits)?;
+        let mut coefficients = LOG2_POLYNOMIAL;
+        coefficients[coefficients.len() - 1] += f64::from(FRACTION_BITS);
+        let mut partial = self.value(&Number(coefficients[0]), None)?;
+        for &coefficient in &coefficients[1..] {
+            let coefficient = self.value(&Number(coefficient), None)?;
+            self.assembly.emit(Opcode::Multiply, sum, std::mem::replace(&mut partial, sum), mantissa)?;
+            self.assembly.emit(Opcode::Add, sum, sum, coefficient)?;
+        }
+        Ok([factor, sum])
+    }
+
+    /// From 0 up to the divisor's magnitude, and exact: what an inexact quotient leaves over is divided again.
+    fn remainder(&mut self, dividend: &Expression, divisor: &Expression) -> Checked<u8> {
+        let (rest, multiple) = (self.assembly.temporary()?, self.assembly.temporary()?);
+        self.value(dividend, Some(rest))?;
+        let magnitude = if self.is_unsigned(divisor) { divisor.clone() } else { Expression::call("abs", [divisor.clone()]) };
+        let divisor = self.value(&magnitude, None)?;
+        let factor = match self.is_constant(&magnitude) {
+            true => self.assembly.constant(Constant::Divisor(magnitude))?,
+            false => self.result(Opcode::Reciprocal, [divisor; 2], self.assembly.temporaries, None)?,
+        };
+        let [whole_bits, zero] = [self.value(&Number(-1.0), None)?, self.value(&Number(0.0), None)?];
+        for _ in 0..REMAINDER_ROUNDS {
+            self.assembly.emit(Opcode::Scale, multiple, rest, factor)?;
+            self.assembly.emit(Opcode::And, multiple, multiple, whole_bits)?;
+            self.assembly.emit(Opcode::Multiply, multiple, multiple, divisor)?;
+            self.assembly.emit(Opcode::Subtract, rest, rest, multiple)?;
+        }
+        for (is_right, bound, correction) in [(Opcode::NotBelow, zero, Opcode::Add), (Opcode::Below, divisor, Opcode::Subtract)] {
+            let skip = self.assembly.branch(is_right, rest, bound)?;
+            self.assembly.emit(correction, rest, rest, divisor)?;
+            self.assembly.place(skip);
+        }
+        Ok(rest)
     }
 
     fn call(&mut self, name: &str, arguments: &[Expression], destination: Option<u8>) -> Checked<u8> {
         let base = self.assembly.temporaries;
-        let step = Number(f64::from(1 << FRACTION_BITS).recip());
         let (opcode, first, second) = match (name, arguments) {
             ("positive", [a]) => return self.value(a, destination),
             ("/", [a, b]) if evaluate(b, &Values::new(), 0).is_ok_and(|value| value < 0.0) => {
@@ -189,7 +245,20 @@ impl Lowering {
                 self.assembly.emit(Opcode::Reciprocal, divisor, divisor, divisor)?;
                 (Opcode::Scale, dividend, divisor)
             }
-            ("*", [a, b @ Call(power, arguments)]) if power == "pow" && !self.is_constant(b) => {
+            ("%", [a, Number(b)]) if *b >= 1.0 && b.log2().fract() == 0.0 => {
+                (Opcode::And, self.value(a, None)?, self.value(&Number(b - STEP), None)?)
+            }
+            ("%", [a, b]) => self.remainder(a, b).map(|rest| (Opcode::And, rest, rest))?,
+            ("log2", [a]) => self.logarithm(a).map(|[whole, less]| (Opcode::Subtract, whole, less))?,
+            ("pow", [a, _]) if let Some(count) = small_exponent(arguments) => {
+                let (value, product) = (self.value(a, None)?, self.assembly.temporary()?);
+                let mut partial = value;
+                for _ in 2..count {
+                    self.assembly.emit(Opcode::Multiply, product, std::mem::replace(&mut partial, product), value)?;
+                }
+                (Opcode::Multiply, partial, value)
+            }
+            ("*", [a, b @ Call(power, arguments)]) if power == "pow" && !self.is_constant(b) && small_exponent(arguments).is_none() => {
                 (Opcode::Scale, self.value(a, None)?, self.power(arguments)?)
             }
             ("pow", _) => (Opcode::Scale, self.value(&Number(1.0), None)?, self.power(arguments)?),
@@ -209,7 +278,7 @@ impl Lowering {
             }
             ("floor", [a]) => (Opcode::And, self.value(a, None)?, self.value(&Number(-1.0), None)?),
             ("fraction", [a]) => {
-                let mask = Expression::call("-", [Number(1.0), step]);
+                let mask = Expression::call("-", [Number(1.0), Number(STEP)]);
                 (Opcode::And, self.value(a, None)?, self.value(&mask, None)?)
             }
             ("clamp", [value, least, most]) => {
@@ -267,6 +336,11 @@ impl Lowering {
         self.assembly.temporaries = base;
         Ok(away)
     }
+}
+
+/// Of the arguments of `pow`, if a few multiplications give the power exactly and with its sign.
+fn small_exponent(arguments: &[Expression]) -> Option<u8> {
+    (2..=8).find(|&count| matches!(arguments, [_, Number(exponent)] if *exponent == f64::from(count)))
 }
 
 fn compares(expression: &Expression) -> bool {

@@ -68,6 +68,8 @@ pub struct Source {
     pub presets: Vec<Preset>,
     /// Each with its line and its event.
     pub handlers: Vec<(usize, String, Block)>,
+    /// It had `on size`, which is now a part of `on credit`.
+    pub is_sized: bool,
 }
 
 impl Expression {

@@ -12,6 +12,8 @@ pub type Entries = [Option<u8>; Handler::Timer as usize + 1];
 pub struct Code {
     pub instructions: Vec<Instruction>,
     pub entries: Entries,
+    /// What it needs of a build: 16 or 32.
+    pub state_words: usize,
     /// For the model, by hop.
     pub steps: [Vec<Step>; 8],
 }
@@ -52,6 +54,13 @@ impl Code {
 }
 
 impl Image {
+    /// Fails unless a build with this many words of state can run it.
+    pub fn check_fit(&self, state_words: usize) -> anyhow::Result<()> {
+        let needed = self.code.state_words;
+        anyhow::ensure!(needed <= state_words, "the program needs a core with {needed} words of state, not {state_words}");
+        Ok(())
+    }
+
     /// Each address of a program's 512 that it uses, with its word. The entries come last.
     pub fn words(&self) -> Vec<(usize, u64)> {
         let instructions = self.code.instructions.iter().map(|instruction| instruction.word());

@@ -2,7 +2,7 @@
 
 use crate::image::Image;
 use anyhow::Result;
-use rnic_cc::isa::STATE_WORDS;
+use rnic_cc::isa::MAX_STATE_WORDS;
 use rnic_cc::ports::{Cause, Feedback};
 use rnic_cc::registers::CacheSettings;
 use std::net::{IpAddr, Ipv4Addr};
@@ -99,7 +99,7 @@ pub struct ProgramState {
     /// The bytes that were reported as sent, less those of ACKs and NACKs.
     pub in_flight_bytes: u32,
     /// Each in its low 54 bits: signed, with 22 bits below the point.
-    pub words: [u64; STATE_WORDS],
+    pub words: [u64; MAX_STATE_WORDS],
 }
 
 /// A congestion-control core whose clock is much faster than time: each call runs to its end

@@ -14,7 +14,7 @@ const OUTPUTS: u8 = 0xD0;
 
 static SEGMENTS: LazyLock<Vec<Segment>> = LazyLock::new(|| (0..512).map(segment).collect());
 
-pub type State = [i64; STATE_WORDS];
+pub type State = [i64; MAX_STATE_WORDS];
 
 /// An instruction for one hop, with its places in the frame and the numbers of those that can follow it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +28,7 @@ pub struct Step {
 }
 
 pub fn decode(instructions: &[Instruction], hop: u8) -> Vec<Step> {
-    let place = |place: u8| if place & 0xE0 == BY_HOP { (place + hop) % STATE_WORDS as u8 } else { place };
+    let place = |place: u8| if place & 0xE0 == BY_HOP { (place + hop) % MAX_STATE_WORDS as u8 } else { place };
     let step = |(instruction, at): (&Instruction, u16)| {
         let destination = instruction.destination.get() as u8;
         Step {
@@ -86,7 +86,8 @@ impl Processor {
             hop.get(),
         ];
         frame[FIELD.into()..][..8].copy_from_slice(&fields.map(|field| (field << 32) as i64));
-        frame[..STATE_WORDS].copy_from_slice(state);
+        let is_wide = self.image.code.state_words > STATE_WORDS;
+        copy_state(state, frame, is_wide);
         let mut at = usize::from(entry);
         while let Some(step) = steps.get(at) {
             let (a, b) = (frame[usize::from(step.first)], frame[usize::from(step.second)]);
@@ -141,7 +142,16 @@ impl Processor {
             }
             at += 1;
         }
-        state.copy_from_slice(&frame[..STATE_WORDS]);
+        copy_state(frame, state, is_wide);
+    }
+}
+
+/// Copies of a fixed length are the quickest.
+#[inline(always)]
+fn copy_state(from: &[i64], to: &mut [i64], is_wide: bool) {
+    to[..STATE_WORDS].copy_from_slice(&from[..STATE_WORDS]);
+    if is_wide {
+        to[STATE_WORDS..MAX_STATE_WORDS].copy_from_slice(&from[STATE_WORDS..MAX_STATE_WORDS]);
     }
 }
 

@@ -76,11 +76,13 @@ pub fn run(Args { program: name, set, name: own_name, out: path }: Args) -> Resu
         }
     }
     console::say(format_args!(
-        "{}: {} of {INSTRUCTIONS} instructions, {} of {CONSTANTS} constants, {} of {STATE_WORDS} words of state\n{}\n\n{}\n\nIn {}: {files}",
+        "{}: {} of {INSTRUCTIONS} instructions, {} of {CONSTANTS} constants, {} of {} words of state{}\n{}\n\n{}\n\nIn {}: {files}",
         program.name,
         program.code.instructions.len(),
         image.constants.len(),
         program.state_words,
+        program.code.state_words,
+        if program.code.state_words > STATE_WORDS { ", so the core needs --state-words 32" } else { "" },
         constants.join("\n"),
         console::table(&rows),
         path.display()

@@ -61,6 +61,9 @@ pub struct CoreArgs {
     /// Add the programmable engine, with 1, 2, 4 or 8 lanes [default: 2]
     #[arg(long, value_name = "LANES", num_args = 0..=1, default_missing_value = "2")]
     engine: Option<usize>,
+    /// The words of state that a program has for each QP: 16, or 32 with --engine and no --cache
+    #[arg(long, value_name = "N", default_value_t = Build::default().state_words())]
+    state_words: usize,
     /// Bits in a beat of the frame ports: 64, 128, 256, 512 or 1024
     #[arg(long, value_name = "BITS", default_value_t = Build::default().width())]
     width: usize,
@@ -103,7 +106,7 @@ impl CoreArgs {
             console::warn("--addresses has no effect: this core keeps no local address on the chip");
         }
         let build = self.engine.map_or(Ok(build), |lanes| build.with_engine(lanes))?;
-        self.configured(build)
+        self.configured(build.with_state_words(self.state_words)?)
     }
 
     /// With the reset values, and the pins for them.

@@ -62,7 +62,9 @@ impl InlineArgs {
         settings
             .program("cc")
             .with_context(|| format!("{}: --cc has to name a program", of_program[0].origin))?;
-        inline.program = Scenario::new(&settings)?.transport.programs[0].image.words().leak();
+        let image = &Scenario::new(&settings)?.transport.programs[0].image;
+        image.check_fit(build.state_words()).context("add --state-words 32")?;
+        inline.program = image.words().leak();
         Ok(build.with_inline(inline)?)
     }
 }

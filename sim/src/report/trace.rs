@@ -26,6 +26,10 @@ pub struct Trace {
 /// A name, a unit, and the value after an event.
 type Signal<'a> = (String, Unit, Box<dyn Fn(&Traced) -> Option<f64> + 'a>);
 
+fn event_name(own: &Traced) -> String {
+    if own.handler == Handler::Credit && own.event.flag { "size".into() } else { handler_name(own.handler) }
+}
+
 impl Trace {
     pub fn new(settings: &Settings, scenario: &Scenario, flow: usize) -> Result<Self> {
         let flows = scenario.plan.flows().len();
@@ -81,7 +85,7 @@ impl Trace {
             names.iter().map(|name| format!("event.{name}")).chain(signals.iter().map(|own| own.0.clone()));
         writeln!(file, "time_ns,event,{}", columns.collect::<Vec<_>>().join(","))?;
         for own in &self.events {
-            write!(file, "{},{}", own.at_ns, handler_name(own.handler))?;
+            write!(file, "{},{}", own.at_ns, event_name(own))?;
             for name in &names {
                 let field = Program::fields(own.handler).find(|field| field.0 == *name);
                 write!(file, ",{}", field.map_or(String::new(), |(_, read)| read(&own.event).to_string()))?;
@@ -114,7 +118,7 @@ impl Trace {
         for instant in self.events.chunk_by(|a, b| a.at_ns == b.at_ns) {
             let last = &instant[instant.len() - 1];
             writer.timestamp(last.at_ns)?;
-            let handlers: Vec<_> = instant.iter().map(|own| handler_name(own.handler)).collect();
+            let handlers: Vec<_> = instant.iter().map(event_name).collect();
             writer.change_string(event, &handlers.join("+"))?;
             for ((_, _, value), (id, written)) in signals.iter().zip(&mut ids) {
                 if let Some(value) = value(last).filter(|&value| written.replace(value) != Some(value)) {

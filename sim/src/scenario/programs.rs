@@ -4,7 +4,7 @@ use super::paths::LongestPath;
 use super::{Scenario, Settings};
 use crate::program::{Environment, Override, Program};
 use anyhow::{Result, bail, ensure};
-use rnic_cc::isa::PROGRAMS;
+use rnic_cc::isa::{PROGRAMS, STATE_WORDS};
 use rnic_cc_fabric::Plan;
 use rnic_cc_fabric::roce::{self, Policy};
 use std::collections::BTreeMap;
@@ -62,6 +62,7 @@ impl Programs {
                         image,
                         metered: program.is_metered(),
                         windowed: program.has_window(),
+ sized: program.is_sized(),
                     });
                 }
                 *end = place.try_into()?;
@@ -88,12 +89,12 @@ fn check(
         settings.cite("mix.cc"),
         settings.cite("cc")
     );
-    ensure!(
-        programs.is_empty() || transport.cache.is_none(),
-        "{} leaves no engine for the program {}",
-        settings.cite("cache.entries"),
-        programs[0].name
-    );
+    if let Some(cache) = transport.cache {
+        for Program { name, code, .. } in programs.iter().map(Arc::as_ref) {
+            ensure!(cache.has_memory, "{} would lose the state of the program {name}", settings.cite("cache.memory"));
+            ensure!(code.state_words == STATE_WORDS, "{} leaves {STATE_WORDS} words of state, and {name} needs more", settings.cite("cache.entries"));
+        }
+    }
     let unmetered =
         keys.iter().find(|key| !settings.program(key).is_some_and(|program| program.is_metered()));
     if let Some(key) = unmetered.filter(|_| transport.paths.policy == Policy::Selected) {

@@ -90,7 +90,7 @@ fn bad_programs_and_keys_are_refused() {
         ("run --cc swift --set param.beta=1/0", "--set param.beta=1/0: the value is inf"),
         ("run --cc swift --set param.beta=3s", "--set param.beta=3s: the value is 3000000000"),
         ("run --set param.beta=1", "has no parameters"),
-        ("run --cc swift --set cache.entries=8", "leaves no engine"),
+        ("run --cc swift --set cache.entries=8 --set cache.memory=false", "would lose the state"),
         ("compile dcqcn", "dcqcn is no program"),
         ("export --engine 3", "1, 2, 4 or 8"),
         ("export --engine --cache 8 --top event --no-memory", "with a cache"),

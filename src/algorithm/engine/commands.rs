@@ -1,6 +1,7 @@
 use super::dispatcher::ControlRequest;
 use super::isa::STATE_WORDS;
 use super::types::*;
+use crate::Build;
 use crate::hdl::*;
 use crate::ports::{ProgramReport, StateWord};
 use crate::qp::port::{Order, WordAnswer, WordRequest};
@@ -35,7 +36,8 @@ logic_block! {
     /// A start clears the program's state, so nothing is left of the row's last owner; it takes about 280 clocks
     /// and its handler. A read takes about 190, and does not stop the program: each word is whole, but a handler
     /// may run between two of them. For a QP without a program both take under 90. Reset abandons the command.
-    pub struct Commands() {
+    /// With 32 words of state, both go through the upper 16 first, which takes about 160 clocks more.
+    pub struct Commands(build: Build) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         /// Offered until `order_done`, as are the next three.
@@ -59,7 +61,7 @@ logic_block! {
         order_waits: DFF<bool>,
         runs_program: DFF<bool>,
         /// The word that `Initialise` or `ReadState` is at, and whether it is their last.
-        count: DFF<U<5>>,
+        count: DFF<U<6>>,
         is_last: DFF<bool>,
         /// `OWNER_WORD` without its flag. A stop keeps it, since the events that still run need the program.
         owner: DFF<U<OWNER_ACTIVE>>,
@@ -68,6 +70,7 @@ logic_block! {
         done: DFF<bool>,
         captured: DFF<ProgramReport>,
         state_word: DFF<StateWord>,
+        _first_word: u64 = if build.state_words() > STATE_WORDS { UPPER_STATE_WORD } else { 0 },
     }
 }
 
@@ -149,9 +152,9 @@ impl Logic for Commands {
             self.step.d.next = self.following.q.val();
         }
         if step == Step::Idle {
-            self.count.d.next = if order.start && !role.has_program { OWNER_WORD.into() } else { 0.into() };
+            self.count.d.next = if order.start && !role.has_program { OWNER_WORD.into() } else { self._first_word.into() };
         } else if answer.valid && (step == Step::Initialise || step == Step::ReadState) {
-            self.count.d.next = count + 1;
+            self.count.d.next = if count == UPPER_STATE_WORD + LAST_STATE_WORD { 0.into() } else { count + 1 };
         }
 
         // What the step asks for.
@@ -206,7 +209,7 @@ impl Logic for Commands {
                 Step::ReadAcked => self.captured.d.next.in_flight_bytes = low_half,
                 Step::ReadSent => self.captured.d.next.in_flight_bytes = low_half - captured.in_flight_bytes,
                 Step::ReadState => {
-                    self.state_word.d.next.number = count.get_bits::<4>(0);
+                    self.state_word.d.next.number = count.get_bits::<5>(0).replace_bit(4, count.get_bit(UPPER_STATE_BIT));
                     self.state_word.d.next.value = answer.data.get_bits::<54>(0);
                 }
                 _ => {}

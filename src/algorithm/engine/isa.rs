@@ -9,11 +9,13 @@ pub(crate) const SIGN_BIT: usize = WORD_BITS as usize - 1;
 pub const PROGRAMS: usize = 8;
 pub const INSTRUCTIONS: usize = 256;
 pub const CONSTANTS: usize = 64;
+/// Of each QP, unless the core is built [with more](crate::Build::with_state_words).
 pub const STATE_WORDS: usize = 16;
+pub const MAX_STATE_WORDS: usize = 32;
 pub const TEMPORARIES: usize = 32;
 /// The bits of an instruction's address, and of the number of a word of state.
 pub(crate) const ADDRESS_BITS: usize = INSTRUCTIONS.ilog2() as usize;
-pub(crate) const STATE_BITS: usize = STATE_WORDS.ilog2() as usize;
+pub(crate) const STATE_BITS: usize = MAX_STATE_WORDS.ilog2() as usize;
 /// QPs that one lane interleaves, and so the clocks from one instruction of a QP to its next.
 pub const THREADS: usize = 8;
 

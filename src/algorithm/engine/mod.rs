@@ -111,7 +111,7 @@ logic_block! {
         serialiser: Serialiser = Serialiser::new(build),
         lanes: Vec<Lane> = (0..build.engine_lanes()).map(|lane| Lane::new(build, lane)).collect(),
         collector: Collector = Collector::new(build),
-        commands: Commands = Commands::new(),
+        commands: Commands = Commands::new(build),
         drain: Drain = Drain::new(),
         words: WordPort = WordPort::new(build, FIRST_LANE + build.engine_lanes()),
         working: PulseStretcher = PulseStretcher::new(HANDOVER_CLOCKS),

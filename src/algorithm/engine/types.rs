@@ -49,6 +49,9 @@ pub const SENT_WORD: u64 = OWNER_WORD + 5;
 pub const PENDING_WORD: u64 = OWNER_WORD + 6;
 /// How many words the engine keeps for each row.
 pub const ROW_WORDS: u64 = PENDING_WORD + 1;
+/// The number of word 16 of a state of 32 words. It and those after it are no part of a cache's line.
+pub const UPPER_STATE_WORD: u64 = 1 << UPPER_STATE_BIT;
+pub const UPPER_STATE_BIT: usize = 5;
 // A cache sizes its lines by this.
 const _: () = assert!(ROW_WORDS == crate::constants::ENGINE_ROW_WORDS);
 

@@ -1,4 +1,5 @@
-use super::types::ROW_WORDS;
+use super::isa::STATE_WORDS;
+use super::types::{ROW_WORDS, UPPER_STATE_WORD};
 use crate::Build;
 use crate::hdl::*;
 use crate::qp::port::{WordAnswer, WordRequest};
@@ -46,6 +47,8 @@ logic_block! {
         answers_store: DFF<bool>,
         answers_control: DFF<bool>,
         reply: Signal<Local, WordReply>,
+        /// Just past the upper half of the state, if there is one.
+        _end: u64 = UPPER_STATE_WORD + (build.state_words() - STATE_WORDS) as u64,
         _row_mask: u64 = build.rows() as u64 - 1,
     }
 }
@@ -53,7 +56,8 @@ logic_block! {
 impl Logic for WordPort {
     #[hdl_gen]
     fn update(&mut self) {
-        self.is_unknown.d.next = self.current.q.val().valid && self.current.q.val().number >= ROW_WORDS;
+        let number = self.current.q.val().number;
+        self.is_unknown.d.next = self.current.q.val().valid && number >= ROW_WORDS && (number < UPPER_STATE_WORD || number >= self._end);
         self.reply.next = WordReply { data: 0.into(), done: self.is_unknown.q.val() };
         for i in 0..self.replies.len() {
             self.reply.next.data = self.reply.val().data | self.replies[i].val().data;

@@ -7,7 +7,7 @@ use super::stepper::{Ports, Stepper, qp_number, refusal};
 use crate::wave::Waves;
 use anyhow::{Result, ensure};
 use rnic_cc::Build;
-use rnic_cc::isa::STATE_WORDS;
+use rnic_cc::isa::MAX_STATE_WORDS;
 use rnic_cc::ports::{Command, Event, Feedback, Load, Operation, Trace};
 use rnic_cc::registers::{CacheSettings, Parameters};
 use rnic_cc_model::image::Image;
@@ -18,7 +18,7 @@ use rnic_cc_model::nic::{CacheCounts, Connection, MarkCounts, Nic, Output, Progr
 struct EventPorts {
     counts: MarkCounts,
     /// As the last read command showed them.
-    state_words: [u64; STATE_WORDS],
+    state_words: [u64; MAX_STATE_WORDS],
 }
 
 impl Ports for EventPorts {
@@ -180,7 +180,7 @@ impl Nic for EventDriver {
     }
 
     fn load(&mut self, program: u8, image: &Image) -> Result<()> {
-        let words = self.stepper.words_to_load(program, image);
+        let words = self.stepper.words_to_load(program, image)?;
         self.load_words(&words)
     }
 

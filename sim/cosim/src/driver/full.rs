@@ -287,7 +287,7 @@ impl Nic for FullDriver {
     }
 
     fn load(&mut self, program: u8, image: &Image) -> Result<()> {
-        for (address, word) in self.stepper.words_to_load(program, image) {
+        for (address, word) in self.stepper.words_to_load(program, image)? {
             self.update(registers::PROGRAM_ADDRESS, address as u32)?;
             self.update(registers::PROGRAM_HIGH, (word >> 32) as u32)?;
             self.write(registers::PROGRAM_WORD, word as u32)?;

@@ -239,10 +239,11 @@ impl<P: Ports> Stepper<P> {
     }
 
     /// The words of the image that the engine does not have yet, each with its address.
-    pub fn words_to_load(&mut self, program: u8, image: &Image) -> Vec<(usize, u64)> {
+    pub fn words_to_load(&mut self, program: u8, image: &Image) -> Result<Vec<(usize, u64)>> {
+        image.check_fit(self.build.state_words())?;
         let first = PROGRAM_ADDRESSES * usize::from(program - 1);
         let words = image.words().into_iter().map(|(address, word)| (first + address, word));
-        words.filter(|&(address, word)| self.loaded.insert(address, word) != Some(word)).collect()
+        Ok(words.filter(|&(address, word)| self.loaded.insert(address, word) != Some(word)).collect())
     }
 }
 

@@ -1,6 +1,7 @@
 //! NICs are made, connections open and close, and the books are balanced.
 
 use super::connection::{Connection, Interests, Sizes, Subflow};
+use super::engine::event;
 use super::entropy::Entropies;
 use super::nic::{Needs, Nic, Owner, Side, call};
 use super::receiver::Receiver;
@@ -12,11 +13,14 @@ use crate::{Fabric, PS_PER_NS};
 use anyhow::{Result, ensure};
 use rnic_cc::isa::Handler;
 use rnic_cc::latency::{CNP_TO_RATE_CLOCKS, MARK_TO_CNP_CLOCKS};
+use rnic_cc::ports::Feedback;
 use rnic_cc_model::blocks::selector::{Choice, MOST_PATHS, News};
 use rnic_cc_model::blocks::tracker::PSNS;
 use rnic_cc_model::nic::{self, MarkCounts};
 use std::net::{IpAddr, Ipv4Addr};
 
+/// A program's numbers go no higher.
+const MAX_SIZE_BYTES: u64 = i32::MAX as u64;
 const ECT_0: u8 = 0b10;
 /// A UDP source port has room for this many, with eight paths each.
 const MAX_DESTINATIONS: usize = 2_048;
@@ -177,8 +181,7 @@ impl Roce<'_> {
             let choice = self.ask_selector(flow, news)?;
             self.connection(flow).subflows[0].path = Some((choice.path, choice.udp_port));
         }
-        self.start_qps(fabric, flow, qps)?;
-        self.trace(fabric, flow, Handler::Start, &Default::default())
+        self.start_qps(fabric, flow, qps)
     }
 
     /// Gives its QPs, which have yet to be started.
@@ -219,6 +222,14 @@ impl Roce<'_> {
                 tags: Vec::new(),
             };
             self.with_core(fabric, nic, |core| call!(*core, start(&connection)))?;
+        }
+        let subflow = self.connection(flow).subflows.len() as u8 - 1;
+        if subflow == 0 {
+            self.trace(fabric, flow, Handler::Start, &Feedback::default())?;
+        }
+        if settings.programs_of(flow).is_some_and(|places| settings.programs[places[0]].sized) {
+            let size = Feedback { flag: true, ..event(own.bytes.min(MAX_SIZE_BYTES), own.bytes) };
+            self.tell(fabric, flow, subflow, Side::Sender, Handler::Credit, size)?;
         }
         Ok(())
     }

@@ -117,9 +117,9 @@ impl Nic {
             }
             None => Build::new(qps.clamp(Build::LEAST_QPS, Build::MOST_QPS), BUS_WIDTH)?,
         };
-        if !settings.programs.is_empty() {
+        if let Some(words) = settings.programs.iter().map(|program| program.image.code.state_words).max() {
             // The transport charges the engine's time, so more lanes would give the same results.
-            build = build.with_engine(1)?;
+            build = build.with_engine(1)?.with_state_words(words)?;
         }
         let (qps, parameters) = (build.qps(), settings.parameters_on(needs.link_kbps));
         let mut core = match &mut hardware {

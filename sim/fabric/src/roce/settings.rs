@@ -183,4 +183,6 @@ pub struct Program {
     pub metered: bool,
     /// It sets a window.
     pub windowed: bool,
+    /// At a flow's start, its sender is given the flow's size in a credit event with the flag set.
+    pub sized: bool,
 }

@@ -58,7 +58,7 @@ impl ModelNic {
             wakes: Timers::default(),
             outputs: Outputs::default(),
             cached: Cached::new(build),
-            engine: Engine::default(),
+            engine: Engine::new(build.state_words()),
         };
         nic.rows = vec![nic.free_row(0); rows];
         nic
@@ -290,8 +290,7 @@ impl Nic for ModelNic {
     }
 
     fn load(&mut self, program: u8, image: &Image) -> Result<()> {
-        self.engine.load(program, image);
-        Ok(())
+        self.engine.load(program, image)
     }
 
     fn choose_program(&mut self, program: u8) -> Result<()> {

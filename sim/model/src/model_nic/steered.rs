@@ -38,6 +38,8 @@ impl Steered {
 
 #[derive(Default)]
 pub struct Engine {
+    /// Of the build.
+    state_words: usize,
     processors: [Option<Box<Processor>>; PROGRAMS],
     /// Of the QPs that start from now on.
     pub chosen: u8,
@@ -47,8 +49,14 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn load(&mut self, program: u8, image: &Image) {
+    pub fn new(state_words: usize) -> Self {
+        Self { state_words, ..Self::default() }
+    }
+
+    pub fn load(&mut self, program: u8, image: &Image) -> Result<()> {
+        image.check_fit(self.state_words)?;
         self.processors[usize::from(program - 1)] = Some(Box::new(Processor::new(image)));
+        Ok(())
     }
 
     /// Whether a QP can start on the chosen program.

@@ -41,7 +41,7 @@ impl Logic for WordExchange {
         self.requests.clear.next = self.clear.val();
         self.requests.push.next = self.writing.q.val();
         self.requests.tail.next = WordRequest {
-            number: self.number.q.val(),
+            number: self.number.q.val().get_bits::<6>(0),
             data: if job.intact { self.body.val() } else { 0.into() },
             ..WordRequest::default()
         };

@@ -4,9 +4,9 @@ use super::*;
 use anyhow::Result;
 use rand::Rng;
 use rnic_cc::isa::{FIRST_ENTRY, INSTRUCTIONS, PRESENT, PROGRAM_ADDRESSES};
-use rnic_cc::ports::{Command, Event, Load, Operation, Sent};
+use rnic_cc::ports::{Command, Event, Feedback, Load, Operation, Sent};
 use rnic_cc::registers::{self, BUILD_ENGINE, FEEDBACK_IGNORED};
-use rnic_cc_cosim::driver::EventDriver;
+use rnic_cc_cosim::driver::{EventDriver, FullDriver};
 use rnic_cc_cosim::driver::pins::{Engined, EventInputs};
 use rnic_cc_lang::{Override, Program};
 use rnic_cc_testbench::devices::{self, event_driver, full_driver};
@@ -60,6 +60,38 @@ fn the_registers_read_back_the_window_the_bytes_in_flight_and_the_state() -> Res
             assert_eq!([nic.read(registers::QP_STATE_WHOLE)?, nic.read(registers::QP_STATE_FRACTION)?], word);
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_build_with_32_words_keeps_each_apart_clears_them_and_reads_them_back() -> Result<()> {
+    let program = "state a[7] = 0; state b[8] = 100; state c[8] = 200; state d[8] = 300; state size = 0
+        on size { size = bytes % 1000 + floor(log2(bytes)) }
+        on telemetry { a[hop] += queue; b[hop] += a[hop]; c[hop] += b[hop]; d[hop] += c[hop] }";
+    let build = engine(4, 2).with_state_words(32)?;
+    let mut nic = running(full_driver(build, Parameters::at_reset())?, program);
+    nic.start(&connection(2))?;
+    nic.feedback(&Feedback { flag: true, ..event(Handler::Credit, 0, 5_300, 0) })?;
+    for hop in 0..7 {
+        nic.feedback(&Feedback { hop: hop.into(), backlog: (hop + 1).into(), ..event(Handler::Telemetry, 0, 0, 0) })?;
+    }
+    let read = |nic: &mut FullDriver, qp| -> Result<Vec<u32>> {
+        nic.write(registers::QP_NUMBER, qp)?;
+        nic.write(registers::QP_COMMAND, Operation::Read as u32)?;
+        (0..32).map(|word| nic.write(registers::QP_STATE_NUMBER, word).and_then(|()| nic.read(registers::QP_STATE_WHOLE))).collect()
+    };
+    let changed = (1..8).chain(101..108).chain([100]).chain(301..308).chain([200]).chain(601..608).chain([300, 312]);
+    assert_eq!(read(&mut nic, 0)?, Vec::from_iter(changed));
+    assert_eq!(read(&mut nic, 2)?, [&[0; 7][..], &[100; 8], &[200; 8], &[300; 8], &[0]].concat());
+    nic.reset(0)?;
+    nic.load(2, &image("state only = 9"))?;
+    nic.choose_program(2)?;
+    nic.start(&connection(0))?;
+    assert_eq!(read(&mut nic, 0)?, [&[9][..], &[0; 31]].concat());
+    assert_eq!(nic.read(BUILD_ENGINE)?, 256 + 2);
+
+    let error = rtl(2, 1).load(1, &image(program)).unwrap_err();
+    assert_eq!(error.to_string(), "the program needs a core with 32 words of state, not 16");
     Ok(())
 }
 
