@@ -17,6 +17,7 @@ pub struct Build {
     role: Role,
     addresses: Option<usize>,
     wide_cfg: bool,
+    hints: bool,
     inline: Option<Inline>,
     reset_words: ResetWords,
 }
@@ -223,7 +224,18 @@ impl Build {
 
     /// Whether the exported event top has every parameter at its full width.
     pub fn wide_cfg(self) -> bool {
-        self.wide_cfg
+        self.wide_cfg || self.hints
+    }
+
+    /// The same core with the logic for rate hints, which `CNP_HINT` turns on. Its event top has their ports, and a pin
+    /// for every parameter.
+    pub fn with_hints(self) -> Self {
+        Self { hints: true, ..self }
+    }
+
+    /// Whether the core can send and follow rate hints.
+    pub fn hints(self) -> bool {
+        self.hints
     }
 
     /// The same sizes, for the inline core. Choose the engine first, if `inline` has a program.
@@ -318,6 +330,7 @@ impl Default for Build {
             role: Role::Both,
             addresses: None,
             wide_cfg: false,
+            hints: false,
             inline: None,
             reset_words: ResetWords::NONE,
         }

@@ -1,7 +1,8 @@
-//! Published sets of DCQCN parameters.
+//! Sets of DCQCN parameters.
 
 use crate::ports::Overload;
 use crate::registers::{CNP_PRIORITY, CNP_PRIORITY_MODE, Parameters, Register, Setup};
+use crate::types::Rate;
 
 /// A set of values for the parameter registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,11 +15,13 @@ pub enum Profile {
     Nvidia,
     /// The ns-3 simulator of HPCC (Li et al., SIGCOMM 2019), as set up for 100 Gb/s.
     HpccNs3,
+    /// This project's own, for 25 to 800 Gb/s. Its steps follow the line rate, and it turns rate hints on.
+    Tuned,
 }
 
 impl Profile {
     /// Every profile.
-    pub const ALL: &[Self] = &[Self::Paper, Self::Nvidia, Self::HpccNs3];
+    pub const ALL: &[Self] = &[Self::Paper, Self::Nvidia, Self::HpccNs3, Self::Tuned];
 
     /// As `--profile` spells it.
     pub fn name(self) -> &'static str {
@@ -26,13 +29,19 @@ impl Profile {
             Self::Paper => "paper",
             Self::Nvidia => "nvidia",
             Self::HpccNs3 => "hpcc-ns3",
+            Self::Tuned => "tuned",
         }
     }
 
-    /// Every register that the profile sets, with its value.
+    /// Every register that the profile sets, with its value, at the line rate's reset value.
     pub fn values(self) -> impl Iterator<Item = (Register, u32)> {
+        self.values_at(Parameters::at_reset().line_rate_kbps)
+    }
+
+    /// The same for a port of this rate, but that the line rate itself keeps its reset value.
+    pub fn values_at(self, line_rate_kbps: Rate) -> impl Iterator<Item = (Register, u32)> {
         let priority = |(register, _): &(Register, u32)| [CNP_PRIORITY, CNP_PRIORITY_MODE].contains(register);
-        self.parameters().values().chain(self.setup().values().filter(priority))
+        self.parameters_at(line_rate_kbps).values().chain(self.setup().values().filter(priority))
     }
 
     /// The profile's settings for the full core's frames. It leaves those of a QP's start at their reset values.
@@ -43,6 +52,11 @@ impl Profile {
 
     /// The profile's parameters, with the line rate at its reset value.
     pub fn parameters(self) -> Parameters {
+        self.parameters_at(Parameters::at_reset().line_rate_kbps)
+    }
+
+    /// The same for a port of this rate, but that the line rate itself keeps its reset value.
+    pub fn parameters_at(self, line_rate_kbps: Rate) -> Parameters {
         let paper = Parameters::at_reset();
         match self {
             Self::Paper => paper,
@@ -82,6 +96,20 @@ impl Profile {
                 cut_holdoff_ns: 2_000.into(),
                 clamp_target: 0.into(),
                 cnp_window_ns: 0.into(),
+                ..paper
+            },
+            Self::Tuned => Parameters {
+                additive_step_kbps: (line_rate_kbps.get() / 400).into(),
+                hyper_step_kbps: (line_rate_kbps.get() / 40).into(),
+                increase_period_ns: 20_000.into(),
+                increase_bytes: 0.into(),
+                stage_threshold: 3.into(),
+                alpha_gain: 2_048.into(),
+                alpha_period_ns: 10_000.into(),
+                cnp_window_ns: 16_000.into(),
+                // One hint does what a run of CNPs would, so every flow's first should come soon.
+                cnp_overload: Overload::Defer.into(),
+                cnp_hint: 1.into(),
                 ..paper
             },
         }

@@ -7,7 +7,7 @@ use crate::hdl::*;
 use crate::ports::{Cause, Due, QpState};
 use crate::qp::context::DcqcnContext;
 use crate::qp::port::RowRef;
-use crate::types::{NarrowRate, Qpn, Rate, Row, Time};
+use crate::types::{Hint, NarrowRate, Qpn, Rate, Row, Time};
 
 record! {
     /// The time of a pass.
@@ -26,6 +26,8 @@ record! {
         /// The pass restores the initial context, and does nothing else.
         fresh: bool,
         cnp: bool,
+        /// Meaningful with `cnp`.
+        hint: Hint,
         sent: bool,
         /// Meaningful with `sent`.
         bytes: U<20>,

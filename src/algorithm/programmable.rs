@@ -36,7 +36,7 @@ logic_block! {
         pub report: Signal<Out, ProgramReport>,
         pub state: Signal<Out, StateWord>,
         pub busy: Signal<Out, bool>,
-        dcqcn: Dcqcn = Dcqcn::new(),
+        dcqcn: Dcqcn = Dcqcn::new(build.hints()),
         steering: Steering = Steering::new(build),
         program_engine: ProgramEngine = ProgramEngine::new(build),
     }

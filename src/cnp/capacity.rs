@@ -26,3 +26,8 @@ pub fn queue_bits(build: Build) -> usize {
 pub fn max_places(build: Build) -> usize {
     (1_usize << queue_bits(build)).saturating_sub(8)
 }
+
+/// The QPNs that the count of flows for a rate hint tells apart, by their low bits.
+pub fn counted_flows(build: Build) -> usize {
+    if build.cache().is_some() { build.qps().min(4_096) } else { build.qps() }
+}

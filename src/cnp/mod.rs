@@ -2,6 +2,7 @@
 
 pub mod builder;
 pub mod capacity;
+pub mod hint;
 mod rows;
 mod service;
 mod windows;

@@ -58,6 +58,7 @@ impl Top {
             Some(count) => format!("{option}, {count} local addresses"),
             None => option,
         };
+        let option = if build.hints() { format!("{option}, rate hints") } else { option };
         match self {
             Self::Full => format!("full core, {} QPs{option}, {}-bit bus", build.qps(), build.width()),
             Self::Event => format!("event core, {} QPs{option}", build.qps()),

@@ -4,7 +4,7 @@ use super::IpAddress;
 use super::framing::{Beat, ETHERTYPE_AT};
 use crate::constants::{ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_QINQ, ETHERTYPE_VLAN};
 use crate::hdl::*;
-use crate::types::Qpn;
+use crate::types::{Hint, Qpn};
 
 // The halfwords that are kept.
 const VERSION: usize = 0;
@@ -21,7 +21,9 @@ const PSN_HIGH: usize = 9;
 const PSN_LOW: usize = 10;
 const SYNDROME: usize = 11;
 const CHECKSUM: usize = 12;
-const ADDRESS: usize = 13;
+const SIGNATURE: usize = 13;
+const HINT: usize = 14;
+const ADDRESS: usize = 15;
 const KEPT: usize = ADDRESS + 8;
 
 /// Which of a frame's IP addresses is kept.
@@ -33,8 +35,8 @@ pub enum Address {
 
 /// Where each lies in a frame without tags (RFC 791, RFC 8200). One that only one IP version has is
 /// taken from the same place in the other, which saves its multiplexer.
-const IPV4_AT: [usize; ADDRESS] = [7, 8, 10, 11, 18, 19, 21, 23, 24, 25, 26, 27, 12];
-const IPV6_AT: [usize; ADDRESS] = [7, 9, 10, 11, 28, 29, 31, 33, 34, 35, 36, 37, 12];
+const IPV4_AT: [usize; ADDRESS] = [7, 8, 10, 11, 18, 19, 21, 23, 24, 25, 26, 27, 12, 33, 34];
+const IPV6_AT: [usize; ADDRESS] = [7, 9, 10, 11, 28, 29, 31, 33, 34, 35, 36, 37, 12, 43, 44];
 const IPV6_SOURCE_AT: usize = 11;
 
 /// The same for every halfword, with those of the address.
@@ -75,6 +77,9 @@ record! {
         opcode: U<8>,
         qp: Qpn,
         address: IpAddress,
+        /// In a CNP, its last four reserved bytes.
+        signature: U<16>,
+        hint: Hint,
         /// Only the inline core reads the rest.
         traffic_class: U<8>,
         checksum: U<16>,
@@ -197,6 +202,8 @@ impl Logic for Header {
         self.fields.next.qp = (self.kept[QPN_HIGH].q.val().get_bits::<24>(0) << 16)
             | self.kept[QPN_LOW].q.val().get_bits::<24>(0);
         self.fields.next.traffic_class = if ipv6 { first.get_bits::<8>(4) } else { first.get_bits::<8>(0) };
+        self.fields.next.signature = self.kept[SIGNATURE].q.val();
+        self.fields.next.hint = self.kept[HINT].q.val();
         self.fields.next.checksum = self.kept[CHECKSUM].q.val();
         self.fields.next.ack_request = self.kept[PSN_HIGH].q.val().get_bit(15);
         self.fields.next.psn = (self.kept[PSN_HIGH].q.val().get_bits::<24>(0) << 16)

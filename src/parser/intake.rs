@@ -3,7 +3,7 @@
 use crate::common::SmallFifo;
 use crate::hdl::*;
 use crate::ports::Event;
-use crate::types::Qpn;
+use crate::types::{Hint, Qpn};
 
 /// The places of a `SmallFifo`.
 const DEPTH: u64 = 16;
@@ -27,6 +27,7 @@ record! {
     struct Waiting {
         qp: Qpn,
         digest: U<32>,
+        hint: Hint,
     }
 }
 
@@ -38,12 +39,14 @@ logic_block! {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub arrived: Signal<In, Event>,
-        /// With `arrived`, as is `digest`.
+        /// With `arrived`, as are `digest` and `hint`.
         pub check: Signal<In, PeerCheck>,
         /// Of the source address, for a store that checks the peer itself.
         pub digest: Signal<In, U<32>>,
+        pub hint: Signal<In, Hint>,
         pub offered: Signal<Out, Event>,
         pub offered_digest: Signal<Out, U<32>>,
+        pub offered_hint: Signal<Out, Hint>,
         pub ready: Signal<In, bool>,
         pub refusals: Signal<Out, Refusals>,
         queue: SmallFifo<Waiting> = SmallFifo::new(),
@@ -59,12 +62,13 @@ impl Logic for Intake {
         let queued = self.queue.not_empty.val();
         self.queue.clear.next = self.clear.val();
         self.queue.push.next = admitted && (queued || !self.ready.val());
-        self.queue.tail.next = Waiting { qp: arrived.qp, digest: self.digest.val() };
+        self.queue.tail.next = Waiting { qp: arrived.qp, digest: self.digest.val(), hint: self.hint.val() };
         self.queue.pop.next = self.ready.val();
 
         self.offered.next.valid = queued || admitted;
         self.offered.next.qp = if queued { self.queue.head.val().qp } else { arrived.qp };
         self.offered_digest.next = if queued { self.queue.head.val().digest } else { self.digest.val() };
+        self.offered_hint.next = if queued { self.queue.head.val().hint } else { self.hint.val() };
         self.refusals.next = Refusals {
             unknown_qp: arrived.valid && !check.known,
             wrong_peer: arrived.valid && check.known && !check.admitted,

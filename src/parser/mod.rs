@@ -18,9 +18,10 @@ pub(crate) use header::{Address, Fields, Header};
 
 use crate::Build;
 use crate::common::Delay;
+use crate::constants::HINT_SIGNATURE;
 use crate::hdl::*;
 use crate::ports::{Event, Parsed, TapControl, Verdict};
-use crate::types::Qpn;
+use crate::types::{Hint, Qpn};
 use checks::Checks;
 use extent::Extent;
 use header::{qp_hold_clocks, source_hold_clocks};
@@ -54,7 +55,7 @@ logic_block! {
     /// One beat a clock, frames back to back, never stalls. Each output names the clock at which it is valid,
     /// counted from the frame's last beat. After reset, the next beat is the first of a frame; frames that had
     /// ended still get their verdicts.
-    pub struct Parser(lanes: usize) as with_lanes {
+    pub struct Parser(lanes: usize, hints: bool) as with_lanes {
         /// The clock of the stream.
         pub clock: Signal<In, Clock>,
         /// Synchronous. One clock of it is needed after power-up.
@@ -79,6 +80,10 @@ logic_block! {
         pub mark: Signal<Out, Event>,
         /// Clock 7: a pulse for a good CNP.
         pub cnp: Signal<Out, Event>,
+        /// In a build with hints. With `mark`: the packet's UDP length. Otherwise 0.
+        pub mark_bytes: Signal<Out, U<16>>,
+        /// Likewise, with `cnp`: its rate hint, or 0.
+        pub cnp_hint: Signal<Out, Hint>,
         /// Clock 8: a pulse with the verdict of every frame.
         pub parsed: Signal<Out, Parsed>,
         /// A beat has arrived in the last 8 clocks.
@@ -101,6 +106,8 @@ logic_block! {
         source_stages: Vec<DFF<IpAddress>> =
             several((SOURCE_CLOCK - FIELDS_CLOCK).saturating_sub(source_hold_clocks(lanes))),
         qp_stages: Vec<DFF<Qpn>> = several(EVENT_CLOCK - FIELDS_CLOCK - qp_hold_clocks(lanes)),
+        udp_length: Optional<Delay<U<16>>> = Optional::when(hints, || Delay::new(EVENT_CLOCK - FIELDS_CLOCK)),
+        hint: Optional<Delay<Hint>> = Optional::when(hints, || Delay::new(EVENT_CLOCK - FIELDS_CLOCK)),
         /// Clock 7. The verdict leaves the ICRC out.
         judged: DFF<bool>,
         verdict: DFF<Verdict>,
@@ -117,7 +124,7 @@ logic_block! {
 impl Parser {
     /// A parser for the build's bus width.
     pub fn new(build: Build) -> Self {
-        Self::with_lanes(build.lanes())
+        Self::with_lanes(build.lanes(), build.hints())
     }
 }
 
@@ -169,6 +176,11 @@ impl Logic for Parser {
         self.is_cnp.d.next = ends && self.checks.verdict.val() == Verdict::Cnp && self.icrc.correct.val();
         self.mark.next = Event { valid: self.is_mark.q.val(), qp: self.qp.val() };
         self.cnp.next = Event { valid: self.is_cnp.q.val(), qp: self.qp.val() };
+        let fields = self.header.fields.val();
+        self.udp_length.early.next = fields.udp_length;
+        self.hint.early.next = if fields.signature == HINT_SIGNATURE { fields.hint } else { 0.into() };
+        self.mark_bytes.next = if self.is_mark.q.val() { self.udp_length.late.val() } else { 0.into() };
+        self.cnp_hint.next = self.hint.late.val();
 
         let verdict = self.verdict.q.val();
         let good_headers = verdict == Verdict::Data || verdict == Verdict::Marked || verdict == Verdict::Cnp;

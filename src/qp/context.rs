@@ -33,6 +33,9 @@ record! {
         in_holdoff: bool,
         /// The QP has had a cut since it started.
         cut_before: bool,
+        /// It has had a rate hint since it was last at line rate; and its last cut was for one.
+        hinted: bool,
+        after_hint: bool,
     }
 
     pub struct TimerContext {
@@ -54,6 +57,8 @@ record! {
         target_kbps: Rate,
         timers: TimerContext,
         counters: CounterContext,
+        /// The code of the wait in the last rate hint, less the times that it has been halved.
+        hinted_wait: U<4>,
     }
 
     pub struct DcqcnContext {

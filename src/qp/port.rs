@@ -3,7 +3,7 @@
 use super::context::{CnpState, Context, QpFlags};
 use crate::hdl::*;
 use crate::ports::{Due, Event, Feedback, Sent};
-use crate::types::{Qpn, Row, Time};
+use crate::types::{Hint, Qpn, Row, Time};
 
 codes! {
     /// The block that a step of a command is for.
@@ -41,6 +41,8 @@ record! {
         qp: Qpn,
         /// A digest of its source address, for a store that checks peers.
         source: U<32>,
+        /// Of a CNP.
+        hint: Hint,
     }
 
     /// What takes a slot of the update pipeline. Without a flag it only asks for a pass of its row.
@@ -52,6 +54,8 @@ record! {
         cnp: bool,
         sent: bool,
         bytes: U<16>,
+        /// With `cnp`.
+        hint: Hint,
         /// Its source asks again if need be, so it is dropped if it meets a pass of its row.
         wake: bool,
         /// A command waits for the next pass of this row.

@@ -5,6 +5,7 @@ use crate::hdl::*;
 use crate::ports::{Event, QpState};
 use crate::qp::context::QpFlags;
 use crate::qp::port::Request;
+use crate::types::Hint;
 
 /// A row takes no more CNPs once this bit of its count is set: 4,096 are pending.
 const CNPS_FULL_BIT: usize = 12;
@@ -21,6 +22,8 @@ record! {
         /// At most 13 reports come between two passes, once the QP has had its first permit.
         bytes: U<20>,
         cnps: U<13>,
+        /// The latest CNP's, which stands for all of them.
+        hint: Hint,
     }
 
     /// What a pass is for, beside its update.
@@ -89,6 +92,7 @@ logic_block! {
         passes: Signal<Local, bool>,
         /// The state that the pass works with.
         flags: Signal<Local, QpFlags>,
+        _keeps_hints: bool = build.hints(),
     }
 }
 
@@ -123,6 +127,9 @@ impl Logic for Coalescer {
         self.new.next.sent =
             self.old.val().sent || (self.merging.q.val().sent && self.old.val().flags.active);
         self.new.next.bytes = self.old.val().bytes + self.merging.q.val().bytes.get_bits::<20>(0);
+        if self.merging.q.val().cnp || !self._keeps_hints {
+            self.new.next.hint = self.merging.q.val().hint;
+        }
         self.new.next.report = self.old.val().report || self.merging.q.val().report;
         if self.merging.q.val().start {
             self.new.next.flags.active = true;
@@ -171,6 +178,7 @@ impl Logic for Coalescer {
             self.takes_events.val() && (self.cnp_accepted.val() || self.old.val().cnps.any());
         self.next_update.d.next.sent = self.takes_events.val() && self.new.val().sent;
         self.next_update.d.next.bytes = self.new.val().bytes;
+        self.next_update.d.next.hint = self.new.val().hint;
         self.next_update.d.next.fresh = self.new.val().fresh
             || !(self.flags.val().active || self.flags.val().failed)
             || (self.merging.q.val().swap && self.restart.val());

@@ -1,10 +1,10 @@
 //! Reset values that a build has in place of the table's.
 
-use super::{PARAMETERS, Parameters, Refusal, Register, Setting};
+use super::{CNP_HINT, PARAMETERS, Parameters, Refusal, Register, Setting};
 use crate::Build;
 
 impl Build {
-    /// The same core with another reset value of one setting.
+    /// The same core with another reset value of one setting. A `CNP_HINT` of 1 also builds the core with hints.
     ///
     /// ```
     /// use rnic_cc::{Build, registers::LINE_RATE_KBPS};
@@ -16,7 +16,8 @@ impl Build {
     /// ```
     pub fn with_reset_value(self, register: Register, value: u64) -> Result<Self, Refusal> {
         register.check(value)?;
-        self.with_reset_word(register.offset, value as u32).ok_or(Refusal { register, value })
+        let build = if register.offset == CNP_HINT.offset && value == 1 { self.with_hints() } else { self };
+        build.with_reset_word(register.offset, value as u32).ok_or(Refusal { register, value })
     }
 
     /// The parameters after a reset.
@@ -35,6 +36,7 @@ impl Build {
 pub(super) fn as_built(build: Build, register: Register) -> Register {
     let as_built = |setting: Setting| Setting {
         reset: build.reset_word(register.offset).unwrap_or(setting.reset),
+        most: if register == CNP_HINT { build.hints().into() } else { setting.most },
         ..setting
     };
     Register { setting: register.setting.map(as_built), ..register }

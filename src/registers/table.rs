@@ -87,6 +87,8 @@ settings! {
         0x0D4 prefer_dscp: 7 = 64, 0..=64;
         /// Under focus, how often a QP may go first when its window ends. A CNP that did not have to wait restores the count.
         0x0D8 focus_windows: 4 = 8, 1..=15;
+        /// 1: put rate hints in CNPs, and follow those that arrive. A core that was built without hints refuses 1.
+        0x0DC cnp_hint: 1 = 0, 0..=1;
     }
 }
 

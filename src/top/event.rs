@@ -3,6 +3,8 @@
 use crate::Build;
 use crate::algorithm::{Dcqcn, Programmable};
 use crate::cnp::CnpEngine;
+use crate::cnp::capacity::counted_flows;
+use crate::cnp::hint::HintSource;
 use crate::common::Sweep;
 use crate::hdl::*;
 use crate::ports::{
@@ -14,7 +16,7 @@ use crate::qp::port::{Arrival, StoreInputs};
 use crate::qp::{Cache, LifeCycle, RamStore, StateTable, swept_rows};
 use crate::rate::{Outcome, UpdatePipeline};
 use crate::registers::{CacheSettings, NarrowParameters, Parameters, WidenParameters};
-use crate::types::Time;
+use crate::types::{Hint, Time};
 
 fn cached(build: Build) -> bool {
     build.cache().is_some()
@@ -22,6 +24,10 @@ fn cached(build: Build) -> bool {
 
 fn programmable(build: Build) -> bool {
     build.engine_lanes() > 0
+}
+
+fn gives_hints(build: Build) -> bool {
+    build.hints() && build.role().receives()
 }
 
 logic_block! {
@@ -108,19 +114,26 @@ logic_block! {
         pub program_report: Optional<Signal<Out, ProgramReport>> = optional(programmable(build)),
         /// With the engine, during a read of a QP that has a program: each word of its state.
         pub program_state: Optional<Signal<Out, StateWord>> = optional(programmable(build)),
+        /// With hints: for one clock, the UDP length of a marked packet, no later than its `mark`. Otherwise 0.
+        pub mark_bytes: Optional<Signal<In, U<16>>> = optional(build.hints()),
+        /// With hints: the hint for the CNP that `notify` asks for, or 0.
+        pub notify_hint: Optional<Signal<Out, Hint>> = optional(build.hints()),
+        /// With hints: that of the CNP on `cnp`, or 0.
+        pub cnp_hint: Optional<Signal<In, Hint>> = optional(build.hints()),
         pub(crate) from_frames: Optional<Signal<In, FromFrames>> = optional(cached(build) && framed),
         pub(crate) to_frames: Optional<Signal<Out, ToFrames>> = optional(cached(build) && framed),
         /// The full core's receive path has an event on its way here.
         pub(crate) frames_busy: Optional<Signal<In, bool>> = optional(framed),
         widen: Optional<WidenParameters> = Optional::when(narrow, || WidenParameters::new(build)),
-        sweep: Sweep = Sweep::new(swept_rows(build)),
+        sweep: Sweep = Sweep::new(swept_rows(build).max(if gives_hints(build) { counted_flows(build) } else { 0 })),
         life_cycle: LifeCycle = LifeCycle::new(),
         ram_store: Optional<RamStore> = Optional::when(!cached(build), || RamStore::new(build)),
         cache_store: Optional<Cache> = Optional::when(cached(build), || Cache::new(build, framed)),
         cnp_engine: Optional<CnpEngine> = Optional::when(build.role().receives(), || CnpEngine::new(build)),
+        hint_source: Optional<HintSource> = Optional::when(gives_hints(build), || HintSource::new(build)),
         pipeline: Optional<UpdatePipeline> = Optional::when(build.role().sends(), || UpdatePipeline::new(build)),
         states: Optional<StateTable> = Optional::when(!build.role().sends(), || StateTable::new(build)),
-        dcqcn: Optional<Dcqcn> = Optional::when(build.role().sends() && !programmable(build), Dcqcn::new),
+        dcqcn: Optional<Dcqcn> = Optional::when(build.role().sends() && !programmable(build), || Dcqcn::new(build.hints())),
         programmable: Optional<Programmable> = Optional::when(programmable(build), || Programmable::new(build)),
         /// The programmable algorithm's results come through a multiplexer, so they get a register of their own.
         late_outcome: Optional<DFF<Outcome>> = optional(programmable(build)),
@@ -200,11 +213,13 @@ impl Logic for EventCore {
                 valid: self.cnp.val().valid && self.pipeline.is_present(),
                 qp: self.cnp.val().qp,
                 source: self.from_frames.val().cnp_source,
+                hint: self.cnp_hint.val(),
             },
             mark: Arrival {
                 valid: self.mark.val().valid && self.cnp_engine.is_present(),
                 qp: self.mark.val().qp,
                 source: self.from_frames.val().mark_source,
+                hint: 0.into(),
             },
             feedback: self.feedback.val(),
             order: self.life_cycle.order.val(),
@@ -245,6 +260,11 @@ impl Logic for EventCore {
         self.cnp_engine.from_store.next = store.cnp_engine;
         self.notify.next = Event { valid: decision.served, qp: decision.qp };
         self.marks_waiting.next = self.cnp_engine.marks_waiting.val();
+        connect!(self => self.hint_source: now_ns, mark_bytes);
+        self.hint_source.sweep.next = sweep;
+        self.hint_source.parameters.next = parameters;
+        self.hint_source.accepted.next = Event { valid: decision.accepted, qp: decision.qp };
+        self.notify_hint.next = self.hint_source.hint.val();
 
         // The sender's side.
         self.states.sweep.next = sweep;
@@ -294,6 +314,7 @@ impl Logic for EventCore {
         };
         self.active.d.next = self.cnp_engine.activity.val();
         self.active.d.next.busy = self.cnp_engine.activity.val().busy
+            || self.hint_source.busy.val()
             || self.pipeline.busy.val()
             || self.programmable.busy.val()
             || self.life_cycle.busy.val()

@@ -143,7 +143,7 @@ impl Logic for FullCore {
         }
         connect!(self.receive => self: parsed);
         connect!(self.qp_setup => self.receive: write_peer, peer_live, peer);
-        connect!(self.receive => self.events: mark, cnp);
+        connect!(self.receive => self.events: mark, mark_bytes, cnp, cnp_hint);
         connect!(self.events => self.receive: mark_ready, cnp_ready);
 
         // The event core.
@@ -176,6 +176,7 @@ impl Logic for FullCore {
         connect!(self.transmit => self.registers: setting_address);
         connect!(self.registers => self.transmit: setting_value);
         self.transmit.memory.next = self.events.to_frames.val();
+        self.transmit.hint.next = self.events.notify_hint.val();
         self.transmit.issued.next = self.events.notify.val();
         self.events.notify_done.next = self.transmit.done.val();
         self.events.notify_limit.next = self._max_outstanding.into();

@@ -97,7 +97,7 @@ logic_block! {
         classifier: Classifier = Classifier::new(build.lanes(), build.rows()),
         shaper: Shaper = Shaper::new(build.lanes(), build.rows(), inline.pages(build), inline.buffer_bytes > 0),
         arbiter: Arbiter = Arbiter::new(build.lanes()),
-        receiver: Receiver = Receiver::new(build.lanes(), build.rows()),
+        receiver: Receiver = Receiver::new(build.lanes(), build.rows(), build.hints()),
         learner: Learner = Learner::new(build.lanes(), build.rows()),
         qp_counters: QpCounters = QpCounters::new(build.rows()),
         qp_setup: QpSetup = QpSetup::new(),
@@ -227,7 +227,7 @@ impl Logic for InlineCore {
 
         // Marks in, and CNPs out.
         self.events.cfg.next = self.registers.parameters.val();
-        connect!(self.receiver => self.events: mark, cnp);
+        connect!(self.receiver => self.events: mark, mark_bytes, cnp, cnp_hint);
         connect!(self.events => self.receiver: mark_ready, cnp_ready);
         self.transmit.sweeping.next = sweep.valid;
         connect!(self.learner => self.transmit: setup, setting_value);
@@ -235,6 +235,7 @@ impl Logic for InlineCore {
         connect!(self.qp_setup => self.transmit: compose, release);
         connect!(self.transmit => self.qp_setup: composed);
         self.transmit.memory.next = ToFrames::default();
+        self.transmit.hint.next = self.events.notify_hint.val();
         self.transmit.issued.next = self.events.notify.val();
         self.events.notify_done.next = self.transmit.done.val();
         self.events.notify_limit.next = self._max_outstanding.into();

@@ -10,13 +10,14 @@ use crate::parser::{EVENT_CLOCK, IpAddress, Parser, SOURCE_CLOCK};
 use crate::ports::{Event, Parsed, TapControl};
 use crate::qp::peer_table::PeerTable;
 use crate::registers::Setup;
+use crate::types::Hint;
 
 fn cached(build: Build) -> bool {
     build.cache().is_some()
 }
 
 fn parser(build: Build) -> Parser {
-    Parser::with_lanes(if build.parses_only_cnps() { 1 } else { build.lanes() })
+    Parser::with_lanes(if build.parses_only_cnps() { 1 } else { build.lanes() }, build.hints())
 }
 
 logic_block! {
@@ -41,10 +42,12 @@ logic_block! {
         pub peer_digest: Signal<Out, U<32>>,
         pub mark: Signal<Out, Event>,
         pub mark_digest: Signal<Out, U<32>>,
+        pub mark_bytes: Signal<Out, U<16>>,
         pub mark_ready: Signal<In, bool>,
         pub mark_refusals: Signal<Out, Refusals>,
         pub cnp: Signal<Out, Event>,
         pub cnp_digest: Signal<Out, U<32>>,
+        pub cnp_hint: Signal<Out, Hint>,
         pub cnp_ready: Signal<In, bool>,
         pub cnp_refusals: Signal<Out, Refusals>,
         /// A mark reached a sender, and a CNP a receiver.
@@ -93,7 +96,7 @@ impl Logic for ReceivePath {
                 self.parser.tkeep[lane].next = self.tkeep[lane].val();
             }
         }
-        connect!(self.parser => self: parsed);
+        connect!(self.parser => self: parsed, mark_bytes);
         self.frame_lost.next = self.filter.overrun.val();
 
         connect!(self => self.peers: sweep, peer);
@@ -115,6 +118,7 @@ impl Logic for ReceivePath {
         self.marks.clear.next = clear;
         self.marks.arrived.next = self.parser.mark.val();
         self.marks.digest.next = self.source_digest.late.val();
+        self.marks.hint.next = 0.into();
         self.marks.ready.next = self.mark_ready.val();
         self.mark.next = self.marks.offered.val();
         self.mark_digest.next = self.marks.offered_digest.val();
@@ -123,6 +127,8 @@ impl Logic for ReceivePath {
         self.cnps.clear.next = clear;
         self.cnps.arrived.next = self.parser.cnp.val();
         self.cnps.digest.next = self.source_digest.late.val();
+        self.cnps.hint.next = self.parser.cnp_hint.val();
+        self.cnp_hint.next = self.cnps.offered_hint.val();
         self.cnps.ready.next = self.cnp_ready.val();
         self.cnp.next = self.cnps.offered.val();
         self.cnp_digest.next = self.cnps.offered_digest.val();

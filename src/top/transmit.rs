@@ -2,13 +2,14 @@
 
 use crate::Build;
 use crate::cnp::builder::{
-    CnpPort, Composer, LOCAL_FIELDS, MemoryFrames, OwnAddresses, PackedFrames, RequestQueue, SharedAddresses,
+    CnpBeat, CnpPort, Composer, HintWriter, LOCAL_FIELDS, MemoryFrames, OwnAddresses, PackedFrames, RequestQueue, SharedAddresses,
     WholeFrames, max_outstanding,
 };
 use crate::hdl::*;
 use crate::ports::{Event, Response, StreamControl};
 use crate::qp::cache::types::{Burst, ToFrames, WriteBeat};
 use crate::registers::Setup;
+use crate::types::Hint;
 
 /// From this width on, rebuilding a frame from its fields would cost a thousand LUTs and the clock.
 const WHOLE_FRAMES_WIDTH: usize = 512;
@@ -46,6 +47,7 @@ logic_block! {
         pub setting_address: Signal<Out, U<8>>,
         pub setting_value: Signal<In, U<32>>,
         pub issued: Signal<In, Event>,
+        pub hint: Signal<In, Hint>,
         pub done: Signal<Out, bool>,
         pub discarded: Signal<Out, bool>,
         pub tdata: Vec<Signal<Out, U<64>>> = several(build.lanes()),
@@ -75,8 +77,11 @@ logic_block! {
             Optional::when(store(build) == Store::Whole, || WholeFrames::new(build.row_bits(), build.lanes())),
         in_memory: Optional<MemoryFrames> =
             Optional::when(store(build) == Store::Memory, || MemoryFrames::new(build.qps(), build.lanes())),
+        hint_writer: Optional<HintWriter> = Optional::when(build.hints(), || HintWriter::new(build.lanes())),
         port: CnpPort = CnpPort::new(build.lanes()),
         clear: Signal<Local, bool>,
+        beat: Signal<Local, CnpBeat>,
+        data: Vec<Signal<Local, U<64>>> = several(build.lanes()),
     }
 }
 
@@ -98,10 +103,10 @@ impl Logic for TransmitPath {
 
         if self.packed.is_present() {
             connect!(self.packed => self.requests: taken);
-            connect!(self.packed => self.port: beat);
+            connect!(self.packed => self: beat);
             self.packed.ready.next = self.port.ready[0].val();
             for lane in 0..self.packed.data.len() {
-                self.port.data[lane].next = self.packed.data[lane].val();
+                self.data[lane].next = self.packed.data[lane].val();
             }
         }
         connect!(self.packed => self.own_addresses, self.shared_addresses: load);
@@ -126,23 +131,33 @@ impl Logic for TransmitPath {
         }
         if self.whole.is_present() {
             connect!(self.whole => self.requests: taken);
-            connect!(self.whole => self.port: beat);
+            connect!(self.whole => self: beat);
             for lane in 0..self.whole.data.len() {
                 self.whole.ready[lane].next = self.port.ready[lane].val();
-                self.port.data[lane].next = self.whole.data[lane].val();
+                self.data[lane].next = self.whole.data[lane].val();
             }
         }
         if self.in_memory.is_present() {
             self.in_memory.store.next = self.composer.done.val().valid;
             self.composed.next = self.in_memory.stored.val();
-            connect!(self.in_memory => self.port: beat);
+            connect!(self.in_memory => self: beat);
             for lane in 0..self.in_memory.data.len() {
                 self.in_memory.ready[lane].next = self.port.ready[lane].val();
-                self.port.data[lane].next = self.in_memory.data[lane].val();
+                self.data[lane].next = self.in_memory.data[lane].val();
             }
         }
         connect!(self => self.in_memory: memory);
         connect!(self.in_memory => self: read, wants_to_write, write);
+
+        connect!(self => self.hint_writer, self.port: beat);
+        connect!(self => self.hint_writer: clear, hint);
+        self.hint_writer.ready.next = self.port.ready[0].val();
+        for lane in 0..self.data.len() {
+            self.port.data[lane].next = self.data[lane].val();
+            if self.hint_writer.is_present() {
+                self.port.data[lane].next = self.data[lane].val() ^ self.hint_writer.flips[lane].val();
+            }
+        }
 
         // A sink that shares the reset must not see one more beat of a frame that it has forgotten.
         self.port.clear.next = self.rst.val() || self.sweeping.val();

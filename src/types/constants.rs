@@ -18,6 +18,28 @@ crate::hdl::constants! {
     LEAST_UDP_BYTES = 24;
     /// The same with the 16 reserved bytes of a CNP.
     CNP_UDP_BYTES = 40;
+    /// In a CNP's reserved bytes 12 and 13, "RH": the next two are a rate hint.
+    HINT_SIGNATURE = 0x5248;
+
+    /// A hint's share is its mantissa times 2 to the power of its exponent, which is at most this.
+    HINT_MAX_EXPONENT = 24;
+    /// Its wait is 2 to the power of its code plus this, in nanoseconds.
+    HINT_WAIT_BITS = 11;
+    /// The load of marked packets is measured in spans of 2 to this power nanoseconds.
+    LOAD_SPAN_BITS = 13;
+    /// It is counted in units of 2 to this power bytes. A packet counts its UDP length, and `LOAD_HEADER_UNITS` more.
+    LOAD_UNIT_BITS = 5;
+    LOAD_HEADER_UNITS = 2;
+    /// The line rate in kb/s, shifted by this and by one more, adds up to the units that fill 72% of a span.
+    LOAD_THRESHOLD_SHIFT = 16;
+    /// A hint divides the line rate by the flows, and by that count shifted by this more, so that the queue drains.
+    HINT_MARGIN_SHIFT = 5;
+    /// A hinted QP's step is its target rate shifted by this.
+    HINTED_STEP_SHIFT = 4;
+    /// Its timer waits 2 to this power over its target rate in kb/s, in nanoseconds: the time of 8 to 17 KB.
+    HINTED_PERIOD_BITS = 36;
+    /// From this stage on, each step of its timer halves the wait that its hint gave.
+    HINT_FADING_STAGE = 8;
 
     /// Alpha and the decay factors have 17 fraction bits.
     ALPHA_ONE = 1 << 17;

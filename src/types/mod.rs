@@ -22,3 +22,10 @@ pub type NarrowRate = U<NARROW_RATE_BITS>;
 pub const RATE_BITS: usize = 31;
 /// The width of a [`NarrowRate`].
 pub const NARROW_RATE_BITS: usize = 29;
+/// A rate hint, as a CNP carries it: from the top, 4 bits for the wait, and 5 for the exponent and 7 for the mantissa of the
+/// flow's share in kb/s. A mantissa of 0 is no hint.
+pub type Hint = U<16>;
+/// The bits of a [`Hint`]'s mantissa.
+pub const HINT_MANTISSA_BITS: usize = 7;
+/// The lowest bit of its wait.
+pub const HINT_WAIT_AT: usize = 12;

@@ -8,6 +8,7 @@ use crate::parser::Parser;
 use crate::parser::digest::Digest;
 use crate::parser::intake::{Intake, PeerCheck, Refusals};
 use crate::ports::{Event, Parsed, TapControl, Verdict};
+use crate::types::Hint;
 
 /// The clocks in which the beats from before a reset are discarded.
 const FLUSH_CLOCKS: usize = 3;
@@ -17,7 +18,7 @@ logic_block! {
     ///
     /// One beat a clock, and it never stalls. Marks and CNPs come 7 clocks after their last beat, and `frame` 9.
     /// Frames pass from the clock after `rst` on, and are looked at once `mute` is low.
-    pub struct Receiver(lanes: usize, rows: usize) {
+    pub struct Receiver(lanes: usize, rows: usize, hints: bool) {
         pub clock: Signal<In, Clock>,
         pub rst: Signal<In, bool>,
         pub sweep: Signal<In, Event>,
@@ -33,16 +34,18 @@ logic_block! {
         pub is_marked: Signal<Out, bool>,
         /// By row.
         pub mark: Signal<Out, Event>,
+        pub mark_bytes: Signal<Out, U<16>>,
         pub mark_ready: Signal<In, bool>,
         pub mark_refusals: Signal<Out, Refusals>,
         pub cnp: Signal<Out, Event>,
+        pub cnp_hint: Signal<Out, Hint>,
         pub cnp_ready: Signal<In, bool>,
         pub cnp_refusals: Signal<Out, Refusals>,
         /// To and from the CAM.
         pub write: Signal<In, CamWrite>,
         pub bitmaps: Vec<Signal<In, U<CAM_WORD_ROWS>>> = several(KEY_BYTES * cam_words(rows)),
         pub written: Signal<Out, bool>,
-        parser: Parser = Parser::with_lanes(lanes),
+        parser: Parser = Parser::with_lanes(lanes, hints),
         header_end: HeaderEnd = HeaderEnd::new(lanes),
         removers: Vec<CnpRemover> = (0..lanes).map(|_| CnpRemover::new(last_header_beat(lanes).max(1))).collect(),
         digest: Digest = Digest::new(),
@@ -65,7 +68,7 @@ impl Logic for Receiver {
     fn update(&mut self) {
         connect!(self => self.parser: rst, mute, require_df, control);
         connect!(self.parser => self.header_end: beat, fields);
-        connect!(self.parser => self: parsed);
+        connect!(self.parser => self: parsed, mark_bytes);
         let flushing = self.flushing.q.val();
         self.flushing.d.next = if self.rst.val() { U::<FLUSH_CLOCKS>::MAX.into() } else { flushing >> 1 };
         for lane in 0..self.tdata.len() {
@@ -106,6 +109,7 @@ impl Logic for Receiver {
             Event { valid: self.parser.mark.val().valid, qp: found.row.get_bits::<24>(0) };
         self.marks.check.next = PeerCheck { known: found.valid, admitted: found.valid };
         self.marks.digest.next = 0.into();
+        self.marks.hint.next = 0.into();
         self.marks.ready.next = self.mark_ready.val();
         self.mark.next = self.marks.offered.val();
         self.mark_refusals.next = self.marks.refusals.val();
@@ -114,6 +118,8 @@ impl Logic for Receiver {
             Event { valid: self.parser.cnp.val().valid, qp: found.row.get_bits::<24>(0) };
         self.cnps.check.next = PeerCheck { known: found.valid, admitted: found.valid };
         self.cnps.digest.next = 0.into();
+        self.cnps.hint.next = self.parser.cnp_hint.val();
+        self.cnp_hint.next = self.cnps.offered_hint.val();
         self.cnps.ready.next = self.cnp_ready.val();
         self.cnp.next = self.cnps.offered.val();
         self.cnp_refusals.next = self.cnps.refusals.val();

@@ -1,10 +1,11 @@
 //! The sender's DCQCN equations: the ideal with `f64`, the hardware's bits with `Fixed`.
 
+use super::hint::Hint;
 use super::number::Number;
 use super::reached;
 use num_traits::{clamp_max, clamp_min};
 use rnic_cc::constants::{
-    DECAY_PERIODS, FUTURE_PHASE, HOUSEKEEPING_NS, PERIOD_FRACTION_BITS, PHASE_PERIOD, STAGE_LIMIT,
+    DECAY_PERIODS, FUTURE_PHASE, HINT_FADING_STAGE, HINT_WAIT_BITS, HINTED_PERIOD_BITS, HINTED_STEP_SHIFT, HOUSEKEEPING_NS, PERIOD_FRACTION_BITS, PHASE_PERIOD, STAGE_LIMIT,
     STALE_PERIODS,
 };
 use rnic_cc::ports::Cause;
@@ -37,6 +38,11 @@ pub struct Context<N> {
     cut_pending: bool,
     /// The end of the hold-off.
     gate_ns: Option<u32>,
+    /// It has had a rate hint since it was last at line rate; and its last cut was for one.
+    hinted: bool,
+    after_hint: bool,
+    /// The code of that hint's wait, less the times that it has been halved.
+    hinted_wait: u8,
 }
 
 impl<N> Context<N> {
@@ -112,6 +118,10 @@ impl<N: Number> Dcqcn<N> {
         *self = Self { now_ns: self.now_ns, periods: self.periods, ..Self::new(parameters) };
     }
 
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
     pub fn set_time(&mut self, now_ns: u32) {
         let elapsed_ns = u64::from(now_ns.wrapping_sub(self.now_ns));
         self.periods = self.periods.wrapping_add(elapsed_ns * self.periods_per_ns);
@@ -133,6 +143,9 @@ impl<N: Number> Dcqcn<N> {
             cut_before: false,
             cut_pending: false,
             gate_ns: None,
+            hinted: false,
+            after_hint: false,
+            hinted_wait: 0,
         }
     }
 
@@ -151,18 +164,26 @@ impl<N: Number> Dcqcn<N> {
     /// One pass: at most one cut or increase, and then `bytes` are counted.
     #[inline]
     pub fn step(&self, context: &mut Context<N>, cnp: bool, bytes: u32) -> Step {
+        self.step_with_hint(context, cnp.then_some(Hint::default()), bytes)
+    }
+
+    /// The same, with the rate hint of the CNP if there is one.
+    #[inline]
+    pub fn step_with_hint(&self, context: &mut Context<N>, cnp: Option<Hint>, bytes: u32) -> Step {
         let threshold = self.parameters.increase_bytes.get() as u32;
         let recovering = context.running && context.rate < whole(self.parameters.line_rate_kbps.get());
         let counting = recovering && threshold != 0;
         context.gate_ns = context.gate_ns.filter(|&gate_ns| !reached(self.now_ns, gate_ns));
-        let cause = if cnp || context.cut_pending {
+        context.hinted &= recovering;
+        context.after_hint &= recovering;
+        let cause = if cnp.is_some() || context.cut_pending {
             self.congested(context, cnp)
         } else if context.running && reached(self.now_ns, context.timer_ns) {
             self.timer_expired(context, recovering)
         } else if counting && context.byte_count >= threshold {
             context.byte_count -= threshold;
             context.byte_stage = next_stage(context.byte_stage);
-            self.increase(context)
+            self.increase(context).0
         } else {
             Cause::None
         };
@@ -200,8 +221,12 @@ impl<N: Number> Dcqcn<N> {
 
     /// A CNP has arrived, or a cut is pending.
     #[inline(never)]
-    fn congested(&self, context: &mut Context<N>, cnp: bool) -> Cause {
-        let cuts = if context.cut_pending {
+    fn congested(&self, context: &mut Context<N>, cnp: Option<Hint>) -> Cause {
+        let share = cnp.filter(|_| self.parameters.cnp_hint.any()).and_then(Hint::share_kbps);
+        let cuts = if share.is_some() {
+            context.hinted_wait = cnp.unwrap_or_default().wait_code();
+            true
+        } else if context.cut_pending {
             reached(self.now_ns, context.timer_ns)
         } else if let Some(cut_ns) = self.deferred_cut_ns(context) {
             context.timer_ns = cut_ns;
@@ -211,9 +236,9 @@ impl<N: Number> Dcqcn<N> {
         };
         context.cut_pending = !cuts;
         if cuts {
-            self.cut(context);
+            self.cut(context, share.map(|kbps| whole(kbps.into())));
         }
-        if cnp {
+        if cnp.is_some() {
             self.raise_alpha(context);
             context.running = true;
         } else if cuts {
@@ -242,19 +267,29 @@ impl<N: Number> Dcqcn<N> {
         clamp_min(complement(share, CUT_BITS), N::from_raw(self.parameters.cut_floor.get(), 10))
     }
 
-    fn cut(&self, context: &mut Context<N>) {
+    /// `share` is that of a rate hint.
+    fn cut(&self, context: &mut Context<N>, share: Option<N>) {
         let parameters = &self.parameters;
-        if parameters.clamp_target.any()
-            || (parameters.clamp_after_timer.any() && context.timer_stage != 0)
-            || (parameters.clamp_after_bytes.any() && context.byte_stage != 0)
-        {
+        let clamps = if context.hinted {
+            !context.after_hint && (context.timer_stage != 0 || context.byte_stage != 0)
+        } else {
+            parameters.clamp_target.any()
+                || (parameters.clamp_after_timer.any() && context.timer_stage != 0)
+                || (parameters.clamp_after_bytes.any() && context.byte_stage != 0)
+        };
+        context.target = share.map_or(context.target, |share| clamp_max(context.target, share));
+        context.hinted |= share.is_some();
+        context.after_hint = share.is_some();
+        let period_ns = self.period_ns(context, context.target, Cause::Cut);
+        if clamps && share.is_none() {
             context.target = context.rate;
         }
-        let is_first = !context.cut_before && parameters.first_cut_rate_kbps.any();
-        let rate = if is_first {
-            whole(parameters.first_cut_rate_kbps.get())
-        } else {
-            (context.rate * self.kept(context)).round_to(0)
+        let is_first = share.is_none() && !context.cut_before && parameters.first_cut_rate_kbps.any();
+        let ceiling = share.filter(|&share| context.rate > share);
+        let rate = match ceiling {
+            Some(share) => share,
+            None if is_first => whole(parameters.first_cut_rate_kbps.get()),
+            None => (context.rate * self.kept(context)).round_to(0),
         };
         let min_rate = whole(parameters.min_rate_kbps.get());
         context.rate = match self.max_rate() {
@@ -262,15 +297,27 @@ impl<N: Number> Dcqcn<N> {
             Some(max_rate) => clamp_max(rate, max_rate),
             None => rate,
         };
-        if is_first {
+        if is_first || (ceiling.is_some() && rate < min_rate) {
             context.target = context.rate;
         }
-        context.timer_ns = self.now_ns.wrapping_add(parameters.increase_period_ns.get() as u32);
+        context.timer_ns = self.now_ns.wrapping_add(period_ns);
         context.gate_ns = Some(self.now_ns.wrapping_add(parameters.cut_holdoff_ns.get() as u32));
         context.byte_count = 0;
         context.timer_stage = 0;
         context.byte_stage = 0;
         context.cut_before = true;
+    }
+
+    /// Of the increase timer, after a cut or an increase that aims at `target`. Each least period is all ones, and is set in it.
+    fn period_ns(&self, context: &Context<N>, target: N, cause: Cause) -> u32 {
+        let period_ns = self.parameters.increase_period_ns.get();
+        if !context.hinted {
+            return period_ns as u32;
+        }
+        let own_ns = (1 << (HINTED_PERIOD_BITS - u64::from(target.to_raw(0).ilog2()))) - 1;
+        let waits = !context.after_hint || matches!(cause, Cause::Additive | Cause::Hyper);
+        let round_ns = if waits { (1 << (HINT_WAIT_BITS + u64::from(context.hinted_wait))) - 1 } else { 0 };
+        (period_ns | own_ns | round_ns) as u32
     }
 
     fn max_rate(&self) -> Option<N> {
@@ -304,20 +351,25 @@ impl<N: Number> Dcqcn<N> {
     fn timer_expired(&self, context: &mut Context<N>, recovering: bool) -> Cause {
         let at_rest = !recovering && context.alpha.is_zero();
         self.store_stale_alpha(context);
-        let period_ns = if recovering { self.parameters.increase_period_ns.get() } else { HOUSEKEEPING_NS };
-        context.timer_ns = context.timer_ns.wrapping_add(period_ns as u32);
         if at_rest {
             context.running = false;
             context.gate_ns = None;
         }
         if !recovering {
+            context.timer_ns = context.timer_ns.wrapping_add(HOUSEKEEPING_NS as u32);
             return Cause::None;
         }
+        if u64::from(context.timer_stage) >= HINT_FADING_STAGE {
+            context.hinted_wait = context.hinted_wait.saturating_sub(1);
+        }
         context.timer_stage = next_stage(context.timer_stage);
-        self.increase(context)
+        let (cause, raised) = self.increase(context);
+        context.timer_ns = context.timer_ns.wrapping_add(self.period_ns(context, raised, cause));
+        cause
     }
 
-    fn increase(&self, context: &mut Context<N>) -> Cause {
+    /// Also gives the target with its step, before the line rate limits that.
+    fn increase(&self, context: &mut Context<N>) -> (Cause, N) {
         let parameters = &self.parameters;
         let threshold = parameters.stage_threshold.get() as u8;
         let timer_stage = context.timer_stage;
@@ -330,12 +382,18 @@ impl<N: Number> Dcqcn<N> {
             (Cause::Additive, parameters.additive_step_kbps.get())
         };
         let line_rate = whole(parameters.line_rate_kbps.get());
-        context.target = clamp_max(context.target + whole(step_kbps), line_rate);
+        let step = if context.hinted && cause != Cause::FastRecovery {
+            (context.target * N::from_raw(1, HINTED_STEP_SHIFT as u32)).floor_to(0)
+        } else {
+            whole(step_kbps)
+        };
+        let raised = context.target + step;
+        context.target = clamp_max(raised, line_rate);
         context.rate = ((context.target + context.rate) * N::from_raw(1, 1)).round_to(0);
         if self.max_rate().is_some_and(|max_rate| context.rate >= max_rate) {
             (context.rate, context.target) = (line_rate, line_rate);
         }
-        cause
+        (cause, raised)
     }
 }
 

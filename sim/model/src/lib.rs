@@ -4,6 +4,7 @@ pub mod blocks;
 mod cache;
 pub mod coalescer;
 pub mod dcqcn;
+pub mod hint;
 pub mod image;
 mod model_nic;
 pub mod nic;

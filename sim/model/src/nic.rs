@@ -2,6 +2,7 @@
 
 use crate::image::Image;
 use anyhow::Result;
+use rnic_cc::constants::LEAST_UDP_BYTES;
 use rnic_cc::isa::MAX_STATE_WORDS;
 use rnic_cc::ports::{Cause, Feedback};
 use rnic_cc::registers::CacheSettings;
@@ -57,7 +58,7 @@ pub enum Effect {
     Rate(RateChange),
     /// The QP may send again.
     Permit,
-    /// A CNP for the QP's peer. Levels that build frames give the frame; it is empty otherwise.
+    /// A CNP for the QP's peer. Levels that build frames give the frame, and the others [its tail](crate::hint::Hint::tail).
     Cnp(Vec<u8>),
     /// A credit for the QP's peer.
     Grant(u32),
@@ -122,8 +123,13 @@ pub trait Nic {
 
     fn sent(&mut self, qp: u32, bytes: u16) -> Result<()>;
 
-    /// A marked packet arrived from the QP's peer.
-    fn marked(&mut self, qp: u32) -> Result<()>;
+    /// A marked packet without a payload arrived from the QP's peer.
+    fn marked(&mut self, qp: u32) -> Result<()> {
+        self.marked_packet(qp, LEAST_UDP_BYTES as u16)
+    }
+
+    /// The same with this UDP length, which only rate hints depend on.
+    fn marked_packet(&mut self, qp: u32, udp_bytes: u16) -> Result<()>;
 
     /// A CNP arrived for the QP. `frame` is what the peer's [`Effect::Cnp`] held.
     fn notified(&mut self, qp: u32, frame: &[u8]) -> Result<()>;

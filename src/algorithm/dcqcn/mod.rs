@@ -5,12 +5,14 @@
 //! | 4 to 9 | [`Alpha`] decays, and gives the share of the rate that a cut would keep |
 //! | 7 to 9 | the [`Planner`] picks the one thing that the pass does |
 //! | 9 to 14 | [`Rates`], [`Alpha`], [`Timers`] and [`Counters`] each carry out their part of that [`Plan`](planner::Plan) |
+//! | 7 to 14 | in a build with rate hints, [`Hints`] gives those blocks a ceiling and a period |
 //!
 //! Ports name their clock in the pass, and so do the comments on pipeline registers.
 
 mod alpha;
 mod counters;
 mod decay_table;
+mod hints;
 mod planner;
 mod rates;
 mod timers;
@@ -21,6 +23,7 @@ use crate::registers::Parameters;
 use alpha::Alpha;
 use counters::Counters;
 use decay_table::DecayTable;
+use hints::Hints;
 use planner::Planner;
 use rates::Rates;
 use timers::Timers;
@@ -29,18 +32,19 @@ logic_block! {
     /// One pass a clock, each with at most one cut or increase. It never stalls.
     ///
     /// It keeps nothing for a QP. `clear` spoils the passes under way, and refills the decay table.
-    pub struct Dcqcn() {
+    pub struct Dcqcn(takes_hints: bool) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
         pub parameters: Signal<In, Parameters>,
         pub pass_in: Signal<In, ToAlgorithm>,
         pub pass_out: Signal<Out, FromAlgorithm>,
-        planner: Planner = Planner::new(),
+        planner: Planner = Planner::new(takes_hints),
         timers: Timers = Timers::new(),
         counters: Counters = Counters::new(),
         decay: DecayTable = DecayTable::new(),
         alpha: Alpha = Alpha::new(),
         rates: Rates = Rates::new(),
+        hints: Optional<Hints> = Optional::when(takes_hints, Hints::new),
     }
 }
 
@@ -50,7 +54,7 @@ impl Logic for Dcqcn {
         let pass = self.pass_in.val();
         connect!(self => self.planner, self.timers, self.counters, self.alpha, self.rates: parameters);
         connect!(self => self.timers, self.decay, self.alpha: clear);
-        connect!(self.planner => self.timers, self.counters, self.alpha, self.rates: plan);
+        connect!(self.planner => self.timers, self.counters, self.alpha, self.rates, self.hints: plan);
 
         self.planner.old.next = pass.old.flags;
         self.planner.rate_kbps.next = pass.old.rate_kbps;
@@ -75,9 +79,19 @@ impl Logic for Dcqcn {
 
         self.rates.old_rate_kbps.next = pass.old.rate_kbps;
         self.rates.old_target_kbps.next = pass.old.recovery.target_kbps;
-        connect!(self.planner => self.rates: increase);
+        connect!(self.planner => self.rates: increase, is_hinted);
         connect!(self.alpha => self.rates: kept);
 
+        self.hints.enabled.next = self.parameters.val().cnp_hint.any();
+        self.hints.old_rate_kbps.next = pass.old.rate_kbps;
+        self.hints.update.next = pass.update;
+        self.hints.old.next = pass.old.recovery;
+        self.hints.target_kbps.next = self.rates.coming_target_kbps.val();
+        connect!(self.hints => self.planner: has_hint);
+        connect!(self.hints => self.rates: ceiling);
+        connect!(self.hints => self.timers: min_period_ns);
+
+        self.pass_out.next.new.recovery.hinted_wait = self.hints.new_wait.val();
         self.pass_out.next.old_rate_kbps = pass.old.rate_kbps;
         self.pass_out.next.coming_cause = self.rates.coming_cause.val();
         self.pass_out.next.cause = self.rates.cause.val();

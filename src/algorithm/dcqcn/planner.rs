@@ -48,6 +48,8 @@ record! {
         frozen: bool,
         cnp: bool,
         cut: bool,
+        /// With `cut`: it follows a rate hint.
+        hint: bool,
         /// With `cut`: both rates become the first-cut rate.
         first_cut: bool,
         /// With `cut`: the target becomes the rate before the cut.
@@ -91,8 +93,8 @@ logic_block! {
     /// Picks the one thing that a pass does: a cut before a timer step before a byte step.
     ///
     /// A CNP whose cut has to wait leaves the cut pending, and sets the timer to its time. No increase happens
-    /// until then, and further CNPs only raise alpha.
-    pub struct Planner() {
+    /// until then, and further CNPs only raise alpha. A CNP with a rate hint is cut for at once.
+    pub struct Planner(takes_hints: bool) {
         pub clock: Signal<In, Clock>,
         pub parameters: Signal<In, Parameters>,
         /// Clock 4, as are the next two.
@@ -101,10 +103,13 @@ logic_block! {
         pub alpha: Signal<In, U<18>>,
         /// Clock 7.
         pub update: Signal<In, Update>,
-        /// Clock 8, as are the next three. The two times have come, if they matter at all.
+        /// Clock 8, as are the next five. The two times have come, if they matter at all.
         pub timer_due: Signal<In, bool>,
         pub gate_due: Signal<In, bool>,
         pub progress: Signal<In, Progress>,
+        pub has_hint: Signal<In, bool>,
+        /// The QP has had a hint since it was last at line rate.
+        pub is_hinted: Signal<Out, bool>,
         /// The kind of the pass's increase, or `None`.
         pub increase: Signal<Out, Cause>,
         /// Clock 9.
@@ -121,6 +126,7 @@ logic_block! {
         has_cut_delay: DFF<bool>,
         has_monitor_period: DFF<bool>,
         has_first_cut_rate: DFF<bool>,
+        _takes_hints: bool = takes_hints,
     }
 }
 
@@ -165,8 +171,10 @@ impl Logic for Planner {
         let progress = self.progress.val();
         let in_holdoff = flags.in_holdoff && !self.gate_due.val();
         let new_cut = now.cnp && !flags.cut_pending;
-        let defers = new_cut && (in_holdoff || now.cut_waits);
-        let cut = (new_cut && !defers) || (now.acts && flags.cut_pending && self.timer_due.val());
+        let hint = now.cnp && self.has_hint.val();
+        let is_hinted = self._takes_hints && flags.hinted && now.found.below_line_rate;
+        let defers = new_cut && !hint && (in_holdoff || now.cut_waits);
+        let cut = hint || (new_cut && !defers) || (now.acts && flags.cut_pending && self.timer_due.val());
         let timer_step = now.may_step && self.timer_due.val();
         let timer_increases = timer_step && now.found.below_line_rate;
         let byte_step =
@@ -180,7 +188,16 @@ impl Logic for Planner {
         };
         let comes_to_rest = timer_step && !now.found.below_line_rate && now.found.alpha_is_zero;
         let stops = !now.acts || comes_to_rest;
+        // The marks of a queue that a hint is draining say nothing about the target.
+        let clamps = if is_hinted {
+            !flags.after_hint && (progress.timer_stepped || progress.bytes_stepped)
+        } else {
+            parameters.clamp_target.any()
+                || (parameters.clamp_after_timer.any() && progress.timer_stepped)
+                || (parameters.clamp_after_bytes.any() && progress.bytes_stepped)
+        };
         self.increase.next = increase;
+        self.is_hinted.next = is_hinted;
         self.planned.d.next = Plan {
             cause: if cut {
                 Cause::Cut
@@ -193,11 +210,9 @@ impl Logic for Planner {
             frozen: now.frozen,
             cnp: now.cnp,
             cut,
-            first_cut: cut && !flags.cut_before && self.has_first_cut_rate.q.val(),
-            clamp: cut
-                && (parameters.clamp_target.any()
-                    || (parameters.clamp_after_timer.any() && progress.timer_stepped)
-                    || (parameters.clamp_after_bytes.any() && progress.bytes_stepped)),
+            hint,
+            first_cut: cut && !hint && !flags.cut_before && self.has_first_cut_rate.q.val(),
+            clamp: cut && !hint && clamps,
             increase: timer_increases || byte_step,
             timer_step,
             byte_step,
@@ -227,6 +242,8 @@ impl Logic for Planner {
                 cut_pending: now.acts && (flags.cut_pending || now.cnp) && !cut,
                 in_holdoff: !stops && (in_holdoff || cut),
                 cut_before: !now.fresh && (flags.cut_before || cut),
+                hinted: hint || (now.acts && is_hinted),
+                after_hint: hint || (now.acts && is_hinted && flags.after_hint && !cut),
             },
         };
 

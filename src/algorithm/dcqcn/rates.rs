@@ -1,5 +1,6 @@
 use super::planner::Plan;
 use crate::common::Delay;
+use crate::constants::HINTED_STEP_SHIFT;
 use crate::hdl::*;
 use crate::ports::Cause;
 use crate::registers::Parameters;
@@ -11,6 +12,13 @@ const LIMB: usize = 18;
 const WHOLE_BIT: usize = 10;
 
 record! {
+    /// The share that a rate hint gives, and whether each rate is above it.
+    pub struct Ceiling {
+        kbps: Rate,
+        lowers_rate: bool,
+        lowers_target: bool,
+    }
+
     struct Raised {
         plan: Plan,
         /// The target with its step, if the pass is an increase.
@@ -22,6 +30,8 @@ record! {
         rate_kbps: Rate,
         target_kbps: Rate,
         above_line_rate: bool,
+        /// The rate is the ceiling, and is cut no further.
+        at_ceiling: bool,
         /// The rate's two limbs, each times the share that a cut keeps.
         high_product: Rate,
         low_product: U<36>,
@@ -35,6 +45,7 @@ record! {
         /// The least target whose mean with the rate reaches the maximum rate: 2 max − Rc − 1. It may be negative.
         releasing_target_kbps: U<33>,
         was_min_rate: bool,
+        at_ceiling: bool,
     }
 
     struct Averaged {
@@ -66,7 +77,7 @@ logic_block! {
     /// A cut multiplies Rc by `kept`, within the minimum and the maximum rate; a maximum of 0 is none. With the plan's
     /// `clamp`, Rt becomes the old Rc, and with `first_cut` both become the first-cut rate. An increase adds its step to
     /// Rt, up to the line rate, and takes Rc half way there. If that reaches the maximum rate, both return to the line
-    /// rate, where they also start.
+    /// rate, where they also start. A rate above a hint's ceiling goes straight to it, and a hinted QP's step is a share of Rt.
     ///
     /// One pass a clock, whose clocks count from the event at the core's port. It never stalls, and needs no reset.
     pub struct Rates() {
@@ -76,12 +87,17 @@ logic_block! {
         pub old_rate_kbps: Signal<In, Rate>,
         /// Clock 7.
         pub old_target_kbps: Signal<In, Rate>,
-        /// Clock 8: the kind of the pass's increase, or `None`.
+        /// Clock 8, as is `is_hinted`: the kind of the pass's increase, or `None`.
         pub increase: Signal<In, Cause>,
+        pub is_hinted: Signal<In, bool>,
         /// Clock 9.
         pub plan: Signal<In, Plan>,
         /// Clock 9: the share of Rc that a cut keeps, with 18 fraction bits.
         pub kept: Signal<In, U<18>>,
+        /// Clock 10.
+        pub ceiling: Signal<In, Ceiling>,
+        /// Clock 11: the target with its step and its ceiling.
+        pub coming_target_kbps: Signal<Out, Rate>,
         /// Clock 13: `cause`, a clock early.
         pub coming_cause: Signal<Out, Cause>,
         /// Clock 14, as are the outputs below.
@@ -94,8 +110,9 @@ logic_block! {
         /// The pass was an increase, or a cut from any rate but the minimum.
         pub changed: Signal<Out, bool>,
         has_max_rate: DFF<bool>,
-        /// Clock 9.
-        old_target: Delay<Rate> = Delay::new(2),
+        /// Clocks 8 and 9.
+        fetched_target: DFF<Rate>,
+        old_target: DFF<Rate>,
         step_kbps: DFF<Rate>,
         /// Clock 10. Each multiplier has a copy of `kept`, since they may lie far apart.
         old_rate: Delay<Rate> = Delay::new(6),
@@ -116,16 +133,19 @@ impl Logic for Rates {
         let parameters = self.parameters.val();
         self.has_max_rate.d.next = parameters.max_rate_kbps.any();
         self.old_rate.early.next = self.old_rate_kbps.val();
-        self.old_target.early.next = self.old_target_kbps.val();
+        self.fetched_target.d.next = self.old_target_kbps.val();
+        self.old_target.d.next = self.fetched_target.q.val();
+        let hinted_step_kbps = self.fetched_target.q.val() >> HINTED_STEP_SHIFT;
+        let is_hinted = self.is_hinted.val();
         self.step_kbps.d.next = match self.increase.val() {
-            Cause::Additive => parameters.additive_step_kbps,
-            Cause::Hyper => parameters.hyper_step_kbps,
+            Cause::Additive => if is_hinted { hinted_step_kbps } else { parameters.additive_step_kbps },
+            Cause::Hyper => if is_hinted { hinted_step_kbps } else { parameters.hyper_step_kbps },
             _ => 0.into(),
         };
 
         self.raised.d.next = Raised {
             plan: self.plan.val(),
-            target_kbps: self.old_target.late.val().get_bits::<32>(0)
+            target_kbps: self.old_target.q.val().get_bits::<32>(0)
                 + self.step_kbps.q.val().get_bits::<32>(0),
         };
         self.kept_for_low.d.next = self.kept.val();
@@ -136,10 +156,12 @@ impl Logic for Rates {
 
         let raised = self.raised.q.val();
         let old_rate_kbps = self.old_rate.late.val();
+        let ceiling = self.ceiling.val();
         self.multiplied.d.next = Multiplied {
             plan: raised.plan,
-            rate_kbps: old_rate_kbps,
-            target_kbps: raised.target_kbps.get_bits::<RATE_BITS>(0),
+            rate_kbps: if ceiling.lowers_rate { ceiling.kbps } else { old_rate_kbps },
+            target_kbps: if ceiling.lowers_target { ceiling.kbps } else { raised.target_kbps.get_bits::<RATE_BITS>(0) },
+            at_ceiling: ceiling.lowers_rate,
             above_line_rate: raised.target_kbps > parameters.line_rate_kbps.get_bits::<32>(0),
             high_product: old_rate_kbps.get_bits::<RATE_BITS>(LIMB)
                 * self.kept_for_high.q.val().get_bits::<RATE_BITS>(0),
@@ -148,6 +170,7 @@ impl Logic for Rates {
         };
 
         let multiplied = self.multiplied.q.val();
+        self.coming_target_kbps.next = multiplied.target_kbps;
         // A one below the high product turns the low product's half bit into a carry.
         let twice_product_kbps = ((multiplied.high_product.get_bits::<32>(0) << 1) | 1)
             + multiplied.low_product.get_bits::<32>(LIMB - 1);
@@ -155,7 +178,7 @@ impl Logic for Rates {
             plan: multiplied.plan,
             rate_kbps: if multiplied.plan.first_cut {
                 parameters.first_cut_rate_kbps
-            } else if multiplied.plan.cut && !parameters.cut_floor.get_bit(WHOLE_BIT) {
+            } else if multiplied.plan.cut && !multiplied.at_ceiling && !parameters.cut_floor.get_bit(WHOLE_BIT) {
                 twice_product_kbps.get_bits::<RATE_BITS>(1)
             } else {
                 multiplied.rate_kbps
@@ -169,7 +192,8 @@ impl Logic for Rates {
             },
             releasing_target_kbps: (parameters.max_rate_kbps.get_bits::<33>(0) << 1)
                 + !multiplied.rate_kbps.get_bits::<33>(0),
-            was_min_rate: multiplied.rate_kbps == parameters.min_rate_kbps,
+            was_min_rate: multiplied.rate_kbps == parameters.min_rate_kbps && !multiplied.at_ceiling,
+            at_ceiling: multiplied.at_ceiling,
         };
 
         let cut = self.cut.q.val();
@@ -180,17 +204,18 @@ impl Logic for Rates {
             || cut.target_kbps.get_bits::<32>(0) >= cut.releasing_target_kbps.get_bits::<32>(0);
         let to_line_rate =
             cut.plan.fresh || (cut.plan.increase && self.has_max_rate.q.val() && reaches_max_rate);
+        let to_min_rate = cut.plan.cut && cut.rate_kbps < parameters.min_rate_kbps;
         self.averaged.d.next = Averaged {
             cause: cut.plan.cause,
             changes: cut.plan.increase || (cut.plan.cut && !cut.was_min_rate),
             rate_kbps: if cut.plan.increase { sum_kbps.get_bits::<RATE_BITS>(2) } else { cut.rate_kbps },
             target_kbps: cut.target_kbps,
-            to_min_rate: cut.plan.cut && cut.rate_kbps < parameters.min_rate_kbps,
+            to_min_rate,
             to_max_rate: cut.plan.cut
                 && self.has_max_rate.q.val()
                 && cut.rate_kbps > parameters.max_rate_kbps,
             to_line_rate,
-            sets_both: to_line_rate || cut.plan.first_cut,
+            sets_both: to_line_rate || cut.plan.first_cut || (cut.at_ceiling && to_min_rate),
         };
 
         let averaged = self.averaged.q.val();

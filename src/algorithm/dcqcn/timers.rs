@@ -1,3 +1,4 @@
+use super::hints::PERIOD_BITS;
 use super::planner::{Plan, TimerBase, TimerWait};
 use crate::common::{Delay, RamDelay};
 use crate::constants::HOUSEKEEPING_NS;
@@ -24,6 +25,8 @@ logic_block! {
         pub gate_due: Signal<Out, bool>,
         /// Clock 9.
         pub plan: Signal<In, Plan>,
+        /// Clock 12: these ones are set in the period of the increase timer.
+        pub min_period_ns: Signal<In, U<PERIOD_BITS>>,
         /// Clock 14.
         pub new: Signal<Out, TimerContext>,
         /// Clock 7.
@@ -36,7 +39,7 @@ logic_block! {
         late_plan: Delay<Plan> = Delay::new(3),
         /// Clock 13: the new gate, and the two terms of the new timer.
         based: DFF<TimerContext>,
-        wait_ns: DFF<U<27>>,
+        wait_ns: DFF<U<PERIOD_BITS>>,
         /// Clock 14.
         finished: DFF<TimerContext>,
     }
@@ -66,9 +69,9 @@ impl Logic for Timers {
         };
         self.wait_ns.d.next = match plan.timer_wait {
             TimerWait::None => 0.into(),
-            TimerWait::IncreasePeriod => parameters.increase_period_ns,
+            TimerWait::IncreasePeriod => parameters.increase_period_ns | self.min_period_ns.val(),
             TimerWait::Housekeeping => HOUSEKEEPING_NS.into(),
-            TimerWait::CutDelay => parameters.cut_delay_ns.get_bits::<27>(0),
+            TimerWait::CutDelay => parameters.cut_delay_ns.get_bits::<PERIOD_BITS>(0),
             TimerWait::Holdoff => parameters.cut_holdoff_ns,
         };
         self.based.d.next.gate_ns = if plan.cut {

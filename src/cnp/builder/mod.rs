@@ -1,7 +1,7 @@
 //! CNP frames: composed once when a QP starts, stored, and sent on request.
 //!
-//! Nothing in a QP's CNP changes from one to the next, so sending one is only a read. That keeps
-//! CNPs back to back at every width without a second wide CRC.
+//! Nothing in a QP's CNP but a rate hint changes from one to the next, so sending one is only a read. That
+//! keeps CNPs back to back at every width without a second wide CRC.
 //!
 //! The [`Composer`] fills one of three stores, and that store feeds the [`CnpPort`] with [`CnpBeat`]s:
 //!
@@ -12,6 +12,7 @@
 //! | [`MemoryFrames`] | whole frames, in the memory behind a cache | its own queue |
 
 mod composer;
+mod hint_writer;
 mod layout;
 mod memory;
 mod own_addresses;
@@ -23,6 +24,7 @@ mod whole;
 mod words;
 
 pub use composer::Composer;
+pub use hint_writer::HintWriter;
 pub use layout::LOCAL_FIELDS;
 pub use memory::MemoryFrames;
 pub use own_addresses::OwnAddresses;

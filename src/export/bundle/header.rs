@@ -37,7 +37,8 @@ pub fn header(core: Core) -> String {
 
     for profile in Profile::ALL {
         let pairs = profile
-            .values()
+            .values_at(core.build.reset_parameters().line_rate_kbps)
+            .filter(|(register, _)| *register != crate::registers::CNP_HINT || core.build.hints())
             .filter(|(register, _)| *register != crate::registers::LINE_RATE_KBPS)
             .filter(|(register, _)| core.registers().iter().any(|own| own.offset == register.offset))
             .map(|(register, value)| format!("    {{{prefix}_{}, {value}u}}, \\\n", register.name));

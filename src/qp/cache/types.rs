@@ -35,6 +35,8 @@ record! {
         qp: Qpn,
         /// Sent bytes, or the digest of an address.
         payload: U<32>,
+        /// For `Cnp`.
+        hint: crate::types::Hint,
         /// For an order.
         start: bool,
         fail: bool,

@@ -51,8 +51,7 @@ impl Logic for RamStore {
 
         self.requests.closed.next = self.closed.val();
         self.requests.sent.next = self.inputs.val().sent;
-        self.requests.cnp.next.valid = self.inputs.val().cnp.valid;
-        self.requests.cnp.next.qp = self.inputs.val().cnp.qp;
+        self.requests.cnp.next = self.inputs.val().cnp;
         self.requests.cnp_stall.next = self.inputs.val().pipeline.cnp_stall;
         self.requests.order.next = order;
         self.requests.order.next.valid = order.valid && order.target == Target::UpdatePipeline;

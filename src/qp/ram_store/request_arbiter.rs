@@ -1,8 +1,8 @@
 use crate::Build;
 use crate::common::Skid;
 use crate::hdl::*;
-use crate::ports::{Event, Sent};
-use crate::qp::port::{Order, Request};
+use crate::ports::Sent;
+use crate::qp::port::{Arrival, Order, Request};
 use crate::types::{Qpn, Row};
 
 logic_block! {
@@ -14,7 +14,7 @@ logic_block! {
         pub clock: Signal<In, Clock>,
         pub closed: Signal<In, bool>,
         pub order: Signal<In, Order>,
-        pub cnp: Signal<In, Event>,
+        pub cnp: Signal<In, Arrival>,
         pub cnp_ready: Signal<Out, bool>,
         /// Holds CNPs back, and lets reports go past them.
         pub cnp_stall: Signal<In, bool>,
@@ -24,7 +24,7 @@ logic_block! {
         pub request_taken: Signal<In, bool>,
         /// An event waits for its slot.
         pub busy: Signal<Out, bool>,
-        cnps: Skid<Qpn> = Skid::new(),
+        cnps: Skid<Arrival> = Skid::new(),
         reports: Skid<Sent> = Skid::new(),
         /// Which of the two is offered. It is chosen a clock ahead, which keeps the choice out of the multiplexer's path.
         cnp_selected: DFF<bool>,
@@ -42,7 +42,7 @@ impl Logic for RequestArbiter {
         self.takes_event.next = self.request_taken.val() && !self.order.val().valid;
         self.cnps.clear.next = self.closed.val();
         self.cnps.push.next = self.cnp.val().valid;
-        self.cnps.tail.next = self.cnp.val().qp;
+        self.cnps.tail.next = self.cnp.val();
         self.cnps.pop.next = self.takes_event.val() && self.cnp_selected.q.val();
         self.cnp_ready.next = self.cnps.ready.val();
         self.reports.clear.next = self.closed.val();
@@ -66,6 +66,7 @@ impl Logic for RequestArbiter {
 
         self.request.next = Request::default();
         self.request.next.bytes = self.reports.head.val().bytes;
+        self.request.next.hint = self.cnps.head.val().hint;
         self.request.next.ecn_enabled = self.order.val().ecn_enabled;
         if self.order.val().valid {
             self.qp.next = self.order.val().qp;
@@ -75,7 +76,7 @@ impl Logic for RequestArbiter {
             self.request.next.fail = self.order.val().fail;
             self.request.next.reset = self.order.val().reset;
         } else if self.cnp_selected.q.val() {
-            self.qp.next = self.cnps.head.val();
+            self.qp.next = self.cnps.head.val().qp;
             self.request.next.valid = self.cnps.not_empty.val();
             self.request.next.cnp = true;
         } else {

@@ -57,10 +57,10 @@ record! {
 logic_block! {
     /// Makes, checks and corrects pairings, one answer at a time.
     ///
-    /// A row that is not paired is always preferred, and of several the one whose PSN is nearest. It also takes the QPN
-    /// from a row whose PSN is further. A paired one gives way only to a QPN whose own pairing has proved
-    /// wrong, or if its own QPN gets nothing while it sends. A row that a command has opened never does. An answer takes
-    /// up to 8 clocks for each row, or one for each entry of the log. Reset abandons it.
+    /// A row that is not paired is always preferred. It also takes a QPN from a row whose PSN is further from the
+    /// answer's. A paired one gives way only to a QPN whose own pairing has proved wrong, or if its own QPN gets nothing
+    /// while it sends. A row that a command has opened never does. An answer takes up to 8 clocks for each row, or one
+    /// for each entry of the log. Reset abandons it.
     pub struct Pairing(rows: usize) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
@@ -264,6 +264,9 @@ impl Logic for Pairing {
                     self.row.d.next = target;
                     self.has_choice.d.next = true;
                     self.nearest.d.next = sender.distance;
+                    if !owner_fits {
+                        self.state.d.next = State::Conclude;
+                    }
                 } else if may_give_way && !self.has_choice.q.val() {
                     self.row.d.next = target;
                     self.has_choice.d.next = true;

@@ -4,6 +4,7 @@
 // The core reorders frames between QPs and adds its own, so the host's frames are completed here, as the core takes them,
 // and the MAC's completions are discarded. Frames therefore get no PTP timestamps, in either direction.
 
+`timescale 1ns / 1ps
 `default_nettype none
 
 module rnic_cc_corundum #(

@@ -4,6 +4,7 @@
 // The reset and the registers are on `axil_aclk`, and cross to `cmac_clk` here. Give the paths between the two clocks a
 // maximum delay of one period of `cmac_clk`: each is a synchronised level, or data that holds until one has gone there and back.
 
+`timescale 1ns / 1ps
 `default_nettype none
 
 module rnic_cc_opennic #(

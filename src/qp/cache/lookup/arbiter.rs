@@ -107,6 +107,7 @@ impl Logic for RequestArbiter {
         if self.install.val().valid {
             self.own.d.next = self.install.val();
             self.own.d.next.access.feedback = self.replay.val().access.feedback;
+            self.own.d.next.access.hint = self.replay.val().access.hint;
         }
         self.own.d.next.valid = has_own && !self.stall.val();
         self.open.d.next = !(self.stall.val() || self.almost_full.val() || has_own);
@@ -197,6 +198,7 @@ impl Logic for RequestArbiter {
         if !own.valid {
             self.chosen.d.next.access = self.control.q.val();
             self.chosen.d.next.access.feedback = self.feedbacks.head.val();
+            self.chosen.d.next.access.hint = self.cnps.head.val().hint;
             if !has_control || self.throttle.val() {
                 match port {
                     Port::Sent => {

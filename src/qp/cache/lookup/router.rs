@@ -124,6 +124,7 @@ impl Logic for Router {
             cnp: opcode == Opcode::Cnp,
             sent: opcode == Opcode::Sent,
             bytes: access.payload.get_bits::<16>(0),
+            hint: access.hint,
             report: update_order,
             start: update_order && access.start,
             fail: update_order && access.fail,

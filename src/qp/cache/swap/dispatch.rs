@@ -70,7 +70,7 @@ impl Logic for Dispatch {
         }
 
         // Like a wake-up, neither a swap nor a catch-up pass is retried if it meets a pass of its row.
-        self.request.next = Request { wake: true, qp: head.qp, bytes: head.bytes, ..own };
+        self.request.next = Request { wake: true, qp: head.qp, bytes: head.bytes, hint: head.hint, ..own };
         if !own.valid {
             self.request.next = Request {
                 valid: self.queue.not_empty.val() && !head.swap,

@@ -102,8 +102,10 @@ fn a_pairing_outlasts_a_lap_of_the_psns_a_resend_long_reads_and_a_long_message()
         bench.run(40)?;
     }
     let psn = 520 * 32_749;
-    [psn + 100, psn + 1].into_iter().for_each(|psn| send(&mut bench, &on, psn, 0));
-    bench.run(50)?;
+    for psn in [psn + 100, psn + 1] {
+        send(&mut bench, &on, psn, 0);
+        bench.run(50)?;
+    }
     acknowledge(&mut bench, &on, psn + 50);
     bench.run(100)?;
     // Three reads of 200,000 packets each, and the first response.

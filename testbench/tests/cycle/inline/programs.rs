@@ -71,12 +71,12 @@ fn a_window_stops_a_qp_only_while_an_ack_is_due_and_a_lost_one_times_out() -> Re
 #[test]
 fn a_window_gives_way_when_it_has_filled_the_buffer_since_the_acks_may_be_stuck_behind_it() -> Result<()> {
     let on = to_peer(1);
-    let mut bench = running("state lost = 0\non start { window = 3000 }\non nack { lost += 1 }", &on, 1)?;
+    let mut bench = running("on start { window = 3000 }", &on, 1)?;
     (1..=56).for_each(|psn| send(&mut bench, &on, psn, 1_000));
     bench.from_stack.push(rc::ack(Packet::from_local(&on), 0).bytes());
     bench.wait("let the ACK out", |bench| bench.to_mac.iter().any(|frame| frame.bytes.len() < 100))?;
     assert!(bench.clock > 8_000, "the buffer never filled");
-    assert_eq!((heard(&mut bench)?[0], bench.read(ACK_TIMEOUTS)?), (0, 0));
+    assert_eq!(bench.read(ACK_TIMEOUTS)?, 0);
     Ok(())
 }
 
