@@ -10,8 +10,6 @@ use std::collections::BTreeMap;
 /// Of each map, so that memory stays bounded.
 const MAX_KINDS: usize = 256;
 const NAMED_KINDS: usize = 5;
-/// Two VLAN tags, by which the frames of one mirror may differ.
-const SLACK_BYTES: usize = 8;
 /// So many frames do not break off at the same length by accident.
 const MIN_CUT_FRAMES: u64 = 3;
 
@@ -46,9 +44,8 @@ impl Census {
 
     /// The lengths to which a switch seems to have cut frames.
     pub fn cut_bytes(&self) -> Vec<usize> {
-        let is_cut = |&(&bytes, &frames): &(&usize, &u64)| {
-            frames >= MIN_CUT_FRAMES || bytes + SLACK_BYTES >= self.longest_bytes
-        };
+        let is_cut =
+            |&(&bytes, &frames): &(&usize, &u64)| frames >= MIN_CUT_FRAMES || bytes == self.longest_bytes;
         self.short.iter().filter(is_cut).map(|(&bytes, _)| bytes).collect()
     }
 

@@ -10,7 +10,7 @@ const WINDOW_NS: u64 = 1_000_000;
 const CLOSE_CNPS_NS: u64 = 1_000;
 /// Room for a millisecond of the smallest frames at 100 Gb/s, nearly.
 const SLOTS: usize = 1 << 17;
-/// Fewer second copies than this in a capture are taken for chance.
+/// Fewer second copies than this are taken for chance.
 pub const MIN_EVIDENCE: u64 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -25,7 +25,7 @@ impl Duplicates {
     /// For each of the survey's QPs, whether to drop them.
     pub fn choose(self, survey: &Survey) -> impl Iterator<Item = bool> {
         let copies = || survey.qps.iter().map(|qp| qp.copies);
-        let is_evident = copies().map(Copies::suspects).sum::<u64>() >= MIN_EVIDENCE;
+        let is_evident = copies().any(|copies| copies.suspects() >= MIN_EVIDENCE);
         let [doubled, single] =
             [true, false].map(|kind| copies().filter(|own| own.are_doubled() == Some(kind)).count());
         copies().map(move |copies| match self {

@@ -28,8 +28,8 @@ fn a_key_without_effect_is_named_wherever_it_came_from() {
     ] {
         assert_eq!(idle_keys(&desk, line), keys, "{line}");
     }
-    desk.write("c.toml", desk.read("out/scenario.toml").replace("\nk = 4", "\nk = 8"));
-    assert_eq!(idle_keys(&desk, "run c.toml"), ["topology.k"]);
+    desk.write("out/c.toml", desk.read("out/scenario.toml").replace("\nk = 4", "\nk = 8"));
+    assert_eq!(idle_keys(&desk, "run out/c.toml"), ["topology.k"]);
     desk.warns(
         "run a.toml --set duration=1us",
         "a.toml:2: topology.k has no effect with topology.kind = star",
@@ -46,7 +46,8 @@ fn a_stored_scenario_follows_an_edit_of_its_algorithm() {
     desk.run("run edited.toml");
     desk.run(&format!("{run} --cc lmc-multipath --out flag"));
     assert!(
-        desk.results("out") == desk.results("flag") && desk.summary("out")["subflows"].as_u64() > Some(6)
+        desk.results("out") == desk.results("flag")
+            && desk.read("out/scenario.toml").contains("policy = \"selected\"")
     );
     desk.write("older.toml", edited.replace("# policy", "policy"));
     desk.warns("run older.toml", "keeps lmc-multipath from setting it to selected");
