@@ -13,7 +13,8 @@ use tempfile::TempDir;
 use wait4::Wait4;
 
 const SENDERS: u64 = 16;
-/// The fields that a replay reads.
+/// `tshark` prints the fields that a replay reads, of this many frames.
+const TSHARK_FRAMES: u64 = 100_000;
 const TSHARK: &str = "-n -r traffic.pcap -T fields -e frame.time_epoch -e ip.src -e ip.dst -e ip.dsfield.ecn \
                       -e infiniband.bth.opcode -e infiniband.bth.destqp";
 
@@ -72,7 +73,8 @@ fn main() -> Result<()> {
         write_capture(&directory.path().join("traffic.pcap"), frames, payload_bytes, snap_bytes)?;
         let line = "replay traffic.pcap --nic model --profile nvidia --line-rate 100Gbps";
         let ours = measure(directory.path(), env!("CARGO_BIN_EXE_rnic-cc"), line, frames)?;
-        let theirs = measure(directory.path(), "tshark", TSHARK, frames)?;
+        let theirs =
+            measure(directory.path(), "tshark", &format!("{TSHARK} -c {TSHARK_FRAMES}"), TSHARK_FRAMES)?;
         let captured = if snap_bytes < payload_bytes { format!("{snap_bytes} B") } else { "all".into() };
         println!("| {frames} | {payload_bytes} B | {captured} | {ours} | {theirs} |");
     }

@@ -51,6 +51,7 @@ impl Column {
 struct Layout {
     names: String,
     columns: Vec<Column>,
+    has_header: bool,
 }
 
 impl Layout {
@@ -69,8 +70,11 @@ impl Layout {
             count(|own| *own == Column::Port),
             count(|own| matches!(own, Column::Start(_))),
         ];
-        (needed == [1; 3] && optional.iter().all(|&count| count <= 1))
-            .then(|| Self { names: names.join(" "), columns })
+        (needed == [1; 3] && optional.iter().all(|&count| count <= 1)).then(|| Self {
+            names: names.join(" "),
+            columns,
+            has_header: false,
+        })
     }
 
     /// From the key, or else a header row, or else the number of fields in the `first` flow.
@@ -87,10 +91,10 @@ impl Layout {
                 format!("{}: name src, dst, and bytes or packets, and any of {optional}", settings.cite(KEY))
             });
         }
-        let mut above = file.lines().take_while(|line| line.number < first.number);
-        if let Some((layout, header)) = above.find_map(|line| Some((Self::new(&line.fields)?, line))) {
-            let unknown: Vec<_> =
-                header.fields.iter().copied().filter(|name| Column::named(name).is_none()).collect();
+        if let Some((layout, header)) = file.header(first, Self::new) {
+            let cells = header.cells().into_iter().zip(&layout.columns);
+            let unknown = cells.filter(|&(name, &column)| column == Column::Skipped && !name.is_empty());
+            let unknown: Vec<_> = unknown.map(|(name, _)| name).collect();
             let warning = || {
                 format!(
                     "{}: these columns are ignored: {}; --set {KEY} names them anew",
@@ -99,7 +103,7 @@ impl Layout {
                 )
             };
             warnings.extend((!unknown.is_empty()).then(warning));
-            return Ok(layout);
+            return Ok(Self { has_header: true, ..layout });
         }
         let is_whole = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
         let names = match first.fields[..] {
@@ -127,8 +131,9 @@ impl Layout {
     }
 
     fn flow(&self, line: &Line, is_switch: &[bool], payload_bytes: u64) -> Result<Flow> {
+        let fields = if self.has_header { line.cells() } else { line.fields.clone() };
         ensure!(
-            line.fields.len() == self.columns.len(),
+            fields.len() == self.columns.len(),
             "{}; --set {KEY} names other columns",
             line.mismatch(&self.names)
         );
@@ -137,7 +142,7 @@ impl Layout {
             node => Ok(node),
         };
         let mut flow = Flow { udp_ports: [FIRST_SOURCE_PORT, DEFAULT_PORT], ..flow(0, 0, 0, 0) };
-        for (&column, &text) in self.columns.iter().zip(&line.fields) {
+        for (&column, &text) in self.columns.iter().zip(&fields) {
             match column {
                 Column::Src => flow.src = host(text)?,
                 Column::Dst => flow.dst = host(text)?,

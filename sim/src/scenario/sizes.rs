@@ -22,8 +22,14 @@ impl Sizes {
     pub fn read(file: &TextFile, unit_bytes: Option<u64>) -> Result<Self> {
         let mut points: Vec<(f64, f64)> = Vec::new();
         let mut last = None;
+        let header = file.rows().next().and_then(|first| file.header(&first, named_columns));
         for line in file.rows() {
             let [size, percent] = match line.fields[..] {
+                _ if let Some(((places, count), header)) = &header => {
+                    let cells = Some(line.cells()).filter(|cells| cells.len() == *count);
+                    let cells = cells.ok_or_else(|| line.mismatch(&header.fields.join(" ")))?;
+                    places.map(|place| cells[place])
+                }
                 // The form of ns-2, in which pFabric's distributions count packets and others bytes.
                 [size, _, share] if unit_bytes.is_some() => [size, share],
                 [_, _, _] => {
@@ -72,6 +78,13 @@ impl Sizes {
         let (low, high) = (self.0[above - 1], self.0[above]);
         ((low.0 + (high.0 - low.0) * (percent - low.1) / (high.1 - low.1)) as u64).max(1)
     }
+}
+
+/// The places of the size and of the share in a header row, and how many columns it has.
+fn named_columns(names: &[&str]) -> Option<([usize; 2], usize)> {
+    let place = |words: &[&str]| names.iter().position(|name| words.iter().any(|word| name.contains(word)));
+    let (size, share) = (place(&["size", "bytes"])?, place(&["cdf", "cumulative"]).or(place(&["percent"]))?);
+    (size != share && names.len() <= 4).then_some(([size, share], names.len()))
 }
 
 #[cfg(test)]

@@ -22,6 +22,8 @@ pub struct TextFile {
 pub struct Line<'a> {
     file: &'a str,
     pub number: usize,
+    /// Without its comment.
+    data: &'a str,
     pub fields: Vec<&'a str>,
 }
 
@@ -53,7 +55,12 @@ impl TextFile {
             let data = line.split('#').next().and_then(|data| data.split("//").next()).unwrap_or_default();
             let fields = data.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
             let fields = fields.map(|field| field.trim_matches(['"', '\'']));
-            Line { file: &self.name, number, fields: fields.filter(|field| !field.is_empty()).collect() }
+            Line {
+                file: &self.name,
+                number,
+                data,
+                fields: fields.filter(|field| !field.is_empty()).collect(),
+            }
         });
         lines.filter(|line| !line.fields.is_empty())
     }
@@ -61,6 +68,16 @@ impl TextFile {
     /// The lines of a table of numbers. Titles, header rows and explanations are mostly words, and are left out.
     pub fn rows(&self) -> impl Iterator<Item = Line<'_>> {
         self.lines().filter(Line::is_row)
+    }
+
+    /// The first line above the `first` row whose cells `recognise` makes something of. It is given them in lower
+    /// case, and with `_` for a space.
+    pub fn header<T>(&self, first: &Line, recognise: impl Fn(&[&str]) -> Option<T>) -> Option<(T, Line<'_>)> {
+        self.lines().take_while(|line| line.number < first.number).find_map(|line| {
+            let names: Vec<_> =
+                line.cells().iter().map(|cell| cell.to_lowercase().replace(' ', "_")).collect();
+            Some((recognise(&names.iter().map(String::as_str).collect::<Vec<_>>())?, line))
+        })
     }
 
     pub fn empty(&self, columns: &str) -> Error {
@@ -75,6 +92,16 @@ impl<'a> Line<'a> {
             |field: &str| field.trim_start_matches(['-', '+', '.']).starts_with(|c: char| c.is_ascii_digit());
         let numeric = self.fields.iter().filter(|field| is_numeric(field)).count();
         2 * numeric > self.fields.len() || self.fields[0].parse::<f64>().is_ok_and(f64::is_finite)
+    }
+
+    /// The fields as a spreadsheet has them, for a table with a header row: a cell may be empty or hold spaces.
+    pub fn cells(&self) -> Vec<&'a str> {
+        match [';', ','].into_iter().find(|&separator| self.data.contains(separator)) {
+            Some(separator) => {
+                self.data.split(separator).map(|cell| cell.trim().trim_matches('"').trim()).collect()
+            }
+            None => self.fields.clone(),
+        }
     }
 
     pub fn place(&self) -> String {

@@ -47,7 +47,7 @@ fn detours_deadlock_on_one_lane_and_not_on_two() {
     let keys = "cc=none path.policy=ack-clocked path.lag=4096 topology.global_links=1 link.lane_buffer=8KiB \
                 traffic.load=100% traffic.flows=300 traffic.bytes=200KB";
     assert!(figure(&run(&desk, "dragonfly", keys), "detour_share") > 0.1);
-    desk.refuses("run out/scenario.toml --set link.lanes=1", "credit deadlock");
+    desk.refuses("run out/scenario.toml --set link.lanes=1 --out one", "credit deadlock");
 }
 
 #[test]

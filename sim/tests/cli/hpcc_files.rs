@@ -142,7 +142,7 @@ fn the_same_flows_read_alike_in_every_layout() {
     for (text, flags) in [
         ("2\n2 1 3 90000 2.000001\n3 1 3 5000 2", ""),
         ("2 1 3 100 90000 2.000001\n3 1 3 100 5000 2", ""),
-        ("Start_us,Size,Dst,Src,note\n2000001,90000,1,2,7\n2000000,5000,1,3,7", ""),
+        ("Start us,Size,note,Dst,Src\n2000001,90000,,1,2\n2000000,5000,a b,1,3", ""),
         ("2\n1 2 2.000001 90000\n1 3 2 5000", "--set traffic.columns=dst,src,start_seconds,bytes"),
     ] {
         desk.write("f.txt", text);
@@ -160,7 +160,7 @@ fn a_distribution_reads_alike_in_shares_percent_and_packets() {
         desk.read("out/flows.csv")
     };
     let percent = flows("1000 0\n3000 53\n9000 100", "");
-    assert_eq!(flows("size,cdf\n1000,0\n3000,0.53\n9000,1", ""), percent);
+    assert_eq!(flows("CDF,Flow size\n0,1000\n0.53,3000\n1,9000", ""), percent);
     assert_eq!(flows("1 1 0\n3 1 0.53\n9 1 1", "--set traffic.cdf_unit=1KB"), percent);
 }
 

@@ -66,7 +66,8 @@ fn a_program_brings_its_keys_and_takes_them_along_when_it_goes() {
     };
     assert_eq!(kmin("--cc dctcp --set ecn.kmin=7KB"), "kmin = \"7KB\"");
     assert_eq!(kmin("--cc dctcp"), "# kmin = \"300KB\"");
-    assert_eq!(kmin("out/scenario.toml --cc swift"), "# kmin = \"5KB\"");
+    desk.write("stored.toml", desk.read("out/scenario.toml"));
+    assert_eq!(kmin("stored.toml --cc swift"), "# kmin = \"5KB\"");
 }
 
 #[test]

@@ -52,5 +52,5 @@ fn a_study_refuses_its_own_keys_and_the_runs_of_a_sweep() {
     let desk = Desk::new();
     desk.refuses("study cnp-overload --set cnp.capacity=5", "the study sets this key itself");
     desk.run("sweep --set traffic.bytes=1KB");
-    desk.refuses("study cnp-overload --merge out/sweep", "not those of this study");
+    desk.refuses("study cnp-overload --merge out/sweep", "holds another sweep");
 }
