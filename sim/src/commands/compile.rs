@@ -62,7 +62,7 @@ pub fn run(Args { program: name, set, name: own_name, out: path }: Args) -> Resu
     let suffix = own_name.as_ref().map_or(String::new(), |name| format!("_{}", name.to_uppercase()));
     let out = OutDir::create(&path)?.sparing(settings.inputs());
     out.write(&format!("{stem}.h"), header(image, &suffix, &constants))?;
-    out.write(&format!("{stem}.txt"), listing(image, program.lines()))?;
+    out.write(&format!("{stem}.txt"), listing(program))?;
     let files = out.commit()?.join(", ");
 
     let mut rows = vec![["handler", "clocks of a lane", "clocks of its QP"].map(String::from).to_vec()];
@@ -130,15 +130,21 @@ fn header(image: &Image, suffix: &str, constants: &[String]) -> String {
     )
 }
 
-fn listing(image: &Image, lines: &[usize]) -> String {
+fn listing(program: &Program) -> String {
     let mut rows = vec![
         ["address", "line", "opcode", "destination", "first", "second", "last"].map(String::from).to_vec(),
     ];
-    for (address, (instruction, line)) in image.code.instructions.iter().zip(lines).enumerate() {
+    for (address, (instruction, line)) in program.code.instructions.iter().zip(program.lines()).enumerate() {
         let places = [instruction.destination, instruction.first, instruction.second];
         let words = [address.to_string(), line.to_string(), format!("{:?}", instruction.opcode)];
         let places = places.map(|place| format!("{:#04x}", place.get()));
         rows.push(words.into_iter().chain(places).chain([u8::from(instruction.last).to_string()]).collect());
     }
-    console::table(&rows) + "\n"
+    let table = console::table(&rows);
+    let named = table.lines().skip(1).enumerate().map(|(address, row)| {
+        let [destination, first, second] = program.operand_names(address);
+        let handler = program.handler_at(address).map_or(String::new(), handler_name);
+        format!("{row}  {handler}: {destination} <- {first}, {second}\n")
+    });
+    format!("{}  names\n{}", table.lines().next().unwrap_or_default(), named.collect::<String>())
 }

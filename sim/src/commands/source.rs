@@ -8,7 +8,7 @@ pub const DEFAULT_SCENARIO: &str = "incast";
 #[derive(clap::Args)]
 pub struct Source {
     /// Congestion control: dcqcn, none for PFC alone, a built-in program (dctcp, timely, hpcc, swift, nscc, rccc,
-    /// rl, dcqcn-program, scenario-aware, lmc-multipath, ib-cc, mp-rdma) or a program's file [default: the scenario's]
+    /// rl, dcqcn-program, scenario-aware, lmc-multipath, ib-cc, mp-rdma, powertcp) or a program's file [default: the scenario's]
     #[arg(long, value_name = "NAME|FILE")]
     cc: Option<String>,
     /// Parameters in place of the scenario's: paper, nvidia, hpcc-ns3 or uec-htsim
@@ -17,7 +17,7 @@ pub struct Source {
     /// A topology file of HPCC, ConWeave, PowerTCP or SimAI, or a .topo file of htsim
     #[arg(long, value_name = "FILE")]
     topology: Option<String>,
-    /// A flow file of HPCC, ConWeave or PowerTCP, a CSV table, or a .cm file of htsim
+    /// A flow file of HPCC, ConWeave or PowerTCP, a CSV table, a SimAI workload, or a .cm file of htsim
     #[arg(long, value_name = "FILE")]
     flows: Option<String>,
     /// Change a key of the scenario, or take those of a file: an mlx5 dump or SONiC's config_db.json; may be repeated

@@ -2,21 +2,26 @@
 
 mod access;
 mod arrivals;
+mod events;
 mod expand;
 mod file;
 mod flow_file;
 mod htsim;
 mod idle;
 mod import;
+mod jobs;
 mod key;
 mod keys;
+pub mod nodes;
 mod paths;
 mod presets;
 mod programs;
 mod reset_values;
 mod settings;
+mod simai;
 mod sizes;
 mod switches;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -24,12 +29,15 @@ mod topology;
 mod traffic;
 mod transport;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use events::Events;
 pub use import::{KEY as IMPORT_KEY, locate as locate_import};
+pub use jobs::collective_name;
 use paths::Forwarding;
 use programs::Programs;
 pub use reset_values::with_reset_values;
 use rnic_cc::registers::Parameters;
+use rnic_cc_fabric::collective::Iteration;
 use rnic_cc_fabric::workload::Triggers;
 use rnic_cc_fabric::{Parts, Plan, Switching, roce};
 pub use settings::{Entry, Settings};
@@ -43,6 +51,10 @@ pub struct Scenario {
     pub switching: Switching,
     pub buffers: Buffers,
     pub programs: Programs,
+    /// The iterations of each job.
+    pub jobs: Vec<Vec<Iteration>>,
+    pub events: Events,
+    pub sampled_ports: Vec<u32>,
     /// What is allowed, but may be a mistake.
     pub warnings: Vec<String>,
     forwarding: Forwarding,
@@ -64,7 +76,7 @@ impl Scenario {
         let unlinked =
             unlinked.map(|(host, place)| format!("{place}: host {host} has no link, and so no route"));
         let forwarding = Forwarding::new(settings, &network, dragonfly)?;
-        let Traffic { plan, triggers, warnings: of_flows, .. } =
+        let Traffic { plan, triggers, jobs, warnings: of_flows, .. } =
             Traffic::new(settings, network, &forwarding)?;
         let until_stop_ns = settings.given("stop_time").unwrap_or(u64::MAX).saturating_sub(plan.origin_ns());
         ensure!(until_stop_ns > 0, "{} is not after the first flow's start", settings.cite("stop_time"));
@@ -72,7 +84,12 @@ impl Scenario {
         let mut transport = transport::settings(settings, &plan, longest)?;
         let programs = Programs::assign(settings, &plan, longest, &mut transport)?;
         let switching = switches::switching(settings, &plan, longest)?;
+        let sampled = settings.list("report.ports").map(|item| nodes::ports(plan.network(), item));
+        let sampled = sampled.collect::<Result<Vec<_>>>().with_context(|| settings.cite("report.ports"))?;
         let mut scenario = Self {
+            jobs,
+            events: Events::new(settings, plan.network())?,
+            sampled_ports: sampled.concat(),
             buffers: Buffers::new(settings, &plan, forwarding.lanes(settings))?,
             warnings: warnings
                 .into_iter()
@@ -110,7 +127,15 @@ impl Scenario {
             workload: Box::new(self.triggers.clone()),
             duration_ns: self.duration_ns,
             seed,
+            failures: self.events.failures.clone(),
+            sampled_ports: self.sampled_ports.clone(),
+            tap: None,
         }
+    }
+
+    /// Whether a flow's packets take many paths, and not only the planned one.
+    pub fn is_spread(&self) -> bool {
+        self.transport.paths.policy != roce::Policy::Single || self.forwarding.is_adaptive()
     }
 
     /// The registers of the core that sends a flow.

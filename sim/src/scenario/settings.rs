@@ -45,7 +45,7 @@ pub struct Settings {
     pub(super) origins: BTreeMap<&'static str, String>,
     pub(super) files: BTreeMap<&'static str, Arc<TextFile>>,
     /// The items of each key that is a list, between single spaces.
-    lists: BTreeMap<&'static str, String>,
+    pub(super) lists: BTreeMap<&'static str, String>,
     /// By the key that names each.
     pub(super) programs: BTreeMap<&'static str, Arc<Program>>,
     /// Those of the programs that were set, by name.
@@ -59,6 +59,7 @@ pub struct Settings {
     /// From reading them.
     pub(super) warnings: Vec<String>,
     pub(super) gaps: Vec<Gap>,
+    pub(super) tables: Vec<super::tables::Table>,
 }
 
 impl Default for Settings {
@@ -66,7 +67,7 @@ impl Default for Settings {
         let preset = |key: &Key| Some((key.name, key.parse(key.default?).expect("defaults are valid")));
         let values = KEYS.iter().filter_map(preset).collect();
         let (origins, files, lists, programs, parameters, preset_keys) = Default::default();
-        let (stated, inputs, warnings, gaps) = Default::default();
+        let (stated, inputs, warnings, gaps, tables) = Default::default();
         let mut settings = Self {
             values,
             origins,
@@ -79,6 +80,7 @@ impl Default for Settings {
             inputs,
             warnings,
             gaps,
+            tables,
         };
         settings.load_profile();
         settings
@@ -90,6 +92,7 @@ impl Settings {
     /// brings along replaces the values of earlier layers but not of this one.
     pub fn layer(&mut self, entries: &[Entry], directory: &Path) -> Result<()> {
         let entries = self.expand(entries, directory)?;
+        let entries = self.take_tables(&entries)?;
         self.warnings.extend(super::idle::overridden(&entries));
         let (parameters, mut entries): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|entry| entry.key.starts_with(PARAMETER));

@@ -2,16 +2,25 @@
 
 use super::keys::{MOST_DELAY_NS, MOST_LINK_KBPS};
 use super::text::{Line, TextFile};
-use super::{Settings, htsim};
+use super::{Settings, htsim, simai};
 use crate::units::{TRILLION, Unit};
 use anyhow::{Context, Result, ensure};
-use rnic_cc_fabric::topology::{Dragonfly, Link, Network, Shape};
+use rnic_cc_fabric::topology::{Dragonfly, Link, Network, Rail, Shape};
 
 pub const MOST_HOSTS: usize = 16_384;
 pub const MOST_SWITCHES: usize = 4_096;
 pub const MOST_LINKS: usize = 131_072;
 const LEAST_LINK_KBPS: u64 = 1_000;
 const STAR_SENDERS: u64 = 4;
+/// Those that only a rail topology has.
+pub const RAIL_KEYS: &[&str] = &[
+    "topology.servers",
+    "topology.rails",
+    "topology.servers_per_leaf",
+    "topology.planes",
+    "link.server_rate",
+    "link.server_delay",
+];
 const HEADING: &str = "nodes switches links";
 
 pub fn build(settings: &Settings, warnings: &mut Vec<String>) -> Result<(Network, Option<Dragonfly>)> {
@@ -24,7 +33,8 @@ pub fn build(settings: &Settings, warnings: &mut Vec<String>) -> Result<(Network
     let uplink = Link { rate_kbps: settings.given("link.uplink_rate").unwrap_or(link.rate_kbps), ..link };
     let network = match settings.text("topology.kind").as_str() {
         "star" => {
-            let senders = settings.given("traffic.senders").unwrap_or(STAR_SENDERS) as usize;
+            let senders = settings.given("traffic.senders").or(simai::gpus(settings).map(|gpus| gpus - 1));
+            let senders = senders.unwrap_or(STAR_SENDERS) as usize;
             let receiver =
                 matches!(settings.text("traffic.pattern").as_str(), "incast" | "messages" | "file");
             Network::star(senders + usize::from(receiver), link)
@@ -43,6 +53,7 @@ pub fn build(settings: &Settings, warnings: &mut Vec<String>) -> Result<(Network
             ensure!(count("topology.k").is_multiple_of(2), "{} is odd", settings.cite("topology.k"));
             Network::fat_tree(count("topology.k"), link, uplink)
         }
+        "rail" => rail(settings, link, uplink)?,
         "dragonfly" => {
             let keys = [
                 "topology.groups",
@@ -77,6 +88,28 @@ pub fn build(settings: &Settings, warnings: &mut Vec<String>) -> Result<(Network
     Ok((network, None))
 }
 
+fn rail(settings: &Settings, link: Link, uplink: Link) -> Result<Network> {
+    let keys = [
+        "topology.servers",
+        "topology.rails",
+        "topology.servers_per_leaf",
+        "topology.spines",
+        "topology.planes",
+    ];
+    let [servers, rails, each, spines, planes] = keys.map(|key| settings.get(key) as usize);
+    let shape =
+        Rail { servers, rails, servers_per_leaf: if each == 0 { servers } else { each }, spines, planes };
+    ensure!(
+        shape.hosts() <= MOST_HOSTS && shape.switches() <= MOST_SWITCHES && shape.links() <= MOST_LINKS,
+        "{} make more than {MOST_HOSTS} hosts, {MOST_SWITCHES} switches or {MOST_LINKS} links",
+        keys.map(|key| settings.cite(key)).join(", ")
+    );
+    let delay_ns = settings.get("link.server_delay");
+    let server_link =
+        settings.given("link.server_rate").map(|rate_kbps| Link { rate_kbps, delay_ns, loss: 0.0 });
+    Ok(Network::rail(shape, link, uplink, server_link))
+}
+
 /// The file and the line that say how many nodes there are, if the topology is a file's.
 pub fn heading_place(settings: &Settings) -> Option<String> {
     let file = settings.file("topology.file").filter(|_| settings.text("topology.kind") == "file")?;
@@ -107,7 +140,7 @@ fn read(file: &TextFile, loss: f64, warnings: &mut Vec<String>) -> Result<Networ
         return Err(heading.error(format_args!("there are more than {MOST_HOSTS} hosts")));
     }
     let mut is_switch = vec![false; nodes];
-    let mut listed = 0;
+    let (mut listed, mut first_listed) = (0, None);
     while listed < switches {
         // Of the lines after the list, none is all digits.
         let is_list = |line: &Line| listed == 0 || line.fields.concat().bytes().all(|b| b.is_ascii_digit());
@@ -117,6 +150,7 @@ fn read(file: &TextFile, loss: f64, warnings: &mut Vec<String>) -> Result<Networ
                 return Err(line.error(format_args!("switch {text} is listed twice")));
             }
         }
+        first_listed.get_or_insert(node(&line, line.fields[0], nodes)?);
         listed += line.fields.len();
     }
     if listed != switches {
@@ -124,7 +158,15 @@ fn read(file: &TextFile, loss: f64, warnings: &mut Vec<String>) -> Result<Networ
             heading.error(format_args!("the count of switches is {switches}, but {listed} are listed"))
         );
     }
+    // SimAI lists the NVSwitches first, and numbers them in a row.
+    let in_servers = first_listed.map_or(0..0, |first| first..first + in_servers as usize);
+    if !in_servers.clone().all(|node| is_switch.get(node) == Some(&true)) {
+        return Err(heading.error("the NVSwitches have to be listed first, and numbered in a row"));
+    }
     let mut network = Network::new(is_switch);
+    if !in_servers.is_empty() {
+        network.server_switches = in_servers;
+    }
     warnings.extend(heading.counted(links, "links", lines, |line| connect(&mut network, line, loss))?);
     Ok(network)
 }

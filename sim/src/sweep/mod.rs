@@ -2,16 +2,20 @@
 
 mod grid;
 mod overview;
+mod pairs;
+mod ranking;
 mod results;
+mod sizes;
 mod store;
 
 use crate::console;
 use crate::out_dir::{OutDir, fingerprint};
-use crate::report::Summary;
+use crate::report::Report;
 use crate::simulate::simulate;
 use anyhow::{Context, Result, anyhow, ensure};
 pub use grid::Grid;
 pub use overview::{overview, table};
+pub use ranking::criteria;
 use rayon::prelude::*;
 pub use results::{Metric, Point, Publication, Results};
 use std::num::NonZeroUsize;
@@ -34,6 +38,9 @@ pub struct Batch {
     /// Runs at a time [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Keep each run's flows.csv, which the column flows_file of results.csv then names
+    #[arg(long, conflicts_with = "merge")]
+    keep_flows: bool,
 }
 
 fn parse_shard(text: &str) -> Result<(usize, usize)> {
@@ -95,6 +102,7 @@ impl Batch {
         let assigned = (shard..runs.len()).step_by(shards);
         let is_done = |run: usize| {
             store.read_run(&runs[run]).is_some_and(|run| run.build == build && run.error.is_none())
+                && (!self.keep_flows || store.has_flows(&runs[run]))
         };
         let to_do: Vec<_> = assigned.clone().filter(|&run| !is_done(run)).collect();
         if to_do.len() < assigned.len() {
@@ -130,9 +138,16 @@ impl Batch {
         let threads = self.jobs.map_or(0, |jobs| jobs.get().min(to_do.len().max(1)));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         let figures = |index: usize| {
-            let (scenario, nic) = grid.job(index)?;
-            let summary = Summary::new(&scenario, &simulate(&scenario, nic, None, |_| ())?, nic.name());
-            Ok(serde_json::from_value(serde_json::to_value(summary)?)?)
+            let (settings, scenario, nic) = grid.job(index)?;
+            let outcome = simulate(&scenario, nic, None, |_| ())?;
+            let (run, report) =
+                (&grid.plan.runs[index], Report::new(&settings, &scenario, &outcome, nic.name()));
+            let mut figures = serde_json::to_value(&report.summary)?;
+            figures[sizes::KEY] = serde_json::to_value(sizes::bins(&scenario, &outcome))?;
+            if self.keep_flows {
+                figures["flows_file"] = store::write_flows(out, run, |file| report.write_flows(file))?.into();
+            }
+            Ok(serde_json::from_value(figures)?)
         };
         let one = |&index: &usize| {
             let figures = catch_unwind(AssertUnwindSafe(|| figures(index)));

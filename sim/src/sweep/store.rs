@@ -7,7 +7,12 @@ use crate::out_dir::{OutDir, SWEEP_PLAN, SWEEP_RUNS};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+
+fn flows_name(run: &Run) -> String {
+    format!("{SWEEP_RUNS}/{:016x}.flows.csv", run.id)
+}
 
 pub struct Store<'a>(pub &'a Path);
 
@@ -49,6 +54,10 @@ impl Store<'_> {
         let stored: Stored = serde_json::from_slice(&fs::read(self.0.join(place_of(run))).ok()?).ok()?;
         (stored.error.is_some() || stored.figures.contains_key("finished")).then_some(stored)
     }
+
+    pub fn has_flows(&self, run: &Run) -> bool {
+        self.0.join(flows_name(run)).is_file()
+    }
 }
 
 pub fn write_plan(out: &OutDir, plan: &Plan) -> Result<()> {
@@ -59,17 +68,32 @@ pub fn write_run(out: &OutDir, run: &Run, stored: &Stored) -> Result<()> {
     write(out, &place_of(run), stored)
 }
 
+/// Gives the file's path within the directory.
+pub fn write_flows(
+    out: &OutDir,
+    run: &Run,
+    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<String> {
+    let (name, mut text) = (flows_name(run), Vec::new());
+    fill(&mut text)?;
+    write_bytes(out, name.as_ref(), &text).map(|()| name)
+}
+
 fn place_of(run: &Run) -> PathBuf {
     Path::new(SWEEP_RUNS).join(format!("{:016x}.json", run.id))
 }
 
 fn write(out: &OutDir, place: &Path, value: &impl Serialize) -> Result<()> {
+    write_bytes(out, place, (serde_json::to_string(value)? + "\n").as_bytes())
+}
+
+fn write_bytes(out: &OutDir, place: &Path, bytes: &[u8]) -> Result<()> {
     let path = out.path().join(place);
     let write = || -> Result<()> {
         fs::create_dir_all(out.path().join(SWEEP_RUNS))?;
         let staging = tempfile::tempdir_in(out.staging())?;
         let staged = staging.path().join("file");
-        fs::write(&staged, serde_json::to_string(value)? + "\n")?;
+        fs::write(&staged, bytes)?;
         Ok(fs::rename(staged, &path)?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))

@@ -139,3 +139,45 @@ fn pfc_txt_has_each_pause_and_resume_at_the_port_that_gets_it() {
         [2 * desk.summary("out")["pfc_pauses"].as_u64().unwrap() as usize; 2]
     );
 }
+
+#[test]
+fn simais_workload_runs_on_its_topology_and_configuration() {
+    let Some(desk) = desk() else { return };
+    let simai = "shared/peers/simai";
+    let files =
+        format!("--topology {simai}/Spectrum-X_128g_8gps_400Gbps_H100 --flows {simai}/microAllReduce.txt");
+    desk.warns(&format!("run {simai}/SimAI.conf {files}"), "--set collective.ranks=128 runs it on all");
+    let rows = desk.rows("out/collectives.csv");
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(|row| [&row["ranks"], &row["bytes"]])),
+        [["8", "16777216"], ["8", "67108864"]]
+    );
+    // The eight GPUs share an NVSwitch, whose links carry 2,880 Gb/s.
+    let bus_gbps: f64 = rows[1]["bus_bandwidth_gbps"].parse().unwrap();
+    assert!((2_600.0..2_880.0).contains(&bus_gbps), "{bus_gbps}");
+}
+
+#[test]
+fn a_workloads_layers_run_forward_and_back_in_their_groups() {
+    let desk = Desk::new();
+    let layers = "2\na -1 1000 ALLGATHER 8000 30000 NONE 0 400 ALLREDUCE 4000 1\nb -1 2000 NONE 0 5000 REDUCESCATTER 6000 70 ALLREDUCE 2000 1";
+    desk.write(
+        "w.txt",
+        format!("HYBRID_TRANSFORMER model_parallel_NPU_group: 2 ep: 1 pp: 1 all_gpus: 4\n{layers}"),
+    );
+    desk.run("run --flows w.txt");
+    let (rows, flows) = (desk.rows("out/collectives.csv"), desk.rows("out/flows.csv"));
+    let number = |row: usize, column: &str| rows[row][column].parse::<u64>().unwrap();
+    let pairs = (0..8)
+        .map(|row| &flows[number(row, "first_flow") as usize])
+        .map(|flow| format!("{}{}", flow["src"], flow["dst"]));
+    assert_eq!(Vec::from_iter(pairs), ["01", "23", "01", "23", "02", "13", "02", "13"]);
+    assert_eq!([0, 2, 4, 6].map(|row| number(row, "bytes")), [8_000, 6_000, 2_000, 4_000]);
+    // A step waits for the last collective of a forward pass or an input gradient, and for all computing since.
+    let wait_ns = |row, after| number(row, "start_ns") - number(after, "start_ns") - number(after, "time_ns");
+    let waits_ns = [wait_ns(2, 0), wait_ns(4, 2), wait_ns(6, 2)];
+    assert!(
+        waits_ns.iter().zip([7_000, 70, 30_470]).all(|(found, expected)| found.abs_diff(expected) <= 1),
+        "{waits_ns:?}"
+    );
+}

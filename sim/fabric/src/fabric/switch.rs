@@ -1,6 +1,6 @@
 //! How packets move: onto a link, through a switch, and the pauses that they cause.
 
-use super::{Chore, Fabric, Switching, marker};
+use super::{Fabric, PortRequest, Switching, marker};
 use crate::PS_PER_NS;
 use crate::events::Event;
 use crate::flow_control::{Admission, PAUSE_FRAME_BYTES};
@@ -9,19 +9,21 @@ use crate::prefetch::prefetch;
 use anyhow::{Context, Result};
 
 /// A trimmed header that finds this much in the control queue is dropped.
-const MOST_HEADER_QUEUE_BYTES: u64 = 1 << 20;
+const MAX_HEADER_QUEUE_BYTES: u64 = 1 << 20;
 
 const NO_ROUTE: u32 = u32::MAX;
 
-// Calls that are not inlined get a copy of the packet, so that its fields can stay in registers on the usual way.
+// On the usual way a packet is only copied whole, and changed where it comes to rest. A change of one field just
+// before a copy would stall the processor.
 impl Fabric<'_> {
     /// Starts a packet on a port that is free.
     #[inline(always)]
-    pub(super) fn send(&mut self, index: usize, mut packet: Packet) {
-        let mut lost = false;
-        if self.has_extras {
-            (packet, lost) = self.depart(index, packet);
-        }
+    pub(super) fn send(&mut self, index: usize, packet: &Packet) {
+        if self.has_extras { self.depart(index, *packet) } else { self.launch(index, packet, false) }
+    }
+
+    #[inline(always)]
+    fn launch(&mut self, index: usize, packet: &Packet, lost: bool) {
         let port = &mut self.ports[index];
         let kind = &self.kinds[port.kind as usize];
         let timing = kind.timing(packet.wire_bytes);
@@ -31,11 +33,12 @@ impl Fabric<'_> {
         port.sent_data = packet.kind == Kind::Data;
         let has_backlog = port.backlog != 0;
         if lost {
-            self.discard(packet);
+            self.discard(index as u32, *packet);
         } else if packet.kind == Kind::IdleAck && !port.forwards_idle_acks {
             self.packets_underway -= 1;
             self.progress_ps = self.now_ps;
         } else {
+            let packet = self.events.push_packet(timing.arrival, port.free_ps + kind.delay_ps, packet);
             packet.port = index as u32;
             packet.flags = packet.flags.with(Flags::LAST_LINK, !port.to_switch);
             if packet.step == UNPLANNED && port.to_switch {
@@ -47,7 +50,6 @@ impl Fabric<'_> {
                 packet.step = packet.step.saturating_add(1);
                 packet.next_port = self.plan.steps.get(packet.step as usize).copied().unwrap_or(NO_ROUTE);
             }
-            self.events.push_packet(timing.arrival, port.free_ps + kind.delay_ps, packet);
         }
         if has_backlog {
             self.ports[index].scheduled = true;
@@ -55,9 +57,9 @@ impl Fabric<'_> {
         }
     }
 
-    /// Credits and telemetry. Also says whether the link loses the packet.
+    /// Sends a packet with what only some runs need: credits, telemetry, failures, loss and a tap.
     #[inline(never)]
-    fn depart(&mut self, index: usize, mut packet: Packet) -> (Packet, bool) {
+    fn depart(&mut self, index: usize, mut packet: Packet) {
         let port = &self.ports[index];
         let (from_switch, to_switch, loss) =
             (port.from_switch, port.to_switch, self.kinds[port.kind as usize].link.loss);
@@ -66,23 +68,34 @@ impl Fabric<'_> {
             self.return_credits(packet.port, packet.ingress_class, packet.wire_bytes);
         }
         packet.ingress_class = packet.class;
+        if !from_switch {
+            self.leave_dead_path(&mut packet);
+        }
         if from_switch && !self.sent_bytes.is_empty() {
             self.stamp(index, &mut packet);
         }
         if credited && to_switch && self.flow_control.spend((index as u32, packet.class), packet.wire_bytes) {
             self.stop(index, packet.class, true);
         }
-        let lost = loss > 0.0 && !packet.is_pfc() && self.losses.chance(loss);
+        let dead = !packet.is_pfc() && self.is_dead(index, packet.class);
+        let lost = dead || (loss > 0.0 && !packet.is_pfc() && self.losses.chance(loss));
+        if let Some(tap) = self.tap.as_mut().filter(|tap| !dead && tap.ports.contains(&(index as u32))) {
+            (tap.see)(self.now_ps, index as u32, &packet);
+        }
         if lost && credited && to_switch {
             self.return_credits(index as u32, packet.class, packet.wire_bytes);
         }
-        (packet, lost)
+        let busy_ps = self.ports[index].busy_ps;
+        self.launch(index, &packet, lost);
+        if dead {
+            self.ports[index].busy_ps = busy_ps;
+        }
     }
 
     fn stamp(&mut self, index: usize, packet: &mut Packet) {
         if let Some(id) =
             packet.extension.filter(|_| packet.kind == Kind::Data && packet.flags.has(Flags::TELEMETRY))
-            && self.extensions[id].stamps.len() < Switching::MOST_STAMPS
+            && self.extensions[id].stamps.len() < Switching::MAX_STAMPS
         {
             let coarse = |bytes: u64| (bytes & !(self.switching.telemetry_step_bytes - 1)) as u32;
             self.extensions[id].stamps.push(Stamp {
@@ -114,7 +127,8 @@ impl Fabric<'_> {
     }
 
     #[cold]
-    fn discard(&mut self, packet: Packet) {
+    fn discard(&mut self, port: u32, packet: Packet) {
+        self.stats.ports[port as usize].drops += 1;
         self.packets_underway -= 1;
         self.extensions.remove(packet.extension);
         self.stats.totals.drops += 1;
@@ -138,7 +152,7 @@ impl Fabric<'_> {
             return;
         }
         if port.free_ps <= self.now_ps {
-            self.chores.push(Chore::Transmit(index as u32))
+            self.requests.push(PortRequest::Transmit(index as u32))
         } else {
             self.arm(index)
         }
@@ -209,11 +223,11 @@ impl Fabric<'_> {
         if packet.kind == Kind::Turn {
             return Some(packet.flow);
         }
-        let resumes = port.from_switch && self.flow_control.release(&{ packet });
+        let resumes = port.from_switch & self.counts_buffers && self.flow_control.release(&packet);
         if packet.kind == Kind::Data {
             self.note_congestion(index, &mut packet, self.queues.bytes(queue));
         }
-        self.send(index, packet);
+        self.send(index, &packet);
         if resumes {
             self.send_pfc(Kind::Resume, packet.port, packet.class);
         }
@@ -222,6 +236,7 @@ impl Fabric<'_> {
 
     /// Trimmed headers can come faster than a link takes them. So that they do not starve the data, control packets
     /// let one data packet by for each full packet's worth of their own.
+    #[inline(always)]
     fn next_class_with_headers(&mut self, index: usize) -> Option<u8> {
         let port = &mut self.ports[index];
         if !port.from_switch {
@@ -242,9 +257,10 @@ impl Fabric<'_> {
         if behind_bytes > ecn.kmin_bytes
             && !packet.flags.has(Flags::MARKED)
             && (self.victims_mark || !self.is_victim(index, packet.class))
+            && marker::marks(ecn, behind_bytes, &mut self.marking)
         {
-            packet.flags =
-                packet.flags.with(Flags::MARKED, marker::marks(ecn, behind_bytes, &mut self.marking));
+            packet.flags = packet.flags.with(Flags::MARKED, true);
+            self.stats.ports[index].marks += 1;
         }
         if let Some(id) = packet.extension.filter(|_| behind_bytes > 0) {
             let (is_victim, extension) = (self.is_victim(index, packet.class), &mut self.extensions[id]);
@@ -264,10 +280,10 @@ impl Fabric<'_> {
 
     /// A packet has crossed a link. Returns whether it is for a host's transport.
     #[inline(always)]
-    pub(crate) fn arrive(&mut self, mut packet: Packet) -> Result<bool> {
+    pub(crate) fn arrive(&mut self, packet: &mut Packet) -> Result<bool> {
         if packet.is_pfc() {
             self.packets_underway -= 1;
-            self.stop(packet.port as usize ^ 1, packet.class, packet.kind == Kind::Pause);
+            self.take_pfc(packet.port ^ 1, packet.class, packet.kind == Kind::Pause);
             if self.switching.logs_pfc {
                 let (port, pause) = (packet.port ^ 1, packet.kind == Kind::Pause);
                 self.stats.history.pfc_frames.push(crate::stats::PfcFrame {
@@ -279,11 +295,17 @@ impl Fabric<'_> {
             return Ok(false);
         }
         if packet.flags.has(Flags::LAST_LINK) {
+            if self.has_extras && !self.has_room(packet) {
+                self.discard(packet.port, *packet);
+                return Ok(false);
+            }
             self.packets_underway -= 1;
             return Ok(true);
         }
-        if (packet.next_port == NO_ROUTE) | packet.flags.has(Flags::DETOUR) | self.adaptive.is_some() {
-            packet = self.reroute(packet)?;
+        if (packet.next_port == NO_ROUTE) | packet.flags.has(Flags::DETOUR) | self.adaptive.is_some()
+            && !self.reroute(packet)?
+        {
+            return Ok(false);
         }
         let index = packet.next_port as usize;
         if self.ports[index].is_clear(self.now_ps, packet.class) {
@@ -294,9 +316,10 @@ impl Fabric<'_> {
         Ok(false)
     }
 
-    /// Applies what the tables could not: adaptive routing, and a detour's change of lanes.
+    /// Applies what the tables could not: adaptive routing, and a detour's change of lanes. Returns whether the
+    /// packet has a route.
     #[inline(never)]
-    fn reroute(&mut self, mut packet: Packet) -> Result<Packet> {
+    fn reroute(&mut self, packet: &mut Packet) -> Result<bool> {
         let (network, node) = (self.plan.network(), self.ports[packet.port as usize].to as usize);
         let detours = packet.flags.has(Flags::DETOUR);
         let port = match &mut self.adaptive {
@@ -313,37 +336,48 @@ impl Fabric<'_> {
             }
             _ => (packet.next_port != NO_ROUTE).then_some(packet.next_port),
         };
+        if port.is_none() && self.has_converged() {
+            if self.lanes.is_some() && packet.kind == Kind::Data {
+                self.return_credits(packet.port, packet.ingress_class, packet.wire_bytes);
+            }
+            self.discard(packet.port, *packet);
+            return Ok(false);
+        }
         let port = port.with_context(|| format!("switch {node} has no route to host {}", packet.dst))?;
         if detours && self.lanes > Some(1) && self.routing.changes_lane(network, packet.port, port) {
             let priorities = self.priorities.len() as u8;
             packet.class = 1 + priorities + (packet.class - 1) % priorities;
         }
-        Ok(Packet { next_port: port, ..packet })
+        packet.next_port = port;
+        Ok(true)
     }
 
     /// A packet has to wait for a switch's port.
     #[inline(always)]
-    fn hold(&mut self, index: usize, mut packet: Packet) -> Result<()> {
+    fn hold(&mut self, index: usize, packet: &mut Packet) -> Result<()> {
         let mut queued_bytes = self.queues.bytes(self.queues.index(index, packet.class));
         if packet.kind == Kind::Data
             && self.switching.trim_bytes.is_some_and(|bytes| queued_bytes >= bytes.max(1))
+            && !self.plan.network().is_in_server(index as u32)
         {
-            packet = self.trim(index, packet);
+            *packet = self.trim(index, *packet);
             queued_bytes = self.queues.bytes(self.queues.index(index, CONTROL));
         }
         let admission = match packet.kind {
-            Kind::Trimmed if queued_bytes >= MOST_HEADER_QUEUE_BYTES => Admission::Dropped,
-            _ => self.flow_control.admit(&{ packet }, index as u32, queued_bytes)?,
+            Kind::Trimmed if queued_bytes >= MAX_HEADER_QUEUE_BYTES => Admission::Dropped,
+            _ if !self.counts_buffers => Admission::Kept,
+            _ => self.flow_control.admit(packet, index as u32, queued_bytes)?,
         };
         if admission == Admission::Dropped {
-            self.discard(packet);
+            self.discard(index as u32, *packet);
             return Ok(());
         }
-        self.enqueue(index, packet.class, packet);
-        self.stats.history.note_queue(self.ports[index].queued_bytes);
+        self.enqueue(index, packet.class, *packet);
+        let port = &mut self.ports[index];
+        port.peak_queue_bytes = port.peak_queue_bytes.max(port.queued_bytes.min(u32::MAX.into()) as u32);
+        self.stats.history.note_queue(port.queued_bytes);
         if admission == Admission::KeptAndPause {
-            self.stats.totals.pfc_pauses += 1;
-            self.send_pfc(Kind::Pause, packet.port, packet.class);
+            self.pause(packet.port, packet.class, Some(index as u32));
         }
         Ok(())
     }
@@ -362,6 +396,7 @@ impl Fabric<'_> {
             self.return_credits(packet.port, packet.ingress_class, packet.wire_bytes);
         }
         self.stats.totals.trims += 1;
+        self.stats.ports[index].trims += 1;
         (packet.kind, packet.class, packet.wire_bytes) =
             (Kind::Trimmed, CONTROL, self.plan.framing().overhead_bytes.max(1));
         packet.flags = packet.flags.with(Flags::TRIMMED_LAST, !self.ports[index].to_switch);
@@ -370,7 +405,7 @@ impl Fabric<'_> {
 
     /// Back along the link of port `ingress`.
     #[cold]
-    fn send_pfc(&mut self, kind: Kind, ingress: u32, class: u8) {
+    pub(super) fn send_pfc(&mut self, kind: Kind, ingress: u32, class: u8) {
         let (index, frame) = (ingress as usize ^ 1, Packet::blank(kind, class));
         self.packets_underway += 1;
         self.queues
@@ -379,13 +414,15 @@ impl Fabric<'_> {
     }
 
     /// Stops a queue, or lets it go on.
-    fn stop(&mut self, index: usize, class: u8, stopped: bool) {
+    pub(super) fn stop(&mut self, index: usize, class: u8, stopped: bool) {
         let (port, stops) = (&mut self.ports[index], &mut self.stops[self.queues.index(index, class)]);
         port.stopped = port.stopped & !(1 << class) | u32::from(stopped) << class;
         self.stats.totals.pauses.count(self.now_ps, stopped);
         if stopped {
             stops.stopped_ps = self.now_ps;
+            self.stats.ports[index].pauses += 1;
         } else {
+            self.stats.ports[index].paused_ps += self.now_ps - stops.stopped_ps;
             stops.resumed_ps = Some(self.now_ps);
             self.schedule(index);
         }

@@ -2,10 +2,12 @@
 
 use super::Roce;
 use super::connection::Connection;
+use super::engine::event;
 use super::nic::call;
 use crate::Fabric;
 use crate::packet::{Flags, Packet};
 use anyhow::Result;
+use rnic_cc::isa::Handler;
 
 impl Connection {
     /// Gives the flow a place in its NIC's queue, if it has a packet and a permit.
@@ -23,9 +25,9 @@ impl Connection {
     pub fn permit(&mut self, fabric: &mut Fabric, subflow: u8) {
         self.permits |= 1 << subflow;
         if self.awaits_acks
-            && let Some(mailboxes) = &mut self.subflows[usize::from(subflow)].mailboxes
+            && let Some(pending_events) = &mut self.subflows[usize::from(subflow)].pending_events
         {
-            mailboxes[0].note_permit();
+            pending_events[0].note_permit();
         }
         self.ask_for_turn(fabric);
     }
@@ -59,6 +61,7 @@ impl Roce<'_> {
             self.start_timer(fabric, flow);
         }
         self.with_core(fabric, nic, |core| call!(*core, sent(qp, packet.wire_bytes)))?;
+        self.trace(fabric, flow, Handler::Sent, &event(packet.wire_bytes.into(), 0))?;
         if keeps_score {
             let connection = self.connection(flow);
             connection.permit_for_freed_bytes(fabric.now_ps(), subflow);
@@ -80,18 +83,19 @@ impl Roce<'_> {
         let connection = self.connections[packet.flow as usize].as_deref_mut().expect("the flow is open");
         let (settings, own) = (self.settings, &mut connection.subflows[usize::from(subflow)]);
         let board = connection.sender.scoreboard.as_deref_mut().expect("the flow keeps score");
-        let odd_copy = board.note_sent(number, fabric.now_ps(), subflow, packet.wire_bytes);
-        own.flight_bytes += u64::from(packet.wire_bytes);
-        if let (Some(mailboxes), Some(rate)) = (&mut own.mailboxes, own.rate) {
-            mailboxes[0].note_sent(fabric.now_ps(), packet.wire_bytes, rate.rate_kbps);
-        }
-        let urgent =
-            again || board.is_near_limit(settings.acks.every) || number + 1 == connection.sender.ready;
-        packet.flags = packet.flags.with(Flags::ODD_COPY, odd_copy).with(Flags::ACK_REQUEST, urgent);
         let sprayed = connection
             .entropies
             .as_mut()
             .map(|own| own.next(number, &settings.paths, &*fabric.routing, &mut self.random));
+        let odd_copy =
+            board.note_sent(number, fabric.now_ps(), subflow, packet.wire_bytes, sprayed.unwrap_or(0));
+        own.flight_bytes += u64::from(packet.wire_bytes);
+        if let (Some(pending_events), Some(rate)) = (&mut own.pending_events, own.rate) {
+            pending_events[0].note_sent(fabric.now_ps(), packet.wire_bytes, rate.rate_kbps);
+        }
+        let urgent =
+            again || board.is_near_limit(settings.acks.every) || number + 1 == connection.sender.ready;
+        packet.flags = packet.flags.with(Flags::ODD_COPY, odd_copy).with(Flags::ACK_REQUEST, urgent);
         if let Some(entropy) = sprayed.or(own.path.map(|(_, entropy)| entropy)) {
             packet.steer(entropy);
             let detours = fabric.routing.is_detour(packet.address());

@@ -117,11 +117,20 @@ fn an_hpcc_configuration_gives_its_keys_in_our_units() {
         ],
     );
     assert!(settings.warnings[0].ends_with("ignored: VAR_WIN, U_TARGET"), "{:?}", settings.warnings);
+    let failing = Scenario::new(&with("import", format!("{CONFIG}LINK_DOWN 30 0 5"), "").unwrap()).unwrap();
+    assert!(
+        matches!(failing.events.failures.events[..], [(30_000, _)])
+            && failing.events.descriptions[0].starts_with("0:5 went down")
+    );
     let pint = Scenario::new(&with("import", CONFIG.replace("CC_MODE 1", "CC_MODE 10"), "").unwrap());
     assert!(pint.unwrap_err().to_string().contains("file:1: CC_MODE 10 has no counterpart"));
 }
 
-const SAMPLES: [(&str, &str); 8] = [
+const SAMPLES: [(&str, &str); 9] = [
+    (
+        "traffic.file",
+        "HYBRID model_parallel_NPU_group: 2 ep: 2 pp: 1 all_gpus: 4\n1\na -1 5 ALLTOALL_EP 9000 1 NONE 0 1 ALLREDUCE 800 1",
+    ),
     ("import", MLXCONFIG),
     ("import", SONIC),
     ("import", CONFIG),
