@@ -69,11 +69,12 @@ impl Settings {
             version == VERSION,
             "{place}: this rnic-cc reads scenarios of version {VERSION}, not {version}"
         );
+        entries.retain(|entry| !tables::NAMES.contains(&entry.key.as_str()));
         if BUILT_IN.iter().all(|(own, _)| Path::new(own) != path) {
             note_stated(&mut entries)?;
         }
-        let mut settings = Self { tables: source.tables(table.get_ref())?, ..Self::default() };
-        entries.retain(|entry| !tables::NAMES.contains(&entry.key.as_str()));
+        let mut settings = Self::default();
+        settings.tables = source.tables(table.get_ref())?;
         settings.layer(&entries, path.parent().unwrap_or(path))?;
         Ok(settings)
     }

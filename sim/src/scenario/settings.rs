@@ -45,13 +45,14 @@ pub struct Settings {
     pub(super) origins: BTreeMap<&'static str, String>,
     pub(super) files: BTreeMap<&'static str, Arc<TextFile>>,
     /// The items of each key that is a list, between single spaces.
-    pub(super) lists: BTreeMap<&'static str, String>,
+    lists: BTreeMap<&'static str, String>,
     /// By the key that names each.
     pub(super) programs: BTreeMap<&'static str, Arc<Program>>,
     /// Those of the programs that were set, by name.
     pub(super) parameters: BTreeMap<String, Entry>,
     /// The keys that the program of `cc` has set.
     pub(super) preset_keys: Vec<&'static str>,
+    pub(super) tables: Vec<super::tables::Table>,
     /// The keys whose entries were [stated](Entry::is_stated).
     pub(super) stated: BTreeSet<&'static str>,
     /// Every file that was read.
@@ -59,7 +60,6 @@ pub struct Settings {
     /// From reading them.
     pub(super) warnings: Vec<String>,
     pub(super) gaps: Vec<Gap>,
-    pub(super) tables: Vec<super::tables::Table>,
 }
 
 impl Default for Settings {

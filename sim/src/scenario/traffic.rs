@@ -19,9 +19,9 @@ const MAX_DRAWS: usize = 256;
 pub struct Traffic {
     pub plan: Plan,
     pub triggers: Triggers,
-    pub warnings: Vec<String>,
     /// The iterations of each.
     pub jobs: Vec<Vec<Iteration>>,
+    pub warnings: Vec<String>,
     routing: Box<dyn Routing>,
     random: Random,
     /// Every other flow takes the next priority.
@@ -36,8 +36,8 @@ impl Traffic {
             routing: forwarding.tables(&network),
             plan: Plan::new(network, Framing { payload_bytes, overhead_bytes, ack_bytes }),
             triggers: Triggers::default(),
-            warnings: Vec::new(),
             jobs: Vec::new(),
+            warnings: Vec::new(),
             random: Random::new(settings.get("seed"), Purpose::Traffic),
             separates: settings.text("mix.cc") != "off" && settings.get("mix.separate") != 0,
         };

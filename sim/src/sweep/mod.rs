@@ -140,12 +140,13 @@ impl Batch {
         let figures = |index: usize| {
             let (settings, scenario, nic) = grid.job(index)?;
             let outcome = simulate(&scenario, nic, None, |_| ())?;
-            let (run, report) =
-                (&grid.plan.runs[index], Report::new(&settings, &scenario, &outcome, nic.name()));
+            let report = Report::new(&settings, &scenario, &outcome, nic.name());
             let mut figures = serde_json::to_value(&report.summary)?;
             figures[sizes::KEY] = serde_json::to_value(sizes::bins(&scenario, &outcome))?;
             if self.keep_flows {
-                figures["flows_file"] = store::write_flows(out, run, |file| report.write_flows(file))?.into();
+                let mut flows = Vec::new();
+                report.write_flows(&mut flows)?;
+                figures["flows_file"] = store::write_flows(out, &grid.plan.runs[index], &flows)?.into();
             }
             Ok(serde_json::from_value(figures)?)
         };

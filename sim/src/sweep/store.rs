@@ -7,7 +7,6 @@ use crate::out_dir::{OutDir, SWEEP_PLAN, SWEEP_RUNS};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 fn flows_name(run: &Run) -> String {
@@ -69,14 +68,9 @@ pub fn write_run(out: &OutDir, run: &Run, stored: &Stored) -> Result<()> {
 }
 
 /// Gives the file's path within the directory.
-pub fn write_flows(
-    out: &OutDir,
-    run: &Run,
-    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<String> {
-    let (name, mut text) = (flows_name(run), Vec::new());
-    fill(&mut text)?;
-    write_bytes(out, name.as_ref(), &text).map(|()| name)
+pub fn write_flows(out: &OutDir, run: &Run, flows: &[u8]) -> Result<String> {
+    let name = flows_name(run);
+    write_bytes(out, name.as_ref(), flows).map(|()| name)
 }
 
 fn place_of(run: &Run) -> PathBuf {

@@ -23,6 +23,7 @@ fn a_key_without_effect_is_named_wherever_it_came_from() {
         ("run --cc none --set ecn.kmin=1KB --set cnp.window=1us", &["ecn.kmin", "cnp.window"]),
         ("run --cc swift --set mlx5.rpg_gd=10", &["dcqcn.cut_gain"]),
         ("run --set seed=3 --seed 4", &["seed=3"]),
+        ("run --set mlx5.rpg_gd=10", &[]),
         ("run --flows f.txt", &[]),
         ("run out/scenario.toml --out again", &[]),
     ] {

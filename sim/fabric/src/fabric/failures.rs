@@ -6,6 +6,7 @@ use crate::events::{Event, Lane};
 use crate::failure::{Action, Failures};
 use crate::packet::{Kind, Packet, UNPLANNED};
 use crate::routing::ShortestPaths;
+use crate::stats::PfcFrame;
 use crate::topology::Link;
 use crate::{MAX_HOPS, PS_PER_NS};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -180,6 +181,9 @@ impl Fabric<'_> {
 
     /// A pause or a resume has reached a port.
     pub(super) fn take_pfc(&mut self, port: u32, class: u8, pauses: bool) {
+        if self.switching.logs_pfc {
+            self.stats.history.pfc_frames.push(PfcFrame { at_ps: self.now_ps, port, pause: pauses });
+        }
         if !pauses && self.health.tripped.remove(&(port, class)) {
             return;
         }

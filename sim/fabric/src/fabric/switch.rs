@@ -284,14 +284,6 @@ impl Fabric<'_> {
         if packet.is_pfc() {
             self.packets_underway -= 1;
             self.take_pfc(packet.port ^ 1, packet.class, packet.kind == Kind::Pause);
-            if self.switching.logs_pfc {
-                let (port, pause) = (packet.port ^ 1, packet.kind == Kind::Pause);
-                self.stats.history.pfc_frames.push(crate::stats::PfcFrame {
-                    at_ps: self.now_ps,
-                    port,
-                    pause,
-                });
-            }
             return Ok(false);
         }
         if packet.flags.has(Flags::LAST_LINK) {
