@@ -74,7 +74,7 @@ fn a_dump_says_where_its_ports_differ_and_what_it_cannot_use() {
     assert!(warnings[1].ends_with("ignored: ROCE_CC_ALGORITHM_P1"), "{warnings:?}");
     assert_has(&with("import", MLXCONFIG, "#P2").unwrap(), &[("dcqcn.increase_period", "200us")]);
     let error = with("import", MLXCONFIG.replace("40", "fast"), "").unwrap_err();
-    assert!(format!("{error:#}").contains("file:10: mlx5.rpg_ai_rate takes a whole number"), "{error:#}");
+    assert!(format!("{error:#}").contains("file:11: mlx5.rpg_ai_rate takes a whole number"), "{error:#}");
 }
 
 #[test]
