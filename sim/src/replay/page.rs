@@ -71,33 +71,19 @@ impl Summary {
                 "Each QP that marked frames went to, with the CNPs that its NIC sent for it and those that the core would send."
             }
         };
-        let heading = [
-            "QP",
-            "peer",
-            "frames",
-            "marked",
-            "NIC: CNPs",
-            "least delay",
-            "mean delay",
-            "least gap",
-            "core: CNPs",
-            "mean delay",
-            "least gap",
-        ];
+        let heading =
+            ["QP", "peer", "marked", "NIC: CNPs", "mean delay", "least gap", "core: CNPs", "mean delay"];
         let rows = self.marked().map(|index| {
             let (qp, nic, core) = (&self.qps[index], &self.nics.qps[index], &self.core.qps[index]);
             [
                 qp.name().to_string(),
                 qp.peer_name().to_string(),
-                qp.frames.to_string(),
                 qp.marked.to_string(),
                 nic.cnps.to_string(),
-                time(nic.delays.min_ns),
                 time(nic.delays.mean_ns()),
                 time(nic.gaps.min_ns),
                 core.cnps.to_string(),
                 time(core.delays.mean_ns()),
-                time(core.gaps.min_ns),
             ]
         });
         page::section("Which QPs were marked, and did the NIC answer?", caption) + &table(heading, rows)
