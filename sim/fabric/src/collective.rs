@@ -236,6 +236,17 @@ impl Job {
 
     /// The plan has the schedule's flows once for each iteration, from number `first` on. Adds what they wait for.
     pub fn link(&self, schedule: &Schedule, first: usize, triggers: &mut Triggers) -> Result<Vec<Iteration>> {
+        self.link_after(schedule, first, triggers, None)
+    }
+
+    /// Likewise, but `start_ns` counts from when all of `earlier` has arrived: some flows, and their number of messages.
+    pub fn link_after(
+        &self,
+        schedule: &Schedule,
+        first: usize,
+        triggers: &mut Triggers,
+        earlier: Option<(Range<usize>, u32)>,
+    ) -> Result<Vec<Iteration>> {
         let messages = schedule.flows.iter().try_fold(0u32, |sum, (flow, _)| sum.checked_add(flow.messages));
         let messages = messages.context(TOO_MANY)?;
         let mut iterations: Vec<Iteration> = Vec::new();
@@ -243,6 +254,10 @@ impl Job {
             let moved = |flows: &[u32]| flows.iter().map(|flow| first as u32 + flow).collect::<Vec<_>>();
             let start = Trigger::new(moved(&schedule.ready));
             match iterations.last() {
+                None if let Some((flows, signals)) = earlier.clone() => triggers.add(
+                    Trigger { signals, delay_ns: self.start_ns, ..start },
+                    flows.map(|flow| (flow as u32, Milestone::Delivered)),
+                )?,
                 None => triggers.add(Trigger { head_start: 1, delay_ns: self.start_ns, ..start }, [])?,
                 Some(before) => triggers.add(
                     Trigger { signals: messages, delay_ns: self.compute_ns, ..start },

@@ -17,7 +17,7 @@ pub struct Source {
     /// A topology file of HPCC, ConWeave, PowerTCP or SimAI, or a .topo file of htsim
     #[arg(long, value_name = "FILE")]
     topology: Option<String>,
-    /// A flow file of HPCC, ConWeave or PowerTCP, a CSV table, or a .cm file of htsim
+    /// A flow file of HPCC, ConWeave or PowerTCP, a CSV table, a SimAI workload, or a .cm file of htsim
     #[arg(long, value_name = "FILE")]
     flows: Option<String>,
     /// Change a key of the scenario, or take those of a file: an mlx5 dump or SONiC's config_db.json; may be repeated

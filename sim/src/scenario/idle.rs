@@ -103,7 +103,7 @@ fn unused(settings: &Settings) -> Vec<(&'static [&'static str], &'static str)> {
 
 /// One for each stated key that has no effect.
 pub fn warnings(settings: &Settings) -> Vec<String> {
-    let unused = unused(settings);
+    let (unused, has_workload) = (unused(settings), super::simai::gpus(settings).is_some());
     let warning = |key: &str| {
         let origin = settings.origin(key).filter(|_| settings.stated.contains(key))?;
         // Programs read these two as well.
@@ -118,7 +118,8 @@ pub fn warnings(settings: &Settings) -> Vec<String> {
             if origin.starts_with(&format!("--set {key}")) { String::new() } else { format!("{origin}: ") };
         Some(format!("{place}{key} has no effect with {decider} = {}", settings.text(decider)))
     };
-    KEYS.iter().filter_map(|key| warning(key.name)).collect()
+    let keys = KEYS.iter().filter(|key| !(has_workload && super::simai::KEYS.contains(&key.name)));
+    keys.filter_map(|key| warning(key.name)).collect()
 }
 
 /// One for each stated entry that a later one of the same layer replaces.

@@ -69,7 +69,7 @@ fn listed_hosts(settings: &Settings, network: &Network) -> Result<Vec<usize>> {
 }
 
 /// Runs of hosts that share a server.
-fn by_server(network: &Network, hosts: &[usize]) -> Vec<Vec<usize>> {
+pub fn by_server(network: &Network, hosts: &[usize]) -> Vec<Vec<usize>> {
     let together =
         |&a: &usize, &b: &usize| network.server_of(a).is_some_and(|own| network.server_of(b) == Some(own));
     hosts.chunk_by(together).map(<[usize]>::to_vec).collect()

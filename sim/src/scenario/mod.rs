@@ -18,6 +18,7 @@ mod presets;
 mod programs;
 mod reset_values;
 mod settings;
+mod simai;
 mod sizes;
 mod switches;
 mod tables;

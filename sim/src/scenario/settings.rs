@@ -92,9 +92,10 @@ impl Settings {
     /// brings along replaces the values of earlier layers but not of this one.
     pub fn layer(&mut self, entries: &[Entry], directory: &Path) -> Result<()> {
         let entries = self.expand(entries, directory)?;
+        let entries = self.take_tables(&entries)?;
         self.warnings.extend(super::idle::overridden(&entries));
         let (parameters, mut entries): (Vec<_>, Vec<_>) =
-            self.take_tables(&entries)?.into_iter().partition(|entry| entry.key.starts_with(PARAMETER));
+            entries.into_iter().partition(|entry| entry.key.starts_with(PARAMETER));
         self.parameters
             .extend(parameters.into_iter().map(|entry| (entry.key[PARAMETER.len()..].to_lowercase(), entry)));
         // An imported parameter is for the algorithm that it came with.

@@ -2,7 +2,7 @@
 
 use super::keys::{MOST_DELAY_NS, MOST_LINK_KBPS};
 use super::text::{Line, TextFile};
-use super::{Settings, htsim};
+use super::{Settings, htsim, simai};
 use crate::units::{TRILLION, Unit};
 use anyhow::{Context, Result, ensure};
 use rnic_cc_fabric::topology::{Dragonfly, Link, Network, Rail, Shape};
@@ -33,7 +33,8 @@ pub fn build(settings: &Settings, warnings: &mut Vec<String>) -> Result<(Network
     let uplink = Link { rate_kbps: settings.given("link.uplink_rate").unwrap_or(link.rate_kbps), ..link };
     let network = match settings.text("topology.kind").as_str() {
         "star" => {
-            let senders = settings.given("traffic.senders").unwrap_or(STAR_SENDERS) as usize;
+            let senders = settings.given("traffic.senders").or(simai::gpus(settings).map(|gpus| gpus - 1));
+            let senders = senders.unwrap_or(STAR_SENDERS) as usize;
             let receiver =
                 matches!(settings.text("traffic.pattern").as_str(), "incast" | "messages" | "file");
             Network::star(senders + usize::from(receiver), link)
@@ -139,7 +140,7 @@ fn read(file: &TextFile, loss: f64, warnings: &mut Vec<String>) -> Result<Networ
         return Err(heading.error(format_args!("there are more than {MOST_HOSTS} hosts")));
     }
     let mut is_switch = vec![false; nodes];
-    let mut listed = 0;
+    let (mut listed, mut first_listed) = (0, None);
     while listed < switches {
         // Of the lines after the list, none is all digits.
         let is_list = |line: &Line| listed == 0 || line.fields.concat().bytes().all(|b| b.is_ascii_digit());
@@ -149,6 +150,7 @@ fn read(file: &TextFile, loss: f64, warnings: &mut Vec<String>) -> Result<Networ
                 return Err(line.error(format_args!("switch {text} is listed twice")));
             }
         }
+        first_listed.get_or_insert(node(&line, line.fields[0], nodes)?);
         listed += line.fields.len();
     }
     if listed != switches {
@@ -156,7 +158,15 @@ fn read(file: &TextFile, loss: f64, warnings: &mut Vec<String>) -> Result<Networ
             heading.error(format_args!("the count of switches is {switches}, but {listed} are listed"))
         );
     }
+    // SimAI lists the NVSwitches first, and numbers them in a row.
+    let in_servers = first_listed.map_or(0..0, |first| first..first + in_servers as usize);
+    if !in_servers.clone().all(|node| is_switch.get(node) == Some(&true)) {
+        return Err(heading.error("the NVSwitches have to be listed first, and numbered in a row"));
+    }
     let mut network = Network::new(is_switch);
+    if !in_servers.is_empty() {
+        network.server_switches = in_servers;
+    }
     warnings.extend(heading.counted(links, "links", lines, |line| connect(&mut network, line, loss))?);
     Ok(network)
 }

@@ -2,7 +2,7 @@
 
 use super::keys::{MOST_FLOWS, MOST_MESSAGES, MOST_QPS, TERABYTE};
 use super::paths::Forwarding;
-use super::{Settings, access, arrivals, flow_file, htsim, jobs, topology};
+use super::{Settings, access, arrivals, flow_file, htsim, jobs, simai, topology};
 use crate::units::MILLION;
 use anyhow::{Context, Result, bail, ensure};
 use rnic_cc_fabric::collective::{Collective, Iteration};
@@ -55,7 +55,9 @@ impl Traffic {
         if settings.text("traffic.pattern") == "file" {
             let missing = || format!("{} needs traffic.file", settings.cite("traffic.pattern"));
             let file = settings.file("traffic.file").with_context(missing)?;
-            if htsim::recognises(file) {
+            if simai::recognises(file) {
+                simai::read(file, settings, &mut traffic)?
+            } else if htsim::recognises(file) {
                 htsim::read_matrix(file, &mut traffic)?
             } else {
                 flow_file::read(file, settings, &mut traffic)?

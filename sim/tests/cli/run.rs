@@ -161,7 +161,7 @@ fn a_bad_file_is_refused_with_its_line() {
     desk.refuses("run bad.toml", "cannot read bad.toml");
     desk.refuses(
         "run incas",
-        "incas is neither a built-in scenario (incast, fat-tree, dragonfly) nor a file",
+        "incas is neither a built-in scenario (incast, fat-tree, dragonfly, cluster) nor a file",
     );
 }
 
@@ -169,7 +169,8 @@ fn a_bad_file_is_refused_with_its_line() {
 fn bad_flags_are_refused_and_earlier_results_stay() {
     let desk = Desk::new();
     desk.run(&format!("run {SHORT}"));
-    let before = desk.results("out");
+    let count = || fs::read_dir(desk.0.path().join("out")).unwrap().count();
+    let (before, files) = (desk.results("out"), count());
     for (flags, message) in [
         ("--set senders=8", "the nearest is traffic.senders"),
         ("--set duration", "expected KEY=VALUE"),
@@ -201,7 +202,7 @@ fn bad_flags_are_refused_and_earlier_results_stay() {
         desk.refuses(&format!("run {flags}"), message);
     }
     assert!(desk.results("out") == before);
-    assert_eq!(fs::read_dir(desk.0.path().join("out")).unwrap().count(), 1 + RESULTS.len());
+    assert_eq!(count(), files);
 }
 
 #[test]

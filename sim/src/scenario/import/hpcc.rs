@@ -55,7 +55,6 @@ const FIXED: &[(&str, &str, f64)] = &[
     ("L2_ACK_INTERVAL", "", 1.0),
     ("L2_BACK_TO_ZERO", "", 0.0),
     ("RATE_BOUND", "", 1.0),
-    ("LINK_DOWN", "", 0.0),
     ("ENABLE_TRACE", "", 0.0),
     ("HAS_WIN", "hpcc", 1.0),
     ("VAR_WIN", "hpcc", 1.0),
@@ -164,6 +163,23 @@ impl<'a> Config<'a> {
         Ok(())
     }
 
+    fn failure(&mut self) -> Result<()> {
+        let Some((line, _)) = self.take("LINK_DOWN")? else { return Ok(()) };
+        let Some(&[time, a, b]) = line.fields.get(1..4) else {
+            return Err(line.mismatch("LINK_DOWN microseconds node node"));
+        };
+        let (at_us, place) =
+            (line.whole("the time in microseconds", time, 0..=MOST_DURATION_NS / 1_000)?, line.place());
+        if at_us > 0 {
+            self.imported.set("event", format!("at={at_us}us down={a}:{b}"), &place);
+            self.imported.set("switch.convergence", 0, &place);
+            self.imported
+                .warnings
+                .push(format!("{place}: LINK_DOWN counts from the first flow's start, and not from 2 s"));
+        }
+        Ok(())
+    }
+
     fn marking(&mut self) -> Result<()> {
         if let Some((0, place)) = self.whole("ENABLE_QCN", 1)? {
             ["ecn.kmin", "ecn.kmax"].into_iter().for_each(|key| self.imported.set(key, "1TB", &place));
@@ -251,6 +267,7 @@ pub fn read(file: &TextFile, path: &Path) -> Result<Imported> {
     }
     config.counterparts(cc)?;
     config.transport(cc)?;
+    config.failure()?;
     config.marking()?;
     config.files(path)?;
     let Config { lines, used, mut imported } = config;
