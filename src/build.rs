@@ -176,7 +176,9 @@ impl Build {
 
     /// The same core, whose programs have 16 or 32 words of state for each QP. 32 need the engine, and no cache.
     pub fn with_state_words(self, words: usize) -> Result<Self, BuildError> {
-        if words != STATE_WORDS && (words != MAX_STATE_WORDS || self.engine_lanes == 0 || self.cache.is_some()) {
+        if words != STATE_WORDS
+            && (words != MAX_STATE_WORDS || self.engine_lanes == 0 || self.cache.is_some())
+        {
             return Err(BuildError::StateWords(words));
         }
         Ok(Self { state_words: words, ..self })
@@ -351,7 +353,10 @@ impl fmt::Display for BuildError {
                 write!(f, "cannot build a {width}-bit bus: the width must be 64, 128, 256, 512 or 1024")
             }
             Self::Lanes(lanes) => write!(f, "cannot build an engine of {lanes} lanes: it has 1, 2, 4 or 8"),
-            Self::StateWords(words) => write!(f, "cannot build {words} words of state: there are 16, or 32 in a core with the engine and no cache"),
+            Self::StateWords(words) => write!(
+                f,
+                "cannot build {words} words of state: there are 16, or 32 in a core with the engine and no cache"
+            ),
             Self::EngineWithCache => {
                 write!(
                     f,

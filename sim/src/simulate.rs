@@ -108,6 +108,7 @@ impl Hardware for Drivers<'_> {
             0 => Build::default(),
             lanes => Build::default().with_engine(lanes)?.with_state_words(build.state_words())?,
         };
+        let build = if parameters.cnp_hint.any() { build.with_hints() } else { build };
         let mut driver = FullDriver::new(self.level, build, parameters)?;
         probe.into_iter().for_each(|(waves, name)| driver.record(waves, name));
         Ok(Box::new(driver))

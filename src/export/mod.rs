@@ -47,7 +47,9 @@ impl Top {
         };
         let option = match build.engine_lanes() {
             0 => option,
-            lanes if build.state_words() == crate::isa::STATE_WORDS => format!("{option}, a {lanes}-lane engine"),
+            lanes if build.state_words() == crate::isa::STATE_WORDS => {
+                format!("{option}, a {lanes}-lane engine")
+            }
             lanes => format!("{option}, a {lanes}-lane engine with {} words of state", build.state_words()),
         };
         let option = match build.role() {

@@ -92,7 +92,9 @@ pub(crate) fn fixed_value(build: Build, register: Register) -> Option<u32> {
         BUILD_ROLE => Some(build.role() as u32),
         BUILD_ADDRESSES => Some(build.addresses().unwrap_or(0) as u32),
         BUILD_CACHE => Some(build.rows() as u32),
-        BUILD_ENGINE => Some(build.engine_lanes() as u32 | u32::from(build.state_words() > crate::isa::STATE_WORDS) << 8),
+        BUILD_ENGINE => {
+            Some(build.engine_lanes() as u32 | u32::from(build.state_words() > crate::isa::STATE_WORDS) << 8)
+        }
         BUILD_BUFFER => Some(build.inline()?.buffer_bytes as u32),
         BUILD_CLOCK_KHZ => Some(build.inline()?.clock_khz as u32),
         _ => None,

@@ -45,7 +45,11 @@ impl Logic for ProgramReadBack {
         self.words.write_address.next = (state.number & self._last).get_bits::<24>(0);
         self.words.write_data.next = state.value;
         self.words.read_address.next = (self.state_number.val() & self._last).get_bits::<24>(0);
-        self.word.d.next = if report.has_program && self.state_number.val() <= self._last { self.words.read_data.val() } else { 0.into() };
+        self.word.d.next = if report.has_program && self.state_number.val() <= self._last {
+            self.words.read_data.val()
+        } else {
+            0.into()
+        };
         self.picked.d.next = match self.number.val().index() {
             STATUS => U::<32>::from(report.has_program).replace_bit(1, report.has_window),
             WINDOW => report.window_bytes,

@@ -2,8 +2,8 @@
 
 use crate::Build;
 use crate::cnp::builder::{
-    CnpBeat, CnpPort, Composer, HintWriter, LOCAL_FIELDS, MemoryFrames, OwnAddresses, PackedFrames, RequestQueue, SharedAddresses,
-    WholeFrames, max_outstanding,
+    CnpBeat, CnpPort, Composer, HintWriter, LOCAL_FIELDS, MemoryFrames, OwnAddresses, PackedFrames,
+    RequestQueue, SharedAddresses, WholeFrames, max_outstanding,
 };
 use crate::hdl::*;
 use crate::ports::{Event, Response, StreamControl};

@@ -253,7 +253,9 @@ fn burst_that_merges(
 pub fn exercise(rtl: &mut EventDriver, build: Build, seed: u64, clocks: u64) -> Result<usize> {
     let (rng, qps) = (&mut random::seeded(seed), (build.qps() as u32).min(48));
     // The model has a row for every QP. With no slack, a cache changes neither an output nor its time.
-    let table = Build::new(build.qps(), 64)?.with_engine(build.engine_lanes())?.with_state_words(build.state_words())?;
+    let table = Build::new(build.qps(), 64)?
+        .with_engine(build.engine_lanes())?
+        .with_state_words(build.state_words())?;
     let mut model = ModelNic::new(table, Parameters::at_reset());
     if build.cache().is_some() {
         let mut settings = CacheSettings::at_reset();

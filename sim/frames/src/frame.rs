@@ -8,6 +8,7 @@ pub use decode::{Decoded, Header, Layout, NotRoce, decode, seal};
 use etherparse::{IpNumber, Ipv4Header, Ipv6Header, UdpHeader};
 use rnic_cc::constants::{ECN_CE, ETHERTYPE_IPV4, ETHERTYPE_IPV6, OPCODE_CNP, ROCE_PORT};
 use rnic_cc::registers::Setup;
+use rnic_cc_model::hint::Hint;
 use rnic_cc_model::nic::Connection;
 use std::net::IpAddr;
 
@@ -105,6 +106,16 @@ impl Packet {
         Self { opcode: OPCODE_CNP as u8, bth_flags: 0, congestion_bits: BECN, psn: 0, payload, ..self }
     }
 
+    /// A CNP whose last four reserved bytes hold the hint, if that is one.
+    pub fn hinted_cnp(self, hint: Hint) -> Self {
+        let mut cnp = self.cnp();
+        cnp.payload[CNP_RESERVED_BYTES - 4..]
+            .iter_mut()
+            .zip(hint.tail())
+            .for_each(|(byte, value)| *byte = value);
+        cnp
+    }
+
     /// Gives the packet `bytes` bytes of a pattern that does not repeat from one bus beat to the next.
     pub fn payload(self, bytes: usize) -> Self {
         Self { payload: (0..bytes).map(|index| (index % 251 + 1) as u8).collect(), ..self }
@@ -175,6 +186,11 @@ impl Packet {
 
 /// The CNP that the local end of `connection` should send.
 pub fn cnp_from(connection: &Connection, setup: &Setup) -> Vec<u8> {
+    hinted_cnp_from(connection, setup, Hint::default())
+}
+
+/// The same with a rate hint.
+pub fn hinted_cnp_from(connection: &Connection, setup: &Setup, hint: Hint) -> Vec<u8> {
     let tag = |&tag: &u32| match setup.cnp_priority_mode.any() {
         true => tag & !(7 << TAG_PRIORITY_BIT) | (setup.cnp_priority.get() as u32) << TAG_PRIORITY_BIT,
         false => tag,
@@ -187,7 +203,7 @@ pub fn cnp_from(connection: &Connection, setup: &Setup) -> Vec<u8> {
         ip_id: setup.cnp_ip_id.get() as u16,
         ..Packet::from_local(connection)
     };
-    packet.cnp().bytes()
+    packet.hinted_cnp(hint).bytes()
 }
 
 /// The priority by which `PRIORITY_MASK` picks a QP: that of its first VLAN tag, or else the top bits of its DSCP.

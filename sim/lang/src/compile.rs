@@ -6,8 +6,10 @@ use super::constant::GIVEN;
 use super::lower::{Lowering, Meaning};
 use super::parse::KBPS_PER_BYTE_PER_NS;
 use super::syntax::Expression::{self, Element, Name, Number};
-use super::syntax::{Action, Block, Checked, Source, Statement, always_sets, declares, fault, may_set, reads};
-use rnic_cc::isa::{CONSTANT, FIELD, Field, Handler, OUTPUT, Opcode, Output, STATE, MAX_STATE_WORDS};
+use super::syntax::{
+    Action, Block, Checked, Source, Statement, always_sets, declares, fault, may_set, reads,
+};
+use rnic_cc::isa::{CONSTANT, FIELD, Field, Handler, MAX_STATE_WORDS, OUTPUT, Opcode, Output, STATE};
 
 /// A second name of the data event, whose fields then come from the receiver's meter.
 pub const METER: &str = "meter";
@@ -72,7 +74,8 @@ struct Compiler<'a> {
 
 /// Makes one handler of `on size` and `on credit`, which picks by the event's flag.
 pub fn fold_size_into_credit(source: &mut Source) -> Checked<()> {
-    let (mut sizes, credit) = (source.handlers.extract_if(.., |own| own.1 == SIZE), handler_name(Handler::Credit));
+    let (mut sizes, credit) =
+        (source.handlers.extract_if(.., |own| own.1 == SIZE), handler_name(Handler::Credit));
     let Some((line, _, body)) = sizes.next() else { return Ok(()) };
     if let Some((line, ..)) = sizes.last() {
         return fault(line, format_args!("`on {SIZE}` is given twice"));
@@ -91,7 +94,10 @@ pub fn compile(source: &Source) -> Checked<(Assembly, Entries, Vec<String>)> {
     for (line, name, body) in &source.handlers {
         let Some(handler) = handler_named(name) else {
             let names = Handler::ALL.iter().copied().map(handler_name).collect::<Vec<_>>().join(", ");
-            return fault(*line, format_args!("there is no event `{name}`; there are {names}, {METER}, {SIZE}"));
+            return fault(
+                *line,
+                format_args!("there is no event `{name}`; there are {names}, {METER}, {SIZE}"),
+            );
         };
         if bodies[handler as usize].replace(body).is_some() {
             let remark = if handler == Handler::Data { ": `data` and `meter` are one event" } else { "" };
@@ -214,7 +220,9 @@ impl Compiler<'_> {
         (self.lowering.assembly.line, self.lowering.has_hop) = (line, handler == Handler::Telemetry);
         self.lowering.in_timer = handler == Handler::Timer;
         let of_size = if handler == Handler::Credit && self.source.is_sized { SIZE_FIELDS } else { &[] };
-        for &(name, field) in of_size.iter().chain(if event == METER { METER_FIELDS } else { fields(handler) }) {
+        for &(name, field) in
+            of_size.iter().chain(if event == METER { METER_FIELDS } else { fields(handler) })
+        {
             if YIELDING_FIELDS.contains(&(handler, name))
                 && (self.lowering.meaning(name).is_some() || declares(body, name))
             {

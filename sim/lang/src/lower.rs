@@ -9,7 +9,8 @@ use rnic_cc::isa::{BY_HOP, FACTOR_SHIFT, FRACTION_BITS, Opcode};
 
 const STEP: f64 = 1.0 / (1 << FRACTION_BITS) as f64;
 /// log2 from 1 to 2, within 2 × 10⁻⁵: the Chebyshev interpolant's coefficients, the highest power's first.
-const LOG2_POLYNOMIAL: [f64; 6] = [0.043_005, -0.402_513_4, 1.589_474_3, -3.489_878_6, 5.047_855_4, -2.787_926_2];
+const LOG2_POLYNOMIAL: [f64; 6] =
+    [0.043_005, -0.402_513_4, 1.589_474_3, -3.489_878_6, 5.047_855_4, -2.787_926_2];
 /// Each makes a quotient's error 30,000 times smaller, and a quotient is below 2³¹.
 const REMAINDER_ROUNDS: usize = 3;
 
@@ -156,7 +157,8 @@ impl Lowering {
             return unknown_call(self.assembly.line, "pow", arguments.len());
         };
         if !self.is_constant(base) {
-            let doublings = Expression::call("*", [Expression::call("log2", [base.clone()]), exponent.clone()]);
+            let doublings =
+                Expression::call("*", [Expression::call("log2", [base.clone()]), exponent.clone()]);
             return self.halving(Expression::call("-", [Number(0.0), doublings]));
         }
         let each = Expression::call("-", [Number(0.0), Expression::call("log2", [base.clone()])]);
@@ -174,7 +176,8 @@ impl Lowering {
     fn logarithm(&mut self, argument: &Expression) -> Checked<[u8; 2]> {
         let factor = self.factor(Opcode::Reciprocal, argument)?;
         let (mantissa, sum) = (self.assembly.temporary()?, self.assembly.temporary()?);
-        let [low_bits, high_bits] = [self.value(&Number(4.0 - STEP), None)?, self.value(&Number(63.0), None)?];
+        let [low_bits, high_bits] =
+            [self.value(&Number(4.0 - STEP), None)?, self.value(&Number(63.0), None)?];
         let down = self.assembly.constant(Constant::Divisor(Number((1u64 << FACTOR_SHIFT) as f64 * STEP)))?;
         self.assembly.emit(Opcode::And, mantissa, factor, low_bits)?;
         self.assembly.emit(Opcode::Scale, factor, factor, down)?;
@@ -194,7 +197,11 @@ impl Lowering {
     fn remainder(&mut self, dividend: &Expression, divisor: &Expression) -> Checked<u8> {
         let (rest, multiple) = (self.assembly.temporary()?, self.assembly.temporary()?);
         self.value(dividend, Some(rest))?;
-        let magnitude = if self.is_unsigned(divisor) { divisor.clone() } else { Expression::call("abs", [divisor.clone()]) };
+        let magnitude = if self.is_unsigned(divisor) {
+            divisor.clone()
+        } else {
+            Expression::call("abs", [divisor.clone()])
+        };
         let divisor = self.value(&magnitude, None)?;
         let factor = match self.is_constant(&magnitude) {
             true => self.assembly.constant(Constant::Divisor(magnitude))?,
@@ -207,7 +214,9 @@ impl Lowering {
             self.assembly.emit(Opcode::Multiply, multiple, multiple, divisor)?;
             self.assembly.emit(Opcode::Subtract, rest, rest, multiple)?;
         }
-        for (is_right, bound, correction) in [(Opcode::NotBelow, zero, Opcode::Add), (Opcode::Below, divisor, Opcode::Subtract)] {
+        for (is_right, bound, correction) in
+            [(Opcode::NotBelow, zero, Opcode::Add), (Opcode::Below, divisor, Opcode::Subtract)]
+        {
             let skip = self.assembly.branch(is_right, rest, bound)?;
             self.assembly.emit(correction, rest, rest, divisor)?;
             self.assembly.place(skip);
@@ -254,11 +263,18 @@ impl Lowering {
                 let (value, product) = (self.value(a, None)?, self.assembly.temporary()?);
                 let mut partial = value;
                 for _ in 2..count {
-                    self.assembly.emit(Opcode::Multiply, product, std::mem::replace(&mut partial, product), value)?;
+                    self.assembly.emit(
+                        Opcode::Multiply,
+                        product,
+                        std::mem::replace(&mut partial, product),
+                        value,
+                    )?;
                 }
                 (Opcode::Multiply, partial, value)
             }
-            ("*", [a, b @ Call(power, arguments)]) if power == "pow" && !self.is_constant(b) && small_exponent(arguments).is_none() => {
+            ("*", [a, b @ Call(power, arguments)])
+                if power == "pow" && !self.is_constant(b) && small_exponent(arguments).is_none() =>
+            {
                 (Opcode::Scale, self.value(a, None)?, self.power(arguments)?)
             }
             ("pow", _) => (Opcode::Scale, self.value(&Number(1.0), None)?, self.power(arguments)?),

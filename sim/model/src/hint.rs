@@ -10,7 +10,7 @@ use rnic_cc::registers::Parameters;
 use rnic_cc::types::{HINT_MANTISSA_BITS, HINT_WAIT_AT};
 
 /// The end of a CNP: the signature, the hint and the ICRC.
-const TAIL_BYTES: usize = 8;
+pub const TAIL_BYTES: usize = 8;
 const SPANS: u64 = 1 << (32 - LOAD_SPAN_BITS);
 
 /// A rate hint as a CNP carries it. The default is none.
@@ -21,13 +21,18 @@ impl Hint {
     /// The share is rounded down to seven bits.
     pub fn new(share_kbps: u32, wait_code: u8) -> Self {
         let exponent = (u32::BITS - share_kbps.leading_zeros()).saturating_sub(HINT_MANTISSA_BITS as u32);
-        Self(u16::from(wait_code) << HINT_WAIT_AT | (exponent << HINT_MANTISSA_BITS | share_kbps >> exponent) as u16)
+        Self(
+            u16::from(wait_code) << HINT_WAIT_AT
+                | (exponent << HINT_MANTISSA_BITS | share_kbps >> exponent) as u16,
+        )
     }
 
     /// That of a CNP, or of its [`tail`](Self::tail), which has to end with the ICRC.
     pub fn of(frame: &[u8]) -> Self {
         match frame.last_chunk::<TAIL_BYTES>() {
-            Some(&[a, b, c, d, ..]) if u64::from(u16::from_be_bytes([a, b])) == HINT_SIGNATURE => Self(u16::from_be_bytes([c, d])),
+            Some(&[a, b, c, d, ..]) if u64::from(u16::from_be_bytes([a, b])) == HINT_SIGNATURE => {
+                Self(u16::from_be_bytes([c, d]))
+            }
             _ => Self::default(),
         }
     }
@@ -41,7 +46,7 @@ impl Hint {
     /// `None` if it is no hint.
     pub fn share_kbps(self) -> Option<u32> {
         let mantissa = u32::from(self.0) % (1 << HINT_MANTISSA_BITS);
-        let exponent = u64::from(self.0) % (1 << HINT_WAIT_AT) >> HINT_MANTISSA_BITS;
+        let exponent = (u64::from(self.0) % (1 << HINT_WAIT_AT)) >> HINT_MANTISSA_BITS;
         (mantissa != 0 && exponent <= HINT_MAX_EXPONENT).then(|| mantissa << exponent)
     }
 
@@ -83,7 +88,8 @@ impl HintSource {
         self.flows += 1;
         let divisor = self.flows + (self.flows >> HINT_MARGIN_SHIFT);
         let length = |number: u64| u64::from(u64::BITS - number.leading_zeros());
-        let wait_code = (length(divisor) + length(parameters.cnp_interval_ns.get())).saturating_sub(HINT_WAIT_BITS + 1);
+        let wait_code =
+            (length(divisor) + length(parameters.cnp_interval_ns.get())).saturating_sub(HINT_WAIT_BITS + 1);
         self.hint = Hint::new((parameters.line_rate_kbps.get() / divisor) as u32, wait_code.min(15) as u8);
     }
 

@@ -57,7 +57,10 @@ impl Image {
     /// Fails unless a build with this many words of state can run it.
     pub fn check_fit(&self, state_words: usize) -> anyhow::Result<()> {
         let needed = self.code.state_words;
-        anyhow::ensure!(needed <= state_words, "the program needs a core with {needed} words of state, not {state_words}");
+        anyhow::ensure!(
+            needed <= state_words,
+            "the program needs a core with {needed} words of state, not {state_words}"
+        );
         Ok(())
     }
 

@@ -28,7 +28,8 @@ pub struct Step {
 }
 
 pub fn decode(instructions: &[Instruction], hop: u8) -> Vec<Step> {
-    let place = |place: u8| if place & 0xE0 == BY_HOP { (place + hop) % MAX_STATE_WORDS as u8 } else { place };
+    let place =
+        |place: u8| if place & 0xE0 == BY_HOP { (place + hop) % MAX_STATE_WORDS as u8 } else { place };
     let step = |(instruction, at): (&Instruction, u16)| {
         let destination = instruction.destination.get() as u8;
         Step {

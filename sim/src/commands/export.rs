@@ -81,6 +81,9 @@ pub struct CoreArgs {
     /// Give the event core a cfg pin for every parameter, at its full width. Rates above 536Gbps need it
     #[arg(long)]
     wide_cfg: bool,
+    /// Build the logic for rate hints, even if they are off after a reset. --set cnp.hint=true builds it too
+    #[arg(long)]
+    hints: bool,
     /// The parameters after a reset
     #[arg(long, value_name = "NAME", default_value = Profile::default().name(), value_parser = profile_parser())]
     profile: Profile,
@@ -106,6 +109,7 @@ impl CoreArgs {
             console::warn("--addresses has no effect: this core keeps no local address on the chip");
         }
         let build = self.engine.map_or(Ok(build), |lanes| build.with_engine(lanes))?;
+        let build = if self.hints { build.with_hints() } else { build };
         self.configured(build.with_state_words(self.state_words)?)
     }
 

@@ -55,6 +55,7 @@ pub struct Summary {
     pub mean_reaction_delay_us: Option<f64>,
     pub trims: u64,
     pub mix_share: Option<f64>,
+    pub victim_slowdown: Option<f64>,
     pub ideal_mean_fct_us: f64,
     pub throughput_gbps: Option<f64>,
     pub reordered_share: Option<f64>,
@@ -149,6 +150,11 @@ impl Summary {
             cache_misses: misses,
             mean_reaction_delay_us: totals.reaction_ps.checked_div(cnps).map(microseconds),
             trims: totals.trims,
+            victim_slowdown: flows
+                .last()
+                .filter(|_| scenario.has_victim)
+                .and_then(FlowResult::slowdown)
+                .map(tidy),
             mix_share: settled.filter(|_| scenario.programs.mixed).and_then(|settled| {
                 let (rates, all) = (settled.goodput_kbps.iter(), settled.goodput_kbps.iter().sum::<f64>());
                 (all > 0.0).then(|| tidy(rates.skip(1).step_by(2).sum::<f64>() / all))

@@ -31,14 +31,14 @@ enum Column {
 
 impl Column {
     fn named(name: &str) -> Option<Self> {
-        Some(match name.to_lowercase().as_str() {
+        Some(match name.to_lowercase().replace("start_time", "start").as_str() {
             "src" | "source" | "sender" => Self::Src,
             "dst" | "dest" | "destination" | "receiver" => Self::Dst,
             "priority" | "prio" | "pg" => Self::Priority,
             "dport" | "dst_port" | "port" => Self::Port,
             "bytes" | "size" | "size_bytes" | "flow_size" => Self::Bytes,
             "packets" => Self::Packets,
-            "start_seconds" | "start_s" | "start_time" | "start" | "time" => Self::Start(1e9),
+            "start_seconds" | "start_s" | "start" | "time" => Self::Start(1e9),
             "start_ms" => Self::Start(1e6),
             "start_us" => Self::Start(1e3),
             "start_ns" => Self::Start(1.0),

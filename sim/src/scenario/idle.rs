@@ -46,6 +46,22 @@ const USES: &[(&[&str], &str, &[&str])] = &[
         ],
     ),
     (&["traffic.stagger"], PATTERN, &["incast", "permutation", "all-to-all", "all-reduce"]),
+    (&["traffic.per_sender", "traffic.victim"], PATTERN, &["incast"]),
+    (
+        &["traffic.spread"],
+        PATTERN,
+        &[
+            "incast",
+            "permutation",
+            "all-to-all",
+            "all-reduce",
+            "poisson",
+            "uniform",
+            "hot-spot",
+            "adversarial",
+        ],
+    ),
+    (&["cnp.hint_share"], "cnp.hint", &["true"]),
     (&["traffic.qps", "traffic.access", "traffic.messages", "traffic.depth"], PATTERN, &["messages"]),
     (&["traffic.flows"], PATTERN, ARRIVALS),
     (&["traffic.schedule"], PATTERN, &["all-to-all"]),
@@ -59,7 +75,7 @@ const USES: &[(&[&str], &str, &[&str])] = &[
     (&["cnp.queue_depth"], "cnp.overload", &["drop", "coarsen", "prefer"]),
     (&["cnp.prefer_marks", "cnp.prefer_dscp"], "cnp.overload", &["prefer"]),
     (&["cnp.focus_windows"], "cnp.overload", &["focus"]),
-    (&["cnp.priority"], "cnp.carrier", &["packet"]),
+    (&["cnp.priority", "cnp.hint"], "cnp.carrier", &["packet"]),
 ];
 
 /// Keys, or whole tables of them, that do not count while `decider` is as it is.

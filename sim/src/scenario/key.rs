@@ -3,10 +3,11 @@
 use super::keys::KEYS;
 use crate::units::Unit;
 use anyhow::{Result, anyhow, bail, ensure};
+use rnic_cc::Profile;
 use rnic_cc::registers::Register;
 
-/// The profiles that mimic other simulators.
-pub const PEERS: [&str; 2] = ["hpcc-ns3", "uec-htsim"];
+/// The profiles that also describe a fabric: two that mimic other simulators, and our own.
+pub const PEERS: [&str; 3] = ["hpcc-ns3", "uec-htsim", "tuned"];
 pub const SWITCH: &[&str] = &["false", "true"];
 
 #[derive(Clone, Copy)]
@@ -15,7 +16,7 @@ pub struct Key {
     kind: Kind,
     /// `None` where the profile gives the value.
     pub default: Option<&'static str>,
-    /// The values under the profiles of [`PEERS`], which also describe a fabric.
+    /// The values under the profiles of [`PEERS`].
     pub peers: [Option<&'static str>; PEERS.len()],
     pub register: Option<Register>,
     /// A word that stands for 0.
@@ -91,19 +92,33 @@ impl Key {
         Self { default: Some(default), ..self }
     }
 
-    pub const fn in_ns3(self, value: &'static str) -> Self {
-        Self { peers: [Some(value), self.peers[1]], ..self }
+    pub const fn in_ns3(mut self, value: &'static str) -> Self {
+        self.peers[0] = Some(value);
+        self
     }
 
-    pub const fn in_htsim(self, value: &'static str) -> Self {
-        Self { peers: [self.peers[0], Some(value)], ..self }
+    pub const fn in_htsim(mut self, value: &'static str) -> Self {
+        self.peers[1] = Some(value);
+        self
+    }
+
+    pub const fn in_tuned(mut self, value: &'static str) -> Self {
+        self.peers[2] = Some(value);
+        self
+    }
+
+    /// The value of its register. The word `auto` stands for that of the `tuned` profile at this line rate.
+    pub fn register_value(&self, value: u64, line_rate_kbps: u64) -> u64 {
+        let tuned =
+            || Profile::Tuned.values_at(line_rate_kbps.into()).find(|own| Some(own.0) == self.register);
+        if value == u64::MAX { tuned().map_or(value, |own| own.1.into()) } else { value }
     }
 
     pub const fn or_words(self, words: &'static [&'static str]) -> Self {
         Self { words, ..self }
     }
 
-    /// Whether a profile that mimics another simulator sets it.
+    /// Whether one of those profiles sets it.
     pub fn has_peer(&self) -> bool {
         self.peers.iter().any(Option::is_some)
     }

@@ -33,7 +33,7 @@ pub const KEYS: &[Key] = &[
     number("duration", Nanoseconds, 1_000, MOST_DURATION_NS, "10s"),
     number("stop_time", Nanoseconds, 1_000, 2 * MOST_DURATION_NS, "none").zero_is("none"),
     program("cc", and_programs!["dcqcn", "none"]),
-    choice("profile", &["paper", "nvidia", "hpcc-ns3", "uec-htsim"]),
+    choice("profile", &["paper", "nvidia", "hpcc-ns3", "uec-htsim", "tuned"]),
     choice("routing", &["deterministic", "greedy", "round-robin"]),
     choice("topology.kind", &["star", "leaf-spine", "fat-tree", "dragonfly", "rail", "file"]),
     number("topology.leaves", Count, 1, 2_048, "4"),
@@ -78,12 +78,21 @@ pub const KEYS: &[Key] = &[
     number("switch.watchdog", Nanoseconds, 1_000, 10 * SECOND_NS, "off").zero_is("off"),
     number("telemetry.step", Bytes, 1, 1 << 20, "1B").in_ns3("1B"),
     number("telemetry.bytes", Bytes, 0, 64, "0"),
-    number("ecn.kmin", Bytes, 0, TERABYTE, "5KB").or_words(&["auto"]).in_ns3("400KB").in_htsim("auto"),
-    number("ecn.kmax", Bytes, 0, TERABYTE, "200KB").or_words(&["auto"]).in_ns3("1.6MB").in_htsim("auto"),
-    number("ecn.pmax", Parts(MILLION), 0, MILLION, "1%").in_ns3("20%").in_htsim("100%"),
+    number("ecn.kmin", Bytes, 0, TERABYTE, "5KB")
+        .or_words(&["auto"])
+        .in_ns3("400KB")
+        .in_tuned("300KB")
+        .in_htsim("auto"),
+    number("ecn.kmax", Bytes, 0, TERABYTE, "200KB")
+        .or_words(&["auto"])
+        .in_ns3("1.6MB")
+        .in_tuned("800KB")
+        .in_htsim("auto"),
+    number("ecn.pmax", Parts(MILLION), 0, MILLION, "1%").in_ns3("20%").in_tuned("5%").in_htsim("100%"),
     number("ecn.at_rate", Kbps, 1_000, MOST_LINK_KBPS, "any")
         .zero_is("any")
         .in_ns3("100Gbps")
+        .in_tuned("100Gbps")
         .in_htsim("any"),
     list("ecn.by_rate", "RATE:KMIN:KMAX:PMAX for each", "none"),
     choice("ecn.last_hop", SWITCH).preset("true"),
@@ -119,6 +128,9 @@ pub const KEYS: &[Key] = &[
     number("traffic.senders", Count, 1, MOST_HOSTS as u64 - 1, "auto").zero_is("auto"),
     number("traffic.bytes", Bytes, 1, TERABYTE, "10MB"),
     number("traffic.stagger", Nanoseconds, 0, MOST_DURATION_NS, "0"),
+    number("traffic.spread", Nanoseconds, 0, MOST_DURATION_NS, "0"),
+    number("traffic.per_sender", Count, 1, Build::MOST_QPS as u64, "1"),
+    number("traffic.victim", Bytes, 1, TERABYTE, "none").zero_is("none"),
     number("traffic.flows", Count, 1, MOST_FLOWS as u64, "1000"),
     number("traffic.load", Parts(MILLION), 100, MILLION, "50%"),
     choice("traffic.schedule", &["together", "shifted"]),
@@ -149,8 +161,8 @@ pub const KEYS: &[Key] = &[
     setting("dcqcn.line_rate", Kbps, reg::LINE_RATE_KBPS).zero_is("link").preset("link"),
     setting("dcqcn.min_rate", Kbps, reg::MIN_RATE_KBPS),
     setting("dcqcn.first_cut_rate", Kbps, reg::FIRST_CUT_RATE_KBPS).zero_is("off"),
-    setting("dcqcn.additive_step", Kbps, reg::ADDITIVE_STEP_KBPS),
-    setting("dcqcn.hyper_step", Kbps, reg::HYPER_STEP_KBPS),
+    setting("dcqcn.additive_step", Kbps, reg::ADDITIVE_STEP_KBPS).or_words(&["auto"]).in_tuned("auto"),
+    setting("dcqcn.hyper_step", Kbps, reg::HYPER_STEP_KBPS).or_words(&["auto"]).in_tuned("auto"),
     setting("dcqcn.increase_period", Nanoseconds, reg::INCREASE_PERIOD_NS),
     setting("dcqcn.increase_bytes", Bytes, reg::INCREASE_BYTES).zero_is("off"),
     setting("dcqcn.stage_threshold", Count, reg::STAGE_THRESHOLD),
@@ -178,6 +190,9 @@ pub const KEYS: &[Key] = &[
     setting("cnp.prefer_marks", Count, reg::PREFER_MARKS).preset("4"),
     setting("cnp.prefer_dscp", Count, reg::PREFER_DSCP).preset("64"),
     setting("cnp.focus_windows", Count, reg::FOCUS_WINDOWS).preset("8"),
+    choice("cnp.hint", SWITCH).sets(reg::CNP_HINT),
+    number("cnp.hint_share", Parts(MILLION), 0, MILLION, "100%"),
+    choice("cnp.scope", &["qp", "destination", "port"]),
     choice("cnp.carrier", &["packet", "ack"]).in_ns3("ack"),
     choice("cnp.priority", PRIORITY),
     number("cnp.delay", Nanoseconds, 0, SECOND_NS / 100, "0"),

@@ -53,6 +53,8 @@ pub struct Scenario {
     pub programs: Programs,
     /// The iterations of each job.
     pub jobs: Vec<Vec<Iteration>>,
+    /// The last flow is the victim of an incast.
+    pub has_victim: bool,
     pub events: Events,
     pub sampled_ports: Vec<u32>,
     /// What is allowed, but may be a mistake.
@@ -88,6 +90,7 @@ impl Scenario {
         let sampled = sampled.collect::<Result<Vec<_>>>().with_context(|| settings.cite("report.ports"))?;
         let mut scenario = Self {
             jobs,
+            has_victim: settings.text("traffic.pattern") == "incast" && settings.get("traffic.victim") > 0,
             events: Events::new(settings, plan.network())?,
             sampled_ports: sampled.concat(),
             buffers: Buffers::new(settings, &plan, forwarding.lanes(settings))?,

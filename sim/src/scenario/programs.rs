@@ -62,7 +62,7 @@ impl Programs {
                         image,
                         metered: program.is_metered(),
                         windowed: program.has_window(),
- sized: program.is_sized(),
+                        sized: program.is_sized(),
                     });
                 }
                 *end = place.try_into()?;
@@ -91,8 +91,16 @@ fn check(
     );
     if let Some(cache) = transport.cache {
         for Program { name, code, .. } in programs.iter().map(Arc::as_ref) {
-            ensure!(cache.has_memory, "{} would lose the state of the program {name}", settings.cite("cache.memory"));
-            ensure!(code.state_words == STATE_WORDS, "{} leaves {STATE_WORDS} words of state, and {name} needs more", settings.cite("cache.entries"));
+            ensure!(
+                cache.has_memory,
+                "{} would lose the state of the program {name}",
+                settings.cite("cache.memory")
+            );
+            ensure!(
+                code.state_words == STATE_WORDS,
+                "{} leaves {STATE_WORDS} words of state, and {name} needs more",
+                settings.cite("cache.entries")
+            );
         }
     }
     let unmetered =

@@ -27,10 +27,16 @@ fn register_of(key: &Key) -> Option<Register> {
 /// `build` with the profile's values after a reset, and those of `entries` in their place. A register that neither
 /// names keeps the hardware's reset value, even where a scenario has another default.
 pub fn with_reset_values(mut build: Build, profile: Profile, entries: &[Entry]) -> Result<Build> {
+    // A profile's steps may follow the line rate, so that comes first. As in a scenario, the core's own counts before the link's.
+    let is_line_rate = |entry: &&Entry| ["link.rate", "dcqcn.line_rate"].contains(&entry.key.as_str());
+    let (links, own): (Vec<_>, Vec<_>) =
+        entries.iter().filter(is_line_rate).partition(|entry| entry.key == "link.rate");
+    for entry in links.into_iter().chain(own) {
+        build = with_entry(build, entry).with_context(|| entry.origin.clone())?;
+    }
     // A top may have reset values of its own, which stay unless the profile departs from the table.
-    for (register, value) in
-        profile.values().filter(|own| Profile::default().values().all(|usual| usual != *own))
-    {
+    let values = profile.values_at(build.reset_parameters().line_rate_kbps);
+    for (register, value) in values.filter(|own| Profile::default().values().all(|usual| usual != *own)) {
         build = build.with_reset_value(register, value.into())?;
     }
     let (files, own): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|entry| entry.key == import::KEY);
@@ -50,9 +56,7 @@ pub fn with_reset_values(mut build: Build, profile: Profile, entries: &[Entry]) 
     }
     entries.extend(own);
     super::idle::overridden(&entries).for_each(console::warn);
-    // As in a scenario, the core's own line rate counts before the link's.
-    let (links, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.key == "link.rate");
-    for entry in links.into_iter().chain(others) {
+    for entry in entries.iter().filter(|entry| !is_line_rate(entry)) {
         build = with_entry(build, entry).with_context(|| entry.origin.clone())?;
     }
 
@@ -100,6 +104,9 @@ fn with_entry(mut build: Build, entry: &Entry) -> Result<Build> {
         value if register == reg::LINE_RATE_KBPS && value > most_line_rate_kbps() => {
             bail!("{} takes 1Mbps to {} in a core", key.name, Unit::Kbps.show(most_line_rate_kbps()))
         }
-        value => Ok(build.with_reset_value(register, value)?),
+        value => Ok(build.with_reset_value(
+            register,
+            key.register_value(value, build.reset_parameters().line_rate_kbps.get()),
+        )?),
     }
 }

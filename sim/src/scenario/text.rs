@@ -53,14 +53,7 @@ impl TextFile {
         let lines = self.text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
         let lines = lines.zip(1..).map(|(line, number)| {
             let data = line.split('#').next().and_then(|data| data.split("//").next()).unwrap_or_default();
-            let fields = data.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
-            let fields = fields.map(|field| field.trim_matches(['"', '\'']));
-            Line {
-                file: &self.name,
-                number,
-                data,
-                fields: fields.filter(|field| !field.is_empty()).collect(),
-            }
+            Line { file: &self.name, number, data, fields: fields(data) }
         });
         lines.filter(|line| !line.fields.is_empty())
     }
@@ -70,12 +63,16 @@ impl TextFile {
         self.lines().filter(Line::is_row)
     }
 
-    /// The first line above the `first` row whose cells `recognise` makes something of. It is given them in lower
-    /// case, and with `_` for a space.
+    /// The first line above the `first` row whose cells `recognise` makes something of. It is given each in lower
+    /// case, with `_` between its words: `Start (µs)` is `start_us`.
     pub fn header<T>(&self, first: &Line, recognise: impl Fn(&[&str]) -> Option<T>) -> Option<(T, Line<'_>)> {
+        let name = |cell: &&str| {
+            let cell = cell.to_lowercase().replace(['µ', 'μ'], "u");
+            let words = cell.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+            words.collect::<Vec<_>>().join("_")
+        };
         self.lines().take_while(|line| line.number < first.number).find_map(|line| {
-            let names: Vec<_> =
-                line.cells().iter().map(|cell| cell.to_lowercase().replace(' ', "_")).collect();
+            let names: Vec<_> = line.cells().iter().map(name).collect();
             Some((recognise(&names.iter().map(String::as_str).collect::<Vec<_>>())?, line))
         })
     }
@@ -85,21 +82,65 @@ impl TextFile {
     }
 }
 
+fn split_outside_quotes(data: &str, separator: char) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    data.split(move |c| {
+        is_quoted ^= c == '"';
+        c == separator && !is_quoted
+    })
+}
+
+fn words(data: &str) -> impl Iterator<Item = &str> {
+    let words = data.split(|c: char| c.is_whitespace() || c == ';');
+    words.map(|word| word.trim_matches(['"', '\'', ','])).filter(|word| !word.is_empty())
+}
+
+/// Where two numbers have no comma between them, commas do not separate: `3 2,5` has two fields.
+fn fields(data: &str) -> Vec<&str> {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let has_gap = |cell| {
+        let mut pairs = words(cell).zip(words(cell).skip(1));
+        pairs.any(|(left, right)| left.ends_with(is_digit) && right.starts_with(is_digit))
+    };
+    let cells = || split_outside_quotes(data, ',');
+    if !data.contains(',') || cells().any(has_gap) {
+        words(data).collect()
+    } else {
+        cells().flat_map(words).collect()
+    }
+}
+
+/// The digits of a number such as `1,200,000`.
+fn ungrouped(text: &str) -> Option<String> {
+    let (first, rest) = text.split_once(',')?;
+    let is_grouped = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    (is_grouped && rest.split(',').all(|group| group.len() == 3)).then(|| text.replace(',', ""))
+}
+
 impl<'a> Line<'a> {
-    /// A line with a slip in its first field still is one, so that the slip is reported.
+    /// A line with a slip in its first field still is one, so that the slip is reported. So is one whose numbers
+    /// stand among columns of words.
     pub fn is_row(&self) -> bool {
         let is_numeric =
             |field: &str| field.trim_start_matches(['-', '+', '.']).starts_with(|c: char| c.is_ascii_digit());
         let numeric = self.fields.iter().filter(|field| is_numeric(field)).count();
-        2 * numeric > self.fields.len() || self.fields[0].parse::<f64>().is_ok_and(f64::is_finite)
+        let is_number = |field: &&str| field.parse::<f64>().is_ok_and(f64::is_finite);
+        2 * numeric > self.fields.len()
+            || is_number(&self.fields[0])
+            || self.fields.windows(3).any(|run| run.iter().all(is_number))
+            || self.separator().is_some() && self.cells().into_iter().filter(is_number).count() >= 2
+    }
+
+    fn separator(&self) -> Option<char> {
+        [';', ','].into_iter().find(|&separator| split_outside_quotes(self.data, separator).nth(1).is_some())
     }
 
     /// The fields as a spreadsheet has them, for a table with a header row: a cell may be empty or hold spaces.
     pub fn cells(&self) -> Vec<&'a str> {
-        match [';', ','].into_iter().find(|&separator| self.data.contains(separator)) {
-            Some(separator) => {
-                self.data.split(separator).map(|cell| cell.trim().trim_matches('"').trim()).collect()
-            }
+        match self.separator() {
+            Some(separator) => split_outside_quotes(self.data, separator)
+                .map(|cell| cell.trim().trim_matches('"').trim())
+                .collect(),
             None => self.fields.clone(),
         }
     }
@@ -124,7 +165,7 @@ impl<'a> Line<'a> {
 
     pub fn whole(&self, name: &str, text: &str, range: RangeInclusive<u64>) -> Result<u64> {
         text.parse()
-            .or_else(|_| Unit::Count.parse(text))
+            .or_else(|_| Unit::Count.parse(ungrouped(text).as_deref().unwrap_or(text)))
             .ok()
             .filter(|value| range.contains(value))
             .ok_or_else(|| {
@@ -134,7 +175,17 @@ impl<'a> Line<'a> {
     }
 
     pub fn decimal(&self, name: &str, text: &str, most: f64) -> Result<f64> {
-        let value = text.parse().ok().filter(|value| (0.0..=most).contains(value));
+        let value = match ungrouped(text) {
+            Some(digits) if digits.len() + 1 == text.len() => {
+                let fraction = text.replace(',', ".");
+                return Err(
+                    self.error(format_args!("{name} is {text:?}: write either {digits} or {fraction}"))
+                );
+            }
+            Some(digits) => digits.parse(),
+            None => text.parse().or_else(|_| text.replacen(',', ".", 1).parse()),
+        };
+        let value = value.ok().filter(|value| (0.0..=most).contains(value));
         value.ok_or_else(|| self.error(format_args!("{name} takes a number from 0 to {most}, not {text:?}")))
     }
 

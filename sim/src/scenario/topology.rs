@@ -37,7 +37,9 @@ pub fn build(settings: &Settings, warnings: &mut Vec<String>) -> Result<(Network
             let senders = senders.unwrap_or(STAR_SENDERS) as usize;
             let receiver =
                 matches!(settings.text("traffic.pattern").as_str(), "incast" | "messages" | "file");
-            Network::star(senders + usize::from(receiver), link)
+            let bystander =
+                settings.text("traffic.pattern") == "incast" && settings.get("traffic.victim") > 0;
+            Network::star(senders + usize::from(receiver) + usize::from(bystander), link)
         }
         "leaf-spine" => {
             let keys = ["topology.leaves", "topology.spines", "topology.hosts_per_leaf"];

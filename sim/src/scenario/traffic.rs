@@ -64,7 +64,13 @@ impl Traffic {
             }
             return Ok(traffic);
         }
-        for flow in traffic.pattern(settings, forwarding)? {
+        let spread_ns = settings.get("traffic.spread") as usize;
+        for mut flow in traffic.pattern(settings, forwarding)? {
+            if spread_ns > 0 {
+                flow.start_ns = flow
+                    .start_ns
+                    .map(|start_ns| start_ns.saturating_add(traffic.random.below(spread_ns) as u64));
+            }
             traffic
                 .add_on_any_path(flow)
                 .with_context(|| topology::heading_place(settings).unwrap_or_default())?;
@@ -104,6 +110,10 @@ impl Traffic {
         let pattern = settings.text("traffic.pattern");
         let mut hosts: Vec<_> = self.plan.network().hosts().collect();
         let receiver = if matches!(pattern.as_str(), "incast" | "messages") { hosts.pop() } else { None };
+        let victim = settings
+            .given("traffic.victim")
+            .filter(|_| pattern == "incast")
+            .and_then(|bytes| Some((hosts.pop()?, bytes)));
         let count = settings.given("traffic.senders").map_or(hosts.len(), |count| count as usize);
         let senders = settings.cite("traffic.senders");
         ensure!(count <= hosts.len(), "{senders} is more than the {} hosts that can send", hosts.len());
@@ -118,7 +128,16 @@ impl Traffic {
         let places = 0..count;
         Ok(match (pattern.as_str(), receiver) {
             ("messages", Some(receiver)) => self.messages(settings, &hosts, receiver)?,
-            (_, Some(receiver)) => places.map(|place| from(place, receiver)).collect(),
+            (_, Some(receiver)) => {
+                let each = settings.get("traffic.per_sender") as usize;
+                ensure!(
+                    count * each <= MOST_FLOWS,
+                    "{count} senders with {} have more than {MOST_FLOWS} flows",
+                    settings.cite("traffic.per_sender")
+                );
+                let incast = (0..each).flat_map(|_| places.clone().map(|place| from(place, receiver)));
+                incast.chain(victim.map(|(bystander, bytes)| flow(hosts[0], bystander, bytes, 0))).collect()
+            }
             ("permutation", _) => {
                 // Sattolo's shuffle leaves no host in its own place.
                 let mut receivers = hosts.clone();

@@ -10,7 +10,7 @@ use rnic_cc::Build;
 use rnic_cc::registers::{CACHE_EVICTION, CACHE_PIN_DSCP, CACHE_SLACK_NS, CacheSettings};
 use rnic_cc::registers::{CNP_INTERVAL_NS, LINE_RATE_KBPS, Parameters};
 use rnic_cc_fabric::Plan;
-use rnic_cc_fabric::roce::{self, Acks, Cache, Cnps, Paths, Policy, Recovery, Window};
+use rnic_cc_fabric::roce::{self, Acks, Cache, Cnps, Paths, Policy, Recovery, Scope, Window};
 
 /// With this many full packets in a period, the meter is right to within 4%.
 const METERED_PACKETS: u64 = 24;
@@ -55,6 +55,8 @@ pub fn settings(settings: &Settings, plan: &Plan, longest: LongestPath) -> Resul
             with_data: settings.text("cnp.priority") == "data",
             loss: settings.get("cnp.loss") as f64 / TRILLION as f64,
             delay_ns: settings.get("cnp.delay"),
+            scope: [Scope::Qp, Scope::Destination, Scope::Port][settings.get("cnp.scope") as usize],
+            unhinted_share: (MILLION - settings.get("cnp.hint_share")) as f64 / MILLION as f64,
         },
         paths: Paths {
             policy: policies[settings.get("path.policy") as usize],
@@ -137,7 +139,7 @@ fn parameters(settings: &Settings, plan: &Plan) -> Result<Parameters> {
                 turn_ns.unwrap_or(settings.get(key.name))
             }
             CNP_INTERVAL_NS => settings.get(key.name).max(turn_ns.unwrap_or(0)),
-            _ => settings.get(key.name),
+            _ => key.register_value(settings.get(key.name), line_kbps.min(most_line_rate_kbps())),
         };
         parameters.set(register, value)?;
     }

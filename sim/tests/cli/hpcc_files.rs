@@ -143,12 +143,18 @@ fn the_same_flows_read_alike_in_every_layout() {
         ("2\n2 1 3 90000 2.000001\n3 1 3 5000 2", ""),
         ("2 1 3 100 90000 2.000001\n3 1 3 100 5000 2", ""),
         ("Start us,Size,note,Dst,Src\n2000001,90000,,1,2\n2000000,5000,a b,1,3", ""),
+        ("2\t1\t3\t90000\t2,000001\n3\t1\t3\t5,000\t2", ""),
+        ("2,1,3,\"90,000\",2.000001\n3,1,3,5000,2", ""),
+        ("src;dst;bytes;Start time (µs)\n2;1;90000;2000001,0\n3;1;5000;2000000", ""),
+        ("name,src,kind,dst,why,bytes,who,time\nf,2,a b,1,\"c, d\",90000,e,2.000001\ng,3,a,1,c,5000,e,2", ""),
         ("2\n1 2 2.000001 90000\n1 3 2 5000", "--set traffic.columns=dst,src,start_seconds,bytes"),
     ] {
         desk.write("f.txt", text);
         desk.run(&format!("{RUN} {flags}"));
         assert_eq!(desk.read("out/flows.csv"), desk.read("clean/flows.csv"), "{text}");
     }
+    desk.write("f.txt", "2 1 3 90000 2,001");
+    desk.refuses(RUN, "f.txt:1: the start in seconds is \"2,001\": write either 2001 or 2.001");
 }
 
 #[test]

@@ -77,8 +77,11 @@ impl Logic for Hints {
         let old = self.old.val();
         let mantissa = hint.get_bits::<HINT_MANTISSA_BITS>(0);
         self.hint.d.next = hint;
-        self.shifted.d.next = mantissa.get_bits::<{ HINT_MANTISSA_BITS + 3 }>(0) << hint.get_bits::<2>(HINT_MANTISSA_BITS);
-        self.is_valid.d.next = self.enabled.val() && mantissa.any() && hint.get_bits::<5>(HINT_MANTISSA_BITS) <= HINT_MAX_EXPONENT;
+        self.shifted.d.next =
+            mantissa.get_bits::<{ HINT_MANTISSA_BITS + 3 }>(0) << hint.get_bits::<2>(HINT_MANTISSA_BITS);
+        self.is_valid.d.next = self.enabled.val()
+            && mantissa.any()
+            && hint.get_bits::<5>(HINT_MANTISSA_BITS) <= HINT_MAX_EXPONENT;
         self.has_hint.next = self.is_valid.q.val();
         self.old_rate.early.next = self.old_rate_kbps.val();
         self.old_target.early.next = old.target_kbps;
@@ -116,7 +119,12 @@ impl Logic for Hints {
         let pacing = self.pacing.late.val();
         self.own_period_ns.next = 0.into();
         for bit in 0..PERIOD_BITS {
-            let is_slower = !self.target_kbps.val().get_bits::<64>(0).get_bits::<RATE_BITS>(HINTED_PERIOD_BITS as usize - bit).any();
+            let is_slower = !self
+                .target_kbps
+                .val()
+                .get_bits::<64>(0)
+                .get_bits::<RATE_BITS>(HINTED_PERIOD_BITS as usize - bit)
+                .any();
             self.own_period_ns.next = self.own_period_ns.val().replace_bit(bit, is_slower);
         }
         let round_ns = !(U::<PERIOD_BITS>::from(U::<PERIOD_BITS>::MAX) << HINT_WAIT_BITS << pacing.code);

@@ -138,15 +138,26 @@ impl Logic for Rates {
         let hinted_step_kbps = self.fetched_target.q.val() >> HINTED_STEP_SHIFT;
         let is_hinted = self.is_hinted.val();
         self.step_kbps.d.next = match self.increase.val() {
-            Cause::Additive => if is_hinted { hinted_step_kbps } else { parameters.additive_step_kbps },
-            Cause::Hyper => if is_hinted { hinted_step_kbps } else { parameters.hyper_step_kbps },
+            Cause::Additive => {
+                if is_hinted {
+                    hinted_step_kbps
+                } else {
+                    parameters.additive_step_kbps
+                }
+            }
+            Cause::Hyper => {
+                if is_hinted {
+                    hinted_step_kbps
+                } else {
+                    parameters.hyper_step_kbps
+                }
+            }
             _ => 0.into(),
         };
 
         self.raised.d.next = Raised {
             plan: self.plan.val(),
-            target_kbps: self.old_target.q.val().get_bits::<32>(0)
-                + self.step_kbps.q.val().get_bits::<32>(0),
+            target_kbps: self.old_target.q.val().get_bits::<32>(0) + self.step_kbps.q.val().get_bits::<32>(0),
         };
         self.kept_for_low.d.next = self.kept.val();
         // The enable only keeps synthesis from merging the two copies.
@@ -160,7 +171,11 @@ impl Logic for Rates {
         self.multiplied.d.next = Multiplied {
             plan: raised.plan,
             rate_kbps: if ceiling.lowers_rate { ceiling.kbps } else { old_rate_kbps },
-            target_kbps: if ceiling.lowers_target { ceiling.kbps } else { raised.target_kbps.get_bits::<RATE_BITS>(0) },
+            target_kbps: if ceiling.lowers_target {
+                ceiling.kbps
+            } else {
+                raised.target_kbps.get_bits::<RATE_BITS>(0)
+            },
             at_ceiling: ceiling.lowers_rate,
             above_line_rate: raised.target_kbps > parameters.line_rate_kbps.get_bits::<32>(0),
             high_product: old_rate_kbps.get_bits::<RATE_BITS>(LIMB)
@@ -178,7 +193,10 @@ impl Logic for Rates {
             plan: multiplied.plan,
             rate_kbps: if multiplied.plan.first_cut {
                 parameters.first_cut_rate_kbps
-            } else if multiplied.plan.cut && !multiplied.at_ceiling && !parameters.cut_floor.get_bit(WHOLE_BIT) {
+            } else if multiplied.plan.cut
+                && !multiplied.at_ceiling
+                && !parameters.cut_floor.get_bit(WHOLE_BIT)
+            {
                 twice_product_kbps.get_bits::<RATE_BITS>(1)
             } else {
                 multiplied.rate_kbps

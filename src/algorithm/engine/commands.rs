@@ -152,9 +152,11 @@ impl Logic for Commands {
             self.step.d.next = self.following.q.val();
         }
         if step == Step::Idle {
-            self.count.d.next = if order.start && !role.has_program { OWNER_WORD.into() } else { self._first_word.into() };
+            self.count.d.next =
+                if order.start && !role.has_program { OWNER_WORD.into() } else { self._first_word.into() };
         } else if answer.valid && (step == Step::Initialise || step == Step::ReadState) {
-            self.count.d.next = if count == UPPER_STATE_WORD + LAST_STATE_WORD { 0.into() } else { count + 1 };
+            self.count.d.next =
+                if count == UPPER_STATE_WORD + LAST_STATE_WORD { 0.into() } else { count + 1 };
         }
 
         // What the step asks for.
@@ -209,7 +211,8 @@ impl Logic for Commands {
                 Step::ReadAcked => self.captured.d.next.in_flight_bytes = low_half,
                 Step::ReadSent => self.captured.d.next.in_flight_bytes = low_half - captured.in_flight_bytes,
                 Step::ReadState => {
-                    self.state_word.d.next.number = count.get_bits::<5>(0).replace_bit(4, count.get_bit(UPPER_STATE_BIT));
+                    self.state_word.d.next.number =
+                        count.get_bits::<5>(0).replace_bit(4, count.get_bit(UPPER_STATE_BIT));
                     self.state_word.d.next.value = answer.data.get_bits::<54>(0);
                 }
                 _ => {}

@@ -57,7 +57,9 @@ impl Logic for WordPort {
     #[hdl_gen]
     fn update(&mut self) {
         let number = self.current.q.val().number;
-        self.is_unknown.d.next = self.current.q.val().valid && number >= ROW_WORDS && (number < UPPER_STATE_WORD || number >= self._end);
+        self.is_unknown.d.next = self.current.q.val().valid
+            && number >= ROW_WORDS
+            && (number < UPPER_STATE_WORD || number >= self._end);
         self.reply.next = WordReply { data: 0.into(), done: self.is_unknown.q.val() };
         for i in 0..self.replies.len() {
             self.reply.next.data = self.reply.val().data | self.replies[i].val().data;

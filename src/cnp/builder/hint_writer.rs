@@ -24,7 +24,8 @@ fn places() -> impl Iterator<Item = usize> {
 /// For each halfword of a beat and each part: a bit for those of `places` that put the part there.
 fn sources(lanes: usize) -> Vec<u64> {
     let of = |slot: usize, part: usize| {
-        let is_there = |&(index, place): &(usize, usize)| index % PARTS == part && place % (4 * lanes) == slot;
+        let is_there =
+            |&(index, place): &(usize, usize)| index % PARTS == part && place % (4 * lanes) == slot;
         places().enumerate().filter(is_there).map(|(index, _)| 1 << index).sum()
     };
     (0..4 * lanes).flat_map(|slot| (0..PARTS).map(move |part| of(slot, part))).collect()
@@ -65,8 +66,10 @@ impl Logic for HintWriter {
         let beat = self.beat.val();
         let hint = self.hint.val();
         let number = self.number.q.val();
-        let signature: Hint = if hint.get_bits::<HINT_MANTISSA_BITS>(0).any() { HINT_SIGNATURE.into() } else { 0.into() };
-        let bytes = (((hint << 8) | (hint >> 8)).get_bits::<64>(0) << 16) | ((signature << 8) | (signature >> 8)).get_bits::<64>(0);
+        let signature: Hint =
+            if hint.get_bits::<HINT_MANTISSA_BITS>(0).any() { HINT_SIGNATURE.into() } else { 0.into() };
+        let bytes = (((hint << 8) | (hint >> 8)).get_bits::<64>(0) << 16)
+            | ((signature << 8) | (signature >> 8)).get_bits::<64>(0);
         self.icrc_change.operand.next = bytes;
         if !number.any() {
             self.patch.d.next = (self.icrc_change.result.val().get_bits::<64>(0) << 32) | bytes;
@@ -74,7 +77,8 @@ impl Logic for HintWriter {
 
         self.coming.next = 0.into();
         for index in 0..ENDS * PARTS {
-            let comes = beat.last_halfword == self._ends[index / PARTS] && number == self._beats_before[index];
+            let comes =
+                beat.last_halfword == self._ends[index / PARTS] && number == self._beats_before[index];
             self.coming.next = self.coming.val().replace_bit(index, comes);
         }
         if beat.valid && self.ready.val() {
@@ -89,11 +93,15 @@ impl Logic for HintWriter {
         let present = if self._one_beat { self.coming.val() } else { self.present.q.val() };
         for lane in 0..self.flips.len() {
             self.flips[lane].next = 0.into();
-            for slot in 4 * lane..4 * lane + 4 {
+            for place in 0..4 {
+                let slot = 4 * lane + place;
                 self.halfword.next = 0.into();
                 for part in 0..PARTS {
-                    if self._sources[PARTS * slot + part] != 0 && (present & self._sources[PARTS * slot + part]).any() {
-                        self.halfword.next = self.halfword.val() | self.patch.q.val().get_bits::<16>(16 * part).get_bits::<64>(0);
+                    if self._sources[PARTS * slot + part] != 0
+                        && (present & self._sources[PARTS * slot + part]).any()
+                    {
+                        self.halfword.next = self.halfword.val()
+                            | self.patch.q.val().get_bits::<16>(16 * part).get_bits::<64>(0);
                     }
                 }
                 self.flips[lane].next = (self.flips[lane].val() >> 16) | (self.halfword.val() << 48);

@@ -36,7 +36,8 @@ impl Logic for FlowCounter {
         let sweep = self.sweep.val();
         let spell = self.spell.q.val();
         self.spells.access.next = if sweep.valid { sweep } else { self.accepted.val() };
-        self.marks.d.next = if sweep.valid { 0.into() } else { (self.marks.q.val() << 1) | self.accepted.val().valid };
+        self.marks.d.next =
+            if sweep.valid { 0.into() } else { (self.marks.q.val() << 1) | self.accepted.val().valid };
 
         let is_mark = self.marks.q.val().get_bit(2);
         let is_new = is_mark && self.spells.current.val() != spell;

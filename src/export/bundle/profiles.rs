@@ -8,7 +8,8 @@ pub fn profiles(core: Core) -> String {
     let mut text = core.banner("//");
     for profile in Profile::ALL {
         text += &format!("\n// The `{}` profile. Set the line rate to that of the port.\n", profile.name());
-        let values: Vec<_> = profile.parameters_at(core.build.reset_parameters().line_rate_kbps).values().collect();
+        let values: Vec<_> =
+            profile.parameters_at(core.build.reset_parameters().line_rate_kbps).values().collect();
         for ((register, value), (_, fixed)) in values.iter().zip(core.build.reset_parameters().values()) {
             if *value != fixed && core.registers().iter().all(|pin| pin.offset != register.offset) {
                 let name = register.name;

@@ -69,7 +69,10 @@ impl Network<'_> {
         while statuses.len() < lines.len() {
             for (guest, host) in self.guests.iter_mut().zip(&mut self.star.hosts) {
                 statuses.extend(guest.statuses.try_iter());
-                guest.frames.try_iter().inspect(|frame| tally.sent(frame)).for_each(|frame| host.send(frame));
+                for frame in guest.frames.try_iter() {
+                    tally.sent(&frame);
+                    host.send(frame);
+                }
                 host.delivered.drain(..).try_for_each(|frame| guest.deliver(&frame))?;
             }
             let mut forwarded = vec![];

@@ -27,6 +27,7 @@ fn both_tops_equal_the_model_under_each_profile() -> Result<()> {
         // With no service interval, the order of CNPs that fall due together is not defined.
         let mut parameters = profile.parameters();
         parameters.set(CNP_INTERVAL_NS, 1)?;
+        parameters.set(CNP_HINT, 0)?;
         let mut pair = event_pair(parameters, 1)?;
         pair.stream(3_000, 4, 100_000).context(profile.name())?;
         assert!(pair.causes.contains(&Cause::Cut) && pair.causes.contains(&Cause::Additive));

@@ -17,6 +17,7 @@ mod event_roles;
 mod export;
 mod flood;
 mod full_roles;
+mod hints;
 mod inline;
 mod latency;
 mod layers;

@@ -9,6 +9,7 @@ use rnic_cc::ports::Cause;
 use rnic_cc::registers::{Parameters, Setup};
 use rnic_cc_frames::frame;
 use rnic_cc_model::ModelNic;
+use rnic_cc_model::hint::Hint;
 use rnic_cc_model::nic::{Connection, Effect, MarkCounts, Nic};
 use rnic_cc_testbench::random::{self, pick, spread};
 use std::collections::BTreeSet;
@@ -32,6 +33,9 @@ pub struct Pair<N> {
     pub compared: fn(&Effect) -> bool,
     /// No two calls come at the same time.
     pub spaced: bool,
+    /// The build has rate hints, so marks have any size and CNPs any hint.
+    hints: bool,
+    pub hinted_cnps: u32,
 }
 
 impl<N: Nic> Pair<N> {
@@ -52,6 +56,8 @@ impl<N: Nic> Pair<N> {
             cached: true,
             compared: |_| true,
             spaced: false,
+            hints: model.hints(),
+            hinted_cnps: 0,
         }
     }
 
@@ -73,9 +79,12 @@ impl<N: Nic> Pair<N> {
             match &mut output.effect {
                 Effect::Rate(change) => drop(self.causes.insert(change.cause)),
                 Effect::Cnp(frame) if self.builds_frames => {
-                    *frame = frame::cnp_from(
+                    let hint = Hint::of(frame);
+                    self.hinted_cnps += u32::from(hint.share_kbps().is_some());
+                    *frame = frame::hinted_cnp_from(
                         &self.connections[output.qp as usize % self.connections.len()],
                         &Setup::at_reset(),
+                        hint,
                     );
                 }
                 _ => {}
@@ -118,14 +127,21 @@ impl<N: Nic> Pair<N> {
             let qp = if rng.random_ratio(1, 20) { stranger } else { owner };
             let (bytes, successor) =
                 (random::bytes(rng), pick(rng, &[owner, if self.cached { owner } else { stranger }]));
+            let (udp_bytes, tail) = match self.hints {
+                true => (
+                    spread(rng, 24, 4_120) as u16,
+                    Hint(rng.random::<u16>() * u16::from(rng.random_ratio(1, 2))).tail(),
+                ),
+                false => (24, Vec::new()),
+            };
             match (rng.random_ratio(marks, 16), rng.random_range(0..48)) {
-                (true, _) => self.both("mark", |nic| nic.marked(qp))?,
+                (true, _) => self.both("mark", |nic| nic.marked_packet(qp, udp_bytes))?,
                 (_, 0) => self.both("fail", |nic| nic.fail(qp))?,
                 (_, 1..=3) => {
                     self.both("reset", |nic| nic.reset(qp))?;
                     self.start(successor)?
                 }
-                (_, 4..=11) => self.both("CNP", |nic| nic.notified(qp, &[]))?,
+                (_, 4..=11) => self.both("CNP", |nic| nic.notified(qp, &tail))?,
                 _ => self.both("sent", |nic| nic.sent(qp, bytes))?,
             }
         }

@@ -4,6 +4,7 @@ mod blocks;
 mod bundle;
 mod engine;
 mod gates;
+mod hints;
 mod icarus;
 mod inline;
 mod lint;

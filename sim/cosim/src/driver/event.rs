@@ -10,6 +10,7 @@ use rnic_cc::Build;
 use rnic_cc::isa::MAX_STATE_WORDS;
 use rnic_cc::ports::{Command, Event, Feedback, Load, Operation, Trace};
 use rnic_cc::registers::{CacheSettings, Parameters};
+use rnic_cc_model::hint::Hint;
 use rnic_cc_model::image::Image;
 use rnic_cc_model::nic::{CacheCounts, Connection, MarkCounts, Nic, Output, ProgramState};
 
@@ -41,12 +42,13 @@ impl Ports for EventPorts {
             self.state_words[word.number.index()] = word.value.get();
         }
         inputs.notify_done = notify.valid;
-        Ok(notify.valid.then(|| (notify.qp.get() as u32, Vec::new())))
+        Ok(notify.valid.then(|| (notify.qp.get() as u32, Hint(outputs.notify_hint.0.get() as u16).tail())))
     }
 }
 
 pub struct EventDriver {
     stepper: Stepper<EventPorts>,
+    has_hints: bool,
 }
 
 impl EventDriver {
@@ -62,7 +64,10 @@ impl EventDriver {
             cfg_in: Cached(CacheSettings::at_reset()),
             ..Default::default()
         };
-        Ok(Self { stepper: Stepper::new(device, build, EventPorts::default(), inputs)? })
+        Ok(Self {
+            stepper: Stepper::new(device, build, EventPorts::default(), inputs)?,
+            has_hints: build.hints(),
+        })
     }
 
     /// Writes every clock from now on to `waves`, in a scope of this name.
@@ -167,11 +172,18 @@ impl Nic for EventDriver {
         self.stepper.sent(qp, bytes)
     }
 
-    fn marked(&mut self, qp: u32) -> Result<()> {
+    fn marked_packet(&mut self, qp: u32, udp_bytes: u16) -> Result<()> {
+        if self.has_hints {
+            self.stepper.begin()?;
+            self.stepper.inputs.mark_bytes.0 = u64::from(udp_bytes).into();
+            self.stepper.tick()?;
+            self.stepper.inputs.mark_bytes.0 = 0.into();
+        }
         self.offer(qp, |inputs| &mut inputs.mark, |outputs| outputs.mark_ready)
     }
 
-    fn notified(&mut self, qp: u32, _frame: &[u8]) -> Result<()> {
+    fn notified(&mut self, qp: u32, frame: &[u8]) -> Result<()> {
+        self.stepper.inputs.cnp_hint.0 = u64::from(Hint::of(frame).0).into();
         self.offer(qp, |inputs| &mut inputs.cnp, |outputs| outputs.cnp_ready)
     }
 

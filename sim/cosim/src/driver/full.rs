@@ -7,9 +7,11 @@ use super::stepper::{Ports, Stepper, qp_number, refusal};
 use crate::wave::Waves;
 use anyhow::{Result, anyhow, ensure};
 use rnic_cc::Build;
+use rnic_cc::constants::LEAST_UDP_BYTES;
 use rnic_cc::ports::{Feedback, Operation, Parsed, TapControl, Verdict};
 use rnic_cc::registers::{self, CacheSettings, Parameters, Register, Setup};
 use rnic_cc_frames::frame::{self, Packet};
+use rnic_cc_model::hint::{Hint, TAIL_BYTES};
 use rnic_cc_model::image::Image;
 use rnic_cc_model::nic::{CacheCounts, Connection, MarkCounts, Nic, Output};
 use std::collections::HashMap;
@@ -83,6 +85,7 @@ pub fn setup_for(connection: &Connection) -> Result<Vec<(Register, u32)>> {
 pub struct FullDriver {
     stepper: Stepper<FullPorts>,
     beat_bytes: usize,
+    has_hints: bool,
     /// What each setting holds, by offset.
     settings: HashMap<u16, u32>,
     connections: HashMap<u32, Connection>,
@@ -103,6 +106,7 @@ impl FullDriver {
         let mut driver = Self {
             stepper: Stepper::new(device, build, FullPorts::default(), inputs)?,
             beat_bytes: build.width() / 8,
+            has_hints: build.hints(),
             settings: settings.collect(),
             connections: HashMap::new(),
         };
@@ -270,14 +274,18 @@ impl Nic for FullDriver {
         self.stepper.sent(qp, bytes)
     }
 
-    fn marked(&mut self, qp: u32) -> Result<()> {
-        self.deliver(qp, &self.packet_to(qp).marked().bytes(), Verdict::Marked)
+    /// Only rate hints depend on the payload, so other builds are spared its beats.
+    fn marked_packet(&mut self, qp: u32, udp_bytes: u16) -> Result<()> {
+        let payload_bytes = if self.has_hints { udp_bytes.saturating_sub(LEAST_UDP_BYTES as u16) } else { 0 };
+        self.deliver(qp, &self.packet_to(qp).payload(payload_bytes.into()).marked().bytes(), Verdict::Marked)
     }
 
-    /// A peer that builds no frames gives an empty one, and a CNP is made up for it.
+    /// A peer that builds no frames gives at most a hint, and a CNP is made up for it.
     fn notified(&mut self, qp: u32, frame: &[u8]) -> Result<()> {
-        match frame {
-            [] => self.deliver(qp, &self.packet_to(qp).cnp().bytes(), Verdict::Cnp),
+        match frame.len() {
+            ..=TAIL_BYTES => {
+                self.deliver(qp, &self.packet_to(qp).hinted_cnp(Hint::of(frame)).bytes(), Verdict::Cnp)
+            }
             _ => self.deliver(qp, frame, Verdict::Cnp),
         }
     }

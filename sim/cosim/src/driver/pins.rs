@@ -68,6 +68,10 @@ pub struct Cached<T>(pub T);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Engined<T>(pub T);
 
+/// A port that only a build with rate hints has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hinted<T>(pub T);
+
 pub(super) trait Port: Sized {
     fn list(name: &str, build: Build, pins: &mut Vec<Pin>);
     fn put(&self, build: Build, words: &mut Vec<u64>);
@@ -169,6 +173,7 @@ macro_rules! optional {
 
 optional!(Cached, |build: Build| build.cache().is_some());
 optional!(Engined, |build: Build| build.engine_lanes() > 0);
+optional!(Hinted, Build::hints);
 
 macro_rules! pins {
     ($(pub struct $name:ident { $($port:ident: $type:ty,)+ })+) => {$(
@@ -213,6 +218,8 @@ pins! {
         feedback: Engined<Feedback>,
         load: Engined<Load>,
         command_program: Engined<U<4>>,
+        mark_bytes: Hinted<U<16>>,
+        cnp_hint: Hinted<U<16>>,
     }
 
     pub struct EventOutputs {
@@ -237,6 +244,7 @@ pins! {
         feedback_ignored: Engined<bool>,
         program_report: Engined<ProgramReport>,
         program_state: Engined<StateWord>,
+        notify_hint: Hinted<U<16>>,
     }
 
     pub struct FullInputs {

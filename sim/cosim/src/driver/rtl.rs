@@ -76,12 +76,12 @@ macro_rules! device {
 device! { EventRtl(EventCore) {
     EventInputs {
         rst, now_ns, sent, cfg, notify_limit, mark, cnp, command, notify_done; ;
-        cfg_in, m_axi_in, feedback, load, command_program
+        cfg_in, m_axi_in, feedback, load, command_program, mark_bytes, cnp_hint
     }
     EventOutputs {
         init_done, sent_ready, permit, rate, trace, activity, mark_ready, cnp_ready, command_ready,
         response, report, notify, tally, marks_waiting; ;
-        m_axi_out, cache, feedback_ready, grant, feedback_ignored, program_report, program_state
+        m_axi_out, cache, feedback_ready, grant, feedback_ignored, program_report, program_state, notify_hint
     }
 }}
 

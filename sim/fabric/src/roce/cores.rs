@@ -1,10 +1,11 @@
 //! What becomes of the cores' rates, permits, CNPs and grants.
 
 use super::nic::{Core, Owner, Side, call};
-use super::{Due, Roce};
+use super::{Due, Roce, Scope};
 use crate::packet::{CONTROL, Kind, Packet};
 use crate::{Fabric, Lane, PS_PER_NS};
 use anyhow::Result;
+use rnic_cc::constants::LEAST_UDP_BYTES;
 use rnic_cc::isa::Handler;
 use rnic_cc::ports::Feedback;
 use rnic_cc_model::nic::{Effect, Output, RateChange};
@@ -63,7 +64,8 @@ impl Roce<'_> {
             (Effect::Cnp(frame), connection, _) => {
                 fabric.stats.totals.cnps_sent += 1;
                 let Some(connection) = connection else { return };
-                connection.cnp_frame = frame;
+                // A flag in an ACK has no room for a hint.
+                connection.cnp_frame = if self.settings.cnps.on_acks { Vec::new() } else { frame };
                 match (self.cnp_out, nic.wait_ps(now_ps, qp)) {
                     (delay, 0) if delay.ps == 0 => self.send_cnp(fabric, flow),
                     (delay, 0) => fabric.set_timer(delay.lane, delay.ps, Due::CnpOut.of(flow, 0)),
@@ -83,15 +85,29 @@ impl Roce<'_> {
     }
 
     /// An unmarked packet changes nothing in the core but a counter, so only marked ones are given to it.
-    pub(super) fn take_mark(&mut self, fabric: &mut Fabric, flow: usize) -> Result<()> {
-        let connection = self.connection(flow);
+    pub(super) fn take_mark(&mut self, fabric: &mut Fabric, packet: &Packet) -> Result<()> {
+        let connection = self.connection(packet.flow as usize);
         connection.marks += 1;
         if !connection.interests.has(Handler::Cnp) {
             return Ok(());
         }
         connection.receiver.marked_ps.get_or_insert(fabric.now_ps());
         let (nic, qp) = (connection.nics[1] as usize, connection.subflows[0].qps[1]);
-        self.with_core(fabric, nic, |core| call!(*core, marked(qp)))
+        let sender = connection.nics[0];
+        if self.settings.cnps.scope != Scope::Qp {
+            let owner = if self.settings.cnps.scope == Scope::Port { 0 } else { sender };
+            let end_ps = self.nics[nic].windows_ps.entry(owner).or_default();
+            if fabric.now_ps() < *end_ps {
+                fabric.stats.totals.marks.accepted += 1;
+                fabric.stats.totals.marks.dropped += 1;
+                return Ok(());
+            }
+            *end_ps = fabric.now_ps() + self.settings.parameters.cnp_window_ns.get() * PS_PER_NS;
+        }
+        let payload_bytes = packet.wire_bytes.saturating_sub(fabric.plan.framing().overhead_bytes);
+        self.with_core(fabric, nic, |core| {
+            call!(*core, marked_packet(qp, payload_bytes + LEAST_UDP_BYTES as u16))
+        })
     }
 
     pub(super) fn send_cnp(&mut self, fabric: &mut Fabric, flow: usize) {

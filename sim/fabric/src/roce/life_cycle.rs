@@ -91,13 +91,24 @@ impl Roce<'_> {
             self.service_clocks.push(Handler::ALL.iter().map(longest).collect());
         }
         let mut flows = vec![0; plan.nic_ports().len()];
-        (0..plan.flows().len())
-            .flat_map(|flow| plan.route(flow).nics)
-            .for_each(|nic| flows[nic as usize] += 1);
+        let (mut hosts, last_host) = (flows.clone(), plan.network().hosts().last().unwrap_or(0));
+        for (number, flow) in plan.flows().iter().enumerate() {
+            for (nic, host) in plan.route(number).nics.into_iter().zip([flow.src, flow.dst]) {
+                flows[nic as usize] += 1;
+                hosts[nic as usize] = host;
+            }
+        }
         self.nics.reserve_exact(flows.len());
         for (number, (flows, &port)) in flows.into_iter().zip(plan.nic_ports()).enumerate() {
             let link_kbps = plan.link(port).rate_kbps;
-            let needs = Needs { flows, link_kbps, reorders: self.reorders, destinations: self.destinations };
+            let from_last = last_host - hosts[number];
+            let needs = Needs {
+                flows,
+                link_kbps,
+                from_last,
+                reorders: self.reorders,
+                destinations: self.destinations,
+            };
             let hardware = self.hardware.as_mut().map(|hardware| &mut **hardware as _);
             self.nics.push(Nic::new(settings, number, needs, hardware)?);
         }

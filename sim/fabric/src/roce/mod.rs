@@ -29,7 +29,7 @@ pub use nic::Hardware;
 use nic::{Nic, Side, call};
 use rnic_cc_model::blocks::tracker::Release;
 use rnic_cc_model::image::Image;
-pub use settings::{Acks, Cache, Cnps, Paths, Policy, Program, Recovery, Settings, Window};
+pub use settings::{Acks, Cache, Cnps, Paths, Policy, Program, Recovery, Scope, Settings, Window};
 pub use trace::Traced;
 
 /// Beyond the latency of the memory, with the scan that finds the QP.

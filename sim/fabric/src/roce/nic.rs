@@ -11,6 +11,7 @@ use rnic_cc_model::blocks::meter::{self, Meter};
 use rnic_cc_model::blocks::selector::{self, Rules, Selector};
 use rnic_cc_model::blocks::tracker::{self, Tracker};
 use rnic_cc_model::nic;
+use std::collections::HashMap;
 
 /// Most clocks carry no frame, so the narrow bus simulates faster.
 const BUS_WIDTH: usize = 64;
@@ -76,6 +77,8 @@ pub struct Blocks {
 pub struct Needs {
     pub flows: usize,
     pub link_kbps: u64,
+    /// Its host's place, counted from the last host.
+    pub from_last: usize,
     pub reorders: bool,
     /// The rows of history in a selector.
     pub destinations: usize,
@@ -92,6 +95,8 @@ pub struct Nic {
     /// Those that have more to bring.
     pub arriving_flows: u64,
     pub line_rate_kbps: u64,
+    /// Under a wider [scope](super::Scope) than the QP: when each window ends, by its sender or at 0.
+    pub windows_ps: HashMap<u32, u64>,
     /// The programs in its engine, from number 1 on.
     loaded: Vec<usize>,
     /// When each thread of the engine is free.
@@ -121,7 +126,13 @@ impl Nic {
             // The transport charges the engine's time, so more lanes would give the same results.
             build = build.with_engine(1)?.with_state_words(words)?;
         }
-        let (qps, parameters) = (build.qps(), settings.parameters_on(needs.link_kbps));
+        let (qps, mut parameters) = (build.qps(), settings.parameters_on(needs.link_kbps));
+        let unhinted_before = |number: usize| (number as f64 * settings.cnps.unhinted_share) as usize;
+        if unhinted_before(needs.from_last + 1) > unhinted_before(needs.from_last) {
+            parameters.cnp_hint = 0.into();
+        } else if parameters.cnp_hint.any() {
+            build = build.with_hints();
+        }
         let mut core = match &mut hardware {
             Some(hardware) => Core::Other(hardware.core(number, build, parameters)?),
             None => Core::Model(ModelNic::new(build, parameters)),
@@ -159,6 +170,7 @@ impl Nic {
             blocks,
             arriving_flows: 0,
             line_rate_kbps: parameters.line_rate_kbps.get(),
+            windows_ps: HashMap::new(),
             loaded: Vec::new(),
             threads_ps: vec![0; THREADS * settings.engine_lanes],
         })

@@ -165,7 +165,7 @@ impl Roce<'_> {
             (packet.flow as usize, packet.flags.has(Flags::MARKED), self.settings.acks.every);
         if marked {
             self.connection(flow).receiver.echoes = true;
-            self.take_mark(fabric, flow)?;
+            self.take_mark(fabric, &packet)?;
         }
         let (reorders, mut connection) = (self.reorders, self.connection(flow));
         let number = unwrap_psn(packet.psn, connection.receiver.expected);
@@ -334,7 +334,7 @@ impl Roce<'_> {
         let (number, interests, metered) = (unwrap_psn(header.psn, receiver.expected), *interests, *metered);
         receiver.trimmed_below = receiver.trimmed_below.max(number + 1);
         if controlled && interests.has(Handler::Cnp) {
-            self.take_mark(fabric, flow)?;
+            self.take_mark(fabric, header)?;
         }
         if interests.has(Handler::Data) && !metered {
             self.tell_of_data(fabric, header, number, Placing::Overflow)?;

@@ -129,6 +129,23 @@ pub struct Cnps {
     pub loss: f64,
     /// What a receiver takes to make one, beyond its core's latency.
     pub delay_ns: u64,
+    /// Which marks a CNP answers.
+    pub scope: Scope,
+    /// The share of the cores that lack rate hints, whatever the parameters say. They are spread evenly, and the
+    /// receiver of an incast is not among them unless all are.
+    pub unhinted_share: f64,
+}
+
+/// What a receiver keeps a CNP window for. Real NICs differ in this.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scope {
+    /// As the core does.
+    #[default]
+    Qp,
+    /// A mark is ignored within a window of one that came from the same host.
+    Destination,
+    /// A mark is ignored within a window of any other.
+    Port,
 }
 
 /// How a sender picks the path of each packet.

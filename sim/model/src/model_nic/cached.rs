@@ -65,7 +65,7 @@ impl ModelNic {
     fn catch_up(&mut self, index: usize) {
         self.schedule(index);
         while self.due_ns(index).is_some_and(|due_ns| due_ns <= self.now_ns) {
-            self.update(index, false, None);
+            self.update(index, None, None);
         }
     }
 

@@ -8,6 +8,7 @@ use super::notifier::Notifier;
 use super::number::{Fixed, Number};
 use super::pacer::{Credit, Pacer};
 use super::{earlier, unwrap_deadline};
+use crate::hint::{Hint, HintSource};
 use crate::image::Image;
 use crate::nic::{CacheCounts, Connection, Effect, MarkCounts, Nic, Output, Outputs, RateChange};
 use crate::timers::Timers;
@@ -43,6 +44,8 @@ pub struct ModelNic {
     outputs: Outputs,
     cached: Option<Box<Cached>>,
     engine: Engine,
+    /// In a build with rate hints.
+    hints: Option<Box<HintSource>>,
 }
 
 impl ModelNic {
@@ -59,6 +62,7 @@ impl ModelNic {
             outputs: Outputs::default(),
             cached: Cached::new(build),
             engine: Engine::new(build.state_words()),
+            hints: build.hints().then(|| Box::new(HintSource::new(build))),
         };
         nic.rows = vec![nic.free_row(0); rows];
         nic
@@ -116,16 +120,16 @@ impl ModelNic {
     }
 
     #[inline]
-    fn update(&mut self, index: usize, cnp: bool, sent: Option<u32>) {
+    fn update(&mut self, index: usize, cnp: Option<Hint>, sent: Option<u32>) {
         let now_ns = self.now_ns as u32;
         if self.rows[index].program != 0 {
-            return self.steer(index, cnp, sent);
+            return self.steer(index, cnp.is_some(), sent);
         }
         let mut work = Some((cnp, sent));
         while let Some((cnp, sent)) = work {
             let Row { context, pacer, .. } = &mut self.rows[index];
             let permit = pacer.pass(now_ns, sent, context.rate.to_raw(0) as u32, self.credit);
-            let step = self.dcqcn.step(context, cnp, sent.unwrap_or(0));
+            let step = self.dcqcn.step_with_hint(context, cnp, sent.unwrap_or(0));
             // A debt follows a new rate in the next pass.
             let again = step.again || (step.cause != Cause::None && pacer.due_ns().is_some());
             if permit {
@@ -134,7 +138,7 @@ impl ModelNic {
             if step.cause != Cause::None {
                 self.emit_rate(index, step.cause);
             }
-            work = again.then_some((false, None));
+            work = again.then_some((None, None));
         }
         self.schedule(index);
     }
@@ -162,11 +166,12 @@ impl ModelNic {
             self.notifier.serve_request(self.now_ns);
         }
         self.notifier_due_ns = self.notifier.due_ns();
+        let hint = self.hints.as_mut().map(|hints| hints.hint(self.now_ns, self.dcqcn.parameters()));
         for index in self.notifier.issued.drain(..).filter(|&index| !self.rows[index].muted) {
             self.outputs.push(Output {
                 at_ns: self.now_ns,
                 qp: self.rows[index].qp,
-                effect: Effect::Cnp(Vec::new()),
+                effect: Effect::Cnp(hint.map(Hint::tail).unwrap_or_default()),
             });
         }
     }
@@ -210,7 +215,7 @@ impl Nic for ModelNic {
                 self.run_notifier();
             }
             while let Some((_, index)) = self.wakes.first().filter(|(due_ns, _)| *due_ns <= wake_ns) {
-                self.update(index, false, None);
+                self.update(index, None, None);
             }
         }
         self.set_time(now_ns);
@@ -264,22 +269,29 @@ impl Nic for ModelNic {
     #[inline]
     fn sent(&mut self, qp: u32, bytes: u16) -> Result<()> {
         if let Some(index) = self.find(qp, |row| row.state == QpState::Active) {
-            self.update(index, false, Some(bytes.into()));
+            self.update(index, None, Some(bytes.into()));
         }
         Ok(())
     }
 
-    fn marked(&mut self, qp: u32) -> Result<()> {
+    fn marked_packet(&mut self, qp: u32, udp_bytes: u16) -> Result<()> {
+        if let Some(hints) = &mut self.hints {
+            hints.arrived(self.now_ns, self.dcqcn.parameters(), udp_bytes);
+        }
         if let Some(index) = self.ecn_enabled_row(qp) {
             self.notifier.mark(self.now_ns, index);
             self.run_notifier();
+            if let Some(hints) = &mut self.hints {
+                hints.accepted(self.dcqcn.parameters(), qp);
+            }
         }
         Ok(())
     }
 
-    fn notified(&mut self, qp: u32, _frame: &[u8]) -> Result<()> {
+    fn notified(&mut self, qp: u32, frame: &[u8]) -> Result<()> {
         if let Some(index) = self.ecn_enabled_row(qp) {
-            self.update(index, true, None);
+            let hint = if self.hints.is_some() { Hint::of(frame) } else { Hint::default() };
+            self.update(index, Some(hint), None);
         }
         Ok(())
     }

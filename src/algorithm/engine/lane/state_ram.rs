@@ -66,25 +66,29 @@ impl Logic for StateRam {
             index: sixth.destination.get_bits::<STATE_BITS>(0),
         };
         self.write_collides.d.next = writes_state && sixth.row == word.row;
-        self.is_addressed.d.next =
-            word.valid && !(word.number & self._foreign_bits).any() && (word.row & self._lane_mask) == self._lane;
+        self.is_addressed.d.next = word.valid
+            && !(word.number & self._foreign_bits).any()
+            && (word.row & self._lane_mask) == self._lane;
         connect!(self => self.side_port: clear);
         self.side_port.start.next = self.is_addressed.q.val();
         self.side_port.is_write.next = word.write;
         self.side_port.read_is_busy.next = read.valid || self.write_collides.q.val();
         self.side_port.write_is_busy.next = write.valid;
 
-        let word_index = word.number.get_bits::<STATE_BITS>(0).replace_bit(STATE_BITS - 1, word.number.get_bit(UPPER_STATE_BIT));
+        let word_index = word
+            .number
+            .get_bits::<STATE_BITS>(0)
+            .replace_bit(STATE_BITS - 1, word.number.get_bit(UPPER_STATE_BIT));
         let read_row = if read.valid { read.row } else { word.row };
         let read_index = if read.valid { read.index } else { word_index };
         let write_row = if write.valid { write.row } else { word.row };
         let write_index = if write.valid { write.index } else { word_index };
         self.ram.read_enable.next = true;
-        self.ram.read_address.next =
-            ((read_row >> self._lane_bits) << self._index_bits) | (read_index & self._index_mask).get_bits::<24>(0);
+        self.ram.read_address.next = ((read_row >> self._lane_bits) << self._index_bits)
+            | (read_index & self._index_mask).get_bits::<24>(0);
         self.ram.write_enable.next = write.valid || self.side_port.writes.val();
-        self.ram.write_address.next =
-            ((write_row >> self._lane_bits) << self._index_bits) | (write_index & self._index_mask).get_bits::<24>(0);
+        self.ram.write_address.next = ((write_row >> self._lane_bits) << self._index_bits)
+            | (write_index & self._index_mask).get_bits::<24>(0);
         self.ram.write_data.next = if write.valid { self.result.val() } else { word.data.get_bits::<54>(0) };
         self.fetched.d.next = self.ram.read_data.val();
         self.read_word.next = self.fetched.q.val();

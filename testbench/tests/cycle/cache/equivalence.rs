@@ -27,9 +27,10 @@ fn beside_table<N: Nic>(mut rtl: N, parameters: Parameters, frames: bool, policy
 
 #[test]
 fn every_output_equals_that_of_a_core_without_a_cache() -> Result<()> {
-    for (&profile, policy) in Profile::ALL.iter().zip(0..) {
+    for (&profile, policy) in Profile::ALL.iter().zip((0..3).cycle()) {
         let mut parameters = profile.parameters();
         parameters.set(CNP_INTERVAL_NS, 1)?;
+        parameters.set(CNP_HINT, 0)?;
         let mut pair = beside_table(event_driver(small(64), parameters)?, parameters, false, policy)?;
         pair.stream(1_000, 4, 5_000).context(profile.name())?;
         assert!(pair.rtl.cache_counts().misses > 700 && pair.causes.contains(&Cause::Cut));

@@ -25,7 +25,7 @@ fn small(width: usize) -> Build {
     Build::cached(QPS, width, 8).unwrap()
 }
 
-fn settings(changes: &[(Register, u64)]) -> CacheSettings {
+pub fn settings(changes: &[(Register, u64)]) -> CacheSettings {
     let mut settings = CacheSettings::at_reset();
     changes.iter().for_each(|&(register, value)| settings.set(register, value).unwrap());
     settings

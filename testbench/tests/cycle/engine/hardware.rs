@@ -6,8 +6,8 @@ use rand::Rng;
 use rnic_cc::isa::{FIRST_ENTRY, INSTRUCTIONS, PRESENT, PROGRAM_ADDRESSES};
 use rnic_cc::ports::{Command, Event, Feedback, Load, Operation, Sent};
 use rnic_cc::registers::{self, BUILD_ENGINE, FEEDBACK_IGNORED};
-use rnic_cc_cosim::driver::{EventDriver, FullDriver};
 use rnic_cc_cosim::driver::pins::{Engined, EventInputs};
+use rnic_cc_cosim::driver::{EventDriver, FullDriver};
 use rnic_cc_lang::{Override, Program};
 use rnic_cc_testbench::devices::{self, event_driver, full_driver};
 use rnic_cc_testbench::{programs, random};
@@ -73,14 +73,23 @@ fn a_build_with_32_words_keeps_each_apart_clears_them_and_reads_them_back() -> R
     nic.start(&connection(2))?;
     nic.feedback(&Feedback { flag: true, ..event(Handler::Credit, 0, 5_300, 0) })?;
     for hop in 0..7 {
-        nic.feedback(&Feedback { hop: hop.into(), backlog: (hop + 1).into(), ..event(Handler::Telemetry, 0, 0, 0) })?;
+        nic.feedback(&Feedback {
+            hop: hop.into(),
+            backlog: (hop + 1).into(),
+            ..event(Handler::Telemetry, 0, 0, 0)
+        })?;
     }
     let read = |nic: &mut FullDriver, qp| -> Result<Vec<u32>> {
         nic.write(registers::QP_NUMBER, qp)?;
         nic.write(registers::QP_COMMAND, Operation::Read as u32)?;
-        (0..32).map(|word| nic.write(registers::QP_STATE_NUMBER, word).and_then(|()| nic.read(registers::QP_STATE_WHOLE))).collect()
+        (0..32)
+            .map(|word| {
+                nic.write(registers::QP_STATE_NUMBER, word).and_then(|()| nic.read(registers::QP_STATE_WHOLE))
+            })
+            .collect()
     };
-    let changed = (1..8).chain(101..108).chain([100]).chain(301..308).chain([200]).chain(601..608).chain([300, 312]);
+    let changed =
+        (1..8).chain(101..108).chain([100]).chain(301..308).chain([200]).chain(601..608).chain([300, 312]);
     assert_eq!(read(&mut nic, 0)?, Vec::from_iter(changed));
     assert_eq!(read(&mut nic, 2)?, [&[0; 7][..], &[100; 8], &[200; 8], &[300; 8], &[0]].concat());
     nic.reset(0)?;

@@ -54,13 +54,21 @@ fn logarithms_and_powers_of_run_time_values_follow_floating_point() {
     let edges = [1, 1_023, 1_024, 1_025, 1 << 19, (1 << 20) - 1, i32::MAX.into()];
     for x in edges.into_iter().chain((0..300).map(|_| spread(rng, 1, i32::MAX as u64) as i64)) {
         let (real, y) = (x as f64 / 1_024.0, x % 2_000 - 1_000);
-        for (expression, expected) in [("log2(x)", real.log2()), ("log2(x * 1024)", real.log2() + 10.0), ("log2(x / 4096)", real.log2() - 12.0)] {
+        for (expression, expected) in [
+            ("log2(x)", real.log2()),
+            ("log2(x * 1024)", real.log2() + 10.0),
+            ("log2(x / 4096)", real.log2() - 12.0),
+        ] {
             assert!((value(expression, x, 0) - expected).abs() < 1e-4, "{expression} of {real}");
         }
         let (seen, expected) = (value("pow(x, y)", x, y), real.powf(y as f64 / 1_024.0));
-        assert!((seen - expected).abs() <= expected / 10_000.0 + 1e-6, "{real} to {y}: {seen}, not {expected}");
+        assert!(
+            (seen - expected).abs() <= expected / 10_000.0 + 1e-6,
+            "{real} to {y}: {seen}, not {expected}"
+        );
     }
-    let exact = ["pow(x, 2)", "pow(x, 3)", "2 * pow(x, 5)", "1 / pow(x, 3)"].map(|power| value(power, -2_048, 0));
+    let exact =
+        ["pow(x, 2)", "pow(x, 3)", "2 * pow(x, 5)", "1 / pow(x, 3)"].map(|power| value(power, -2_048, 0));
     assert_eq!(exact, [4.0, -8.0, -64.0, -0.125]);
     assert!((value("log2(x)", 0, 0) + 22.0).abs() < 1e-4);
 }
@@ -69,12 +77,19 @@ fn logarithms_and_powers_of_run_time_values_follow_floating_point() {
 fn a_remainder_is_exact_and_never_negative() {
     let rng = &mut random::seeded(3);
     for _ in 0..300 {
-        let [x, y] = [i32::MAX as u64, 1 << 20].map(|max| spread(rng, 1, max) as i64 * if rng.random() { 1 } else { -1 });
+        let [x, y] = [i32::MAX as u64, 1 << 20]
+            .map(|max| spread(rng, 1, max) as i64 * if rng.random() { 1 } else { -1 });
         assert_eq!(value("x % y", x, y) * 1_024.0, x.rem_euclid(y) as f64, "{x} % {y}");
         assert_eq!(value("x % y", x / y * y, y), 0.0, "a multiple of {y}");
-        assert_eq!([value("bytes % 3", x, 0), value("bytes%4KiB", x, 0)], [3, 4_096].map(|by| x.rem_euclid(by) as f64));
+        assert_eq!(
+            [value("bytes % 3", x, 0), value("bytes%4KiB", x, 0)],
+            [3, 4_096].map(|by| x.rem_euclid(by) as f64)
+        );
     }
-    assert_eq!(["10 % 4", "10%y", "50% - 1", "x * 50%", "x % (y - 3)"].map(|text| value(text, 8_192, 3_072)), [2.0, 1.0, -0.5, 4.0, 8.0]);
+    assert_eq!(
+        ["10 % 4", "10%y", "50% - 1", "x * 50%", "x % (y - 3)"].map(|text| value(text, 8_192, 3_072)),
+        [2.0, 1.0, -0.5, 4.0, 8.0]
+    );
 }
 
 #[test]
@@ -124,9 +139,12 @@ fn a_bad_program_is_refused_with_its_line_and_cause() {
         ("on ack { }\non ack { }", "3: `on ack` is given twice"),
         ("param a = 1\non ack { a = 2 }", "3: `a` cannot be set"),
         ("state bytes = 1\non ack { }", "2: the name `bytes` is taken by `on ack`"),
-        ("state a[8] = 0; state b[8] = 0; state c[8] = 0\nstate d[8] = 0\nstate e = 0", "4: a QP has at most 32 words"),
-("on size { }\non size { }", "3: `on size` is given twice"),
-("on ack { rate = rtt % 0 }", "2: a divisor here is 0"),
+        (
+            "state a[8] = 0; state b[8] = 0; state c[8] = 0\nstate d[8] = 0\nstate e = 0",
+            "4: a QP has at most 32 words",
+        ),
+        ("on size { }\non size { }", "3: `on size` is given twice"),
+        ("on ack { rate = rtt % 0 }", "2: a divisor here is 0"),
         ("state a[2] = 0\non ack { a[hop] = 1 }", "3: only `on telemetry`"),
         ("state a[2] = 0\non telemetry { a[queue] = 1 }", "3: the only index is `hop`"),
         ("param p = 1\non telemetry { rate = p[hop] }", "3: `p` is no array"),
