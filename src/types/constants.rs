@@ -33,7 +33,7 @@ crate::hdl::constants! {
     /// The line rate in kb/s, shifted by this and by one more, adds up to the units that fill 72% of a span.
     LOAD_THRESHOLD_SHIFT = 16;
     /// A hint divides the line rate by the flows, and by that count shifted by this more, so that the queue drains.
-    HINT_MARGIN_SHIFT = 5;
+    HINT_MARGIN_SHIFT = 6;
     /// A hinted QP's step is its target rate shifted by this.
     HINTED_STEP_SHIFT = 4;
     /// Its timer waits 2 to this power over its target rate in kb/s, in nanoseconds: the time of 8 to 17 KB.

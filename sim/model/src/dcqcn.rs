@@ -17,6 +17,8 @@ pub const ALPHA_BITS: u32 = 17;
 const SUM_BITS: u32 = 21;
 /// Fraction bits of the share of the rate that a cut takes.
 const CUT_BITS: u32 = 18;
+/// The bits of the increase timer's period.
+const PERIOD_BITS: u64 = 27;
 const TABLE_ENTRIES: usize = 128;
 
 /// The state of one QP. Rates are in kb/s.
@@ -271,7 +273,7 @@ impl<N: Number> Dcqcn<N> {
     fn cut(&self, context: &mut Context<N>, share: Option<N>) {
         let parameters = &self.parameters;
         let clamps = if context.hinted {
-            !context.after_hint && (context.timer_stage != 0 || context.byte_stage != 0)
+            u64::from(context.timer_stage) >= parameters.stage_threshold.get()
         } else {
             parameters.clamp_target.any()
                 || (parameters.clamp_after_timer.any() && context.timer_stage != 0)
@@ -314,7 +316,7 @@ impl<N: Number> Dcqcn<N> {
         if !context.hinted {
             return period_ns as u32;
         }
-        let own_ns = (1 << (HINTED_PERIOD_BITS - u64::from(target.to_raw(0).ilog2()))) - 1;
+        let own_ns = (1 << (HINTED_PERIOD_BITS - u64::from(target.to_raw(0).ilog2())).min(PERIOD_BITS)) - 1;
         let waits = !context.after_hint || matches!(cause, Cause::Additive | Cause::Hyper);
         let round_ns = if waits { (1 << (HINT_WAIT_BITS + u64::from(context.hinted_wait))) - 1 } else { 0 };
         (period_ns | own_ns | round_ns) as u32

@@ -21,7 +21,7 @@ const DEFAULT_SEEDS: u64 = 5;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Study {
-    /// What an incast suffers when its receiver cannot send every CNP, under each overload policy
+    /// What an incast suffers when its receiver cannot send every CNP, with rate hints and under each overload policy
     CnpOverload,
     /// What a context cache costs as the QPs in use outgrow it, under each eviction policy
     Eviction,
@@ -43,7 +43,7 @@ impl Study {
     /// `changes` apply to every run.
     pub fn grid(self, changes: &[Entry], seeds: Option<u64>) -> Result<Grid> {
         match self {
-            Self::CnpOverload => cnp_overload::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
+            Self::CnpOverload => cnp_overload::grid(changes, seeds.unwrap_or(cnp_overload::SEEDS)),
             Self::Eviction => eviction::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
             Self::Algorithms => algorithms::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
             Self::Coexistence => coexistence::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),

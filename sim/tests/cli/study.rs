@@ -6,11 +6,13 @@ use std::fs;
 #[test]
 fn the_overload_study_covers_its_grid_and_holds_the_rtl_to_the_model() {
     let desk = Desk::new();
-    let study = "study cnp-overload --seeds 1 --set duration=400us";
+    let study = "study cnp-overload --seeds 1 --set duration=400us --set traffic.spread=0";
     let said = String::from_utf8(desk.run(study).stdout).unwrap();
     assert!(said.contains("The RTL gives the model's figures"), "{said}");
     let rows = desk.rows("out/study/results.csv");
-    assert_eq!(rows.len(), 2 + 8 * (1 + 4 * 5));
+    let count = |part| rows.iter().filter(|row| row["part"] == part).count();
+    assert_eq!((count("policies"), count("hints")), (2 + 8 * (1 + 4 * 5), 4 * 3 * 3 * 2 * 2));
+    assert!(said.contains("0 of 72 cases meet every aim"), "no flow ends in that time: {said}");
     for row in rows.iter().filter(|row| row["traffic.senders"] == "100" && row["cnp.overload"] == "defer") {
         // 400 µs are eight windows, and every flow is marked in all of them.
         let most = 8 * row["cnp.capacity"].parse::<u32>().unwrap_or(100).min(100);

@@ -90,6 +90,7 @@ impl Logic for Counters {
                 Cause::Additive
             },
             timer_stepped: old.timer_stage.any(),
+            recovered: old.timer_stage >= threshold,
             bytes_stepped: old.byte_stage.any(),
         };
         self.progress.next = self.compared.q.val();

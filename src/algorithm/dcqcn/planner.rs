@@ -37,6 +37,8 @@ record! {
         /// Each has brought an increase since the last cut.
         timer_stepped: bool,
         bytes_stepped: bool,
+        /// The timer's fast recovery is over.
+        recovered: bool,
     }
 
     /// What a pass does.
@@ -190,7 +192,7 @@ impl Logic for Planner {
         let stops = !now.acts || comes_to_rest;
         // The marks of a queue that a hint is draining say nothing about the target.
         let clamps = if is_hinted {
-            !flags.after_hint && (progress.timer_stepped || progress.bytes_stepped)
+            progress.recovered
         } else {
             parameters.clamp_target.any()
                 || (parameters.clamp_after_timer.any() && progress.timer_stepped)

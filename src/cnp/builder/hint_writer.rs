@@ -35,7 +35,7 @@ logic_block! {
     /// Writes the hint into the last four reserved bytes of each CNP on its way to the port, and mends its ICRC. The CRC is
     /// linear and those bytes were zero, so the change to it depends on the hint alone.
     ///
-    /// It adds no latency. A frame gets the hint of the clock before its first beat is taken. Reset expects a first beat.
+    /// It adds no latency. A frame gets the hint of the clock at which its first beat is taken, or of the one before. Reset expects a first beat.
     pub struct HintWriter(lanes: usize) {
         pub clock: Signal<In, Clock>,
         pub clear: Signal<In, bool>,
@@ -49,9 +49,10 @@ logic_block! {
         patch: DFF<U<64>>,
         /// Of the beat on `beat`.
         number: DFF<U<4>>,
-        /// A bit for each of `places` that is in that beat. On a bus that takes a CNP in one beat, `coming` is.
-        present: DFF<U<{ ENDS * PARTS }>>,
+        /// A bit for each of `places` that is in the next beat; or in this one, on a bus that takes a CNP in one.
         coming: Signal<Local, U<{ ENDS * PARTS }>>,
+        next_flips: Vec<DFF<U<64>>> = several(lanes),
+        lane_flips: Signal<Local, U<64>>,
         halfword: Signal<Local, U<64>>,
         _ends: Vec<u64> = ends(),
         _beats_before: Vec<u64> = places().map(|place| (place / (4 * lanes)).saturating_sub(1) as u64).collect(),
@@ -81,31 +82,38 @@ impl Logic for HintWriter {
                 beat.last_halfword == self._ends[index / PARTS] && number == self._beats_before[index];
             self.coming.next = self.coming.val().replace_bit(index, comes);
         }
-        if beat.valid && self.ready.val() {
-            self.number.d.next = number + 1;
-            self.present.d.next = self.coming.val();
+        let advances = beat.valid && self.ready.val();
+        if advances {
+            self.number.d.next = if beat.last { 0.into() } else { number + 1 };
         }
-        if (beat.valid && self.ready.val() && beat.last) || self.clear.val() {
+        if self.clear.val() {
             self.number.d.next = 0.into();
-            self.present.d.next = 0.into();
         }
 
-        let present = if self._one_beat { self.coming.val() } else { self.present.q.val() };
         for lane in 0..self.flips.len() {
-            self.flips[lane].next = 0.into();
+            self.lane_flips.next = 0.into();
             for place in 0..4 {
                 let slot = 4 * lane + place;
                 self.halfword.next = 0.into();
                 for part in 0..PARTS {
                     if self._sources[PARTS * slot + part] != 0
-                        && (present & self._sources[PARTS * slot + part]).any()
+                        && (self.coming.val() & self._sources[PARTS * slot + part]).any()
                     {
                         self.halfword.next = self.halfword.val()
                             | self.patch.q.val().get_bits::<16>(16 * part).get_bits::<64>(0);
                     }
                 }
-                self.flips[lane].next = (self.flips[lane].val() >> 16) | (self.halfword.val() << 48);
+                self.lane_flips.next = (self.lane_flips.val() >> 16) | (self.halfword.val() << 48);
             }
+            // No part comes after a last beat, so a first beat gets no flips.
+            if advances {
+                self.next_flips[lane].d.next = self.lane_flips.val();
+            }
+            if self.clear.val() {
+                self.next_flips[lane].d.next = 0.into();
+            }
+            self.flips[lane].next =
+                if self._one_beat { self.lane_flips.val() } else { self.next_flips[lane].q.val() };
         }
     }
 }

@@ -1,6 +1,6 @@
 use crate::Build;
 use crate::cnp::capacity::counted_flows;
-use crate::common::ForwardedRam;
+use crate::common::BypassedRam;
 use crate::hdl::*;
 use crate::ports::Event;
 
@@ -10,7 +10,7 @@ type Spell = U<8>;
 logic_block! {
     /// Counts the QPs that have had a mark since `restart`. It keeps, for the low bits of each QPN, the spell of its last mark.
     ///
-    /// Latency 4 clocks, one mark a clock. The sweep forgets all QPs.
+    /// Latency 3 clocks, one mark a clock. The sweep forgets all QPs.
     pub struct FlowCounter(build: Build) {
         pub clock: Signal<In, Clock>,
         pub sweep: Signal<In, Event>,
@@ -20,9 +20,12 @@ logic_block! {
         /// A pulse when `count` has gone up.
         pub counted: Signal<Out, bool>,
         pub busy: Signal<Out, bool>,
-        spells: ForwardedRam<Spell> = ForwardedRam::new(build.with_rows(counted_flows(build))),
-        /// Bit n: the access of n + 1 clocks ago was a mark.
-        marks: DFF<U<3>>,
+        spells: BypassedRam<Spell> = BypassedRam::new(counted_flows(build).ilog2() as usize),
+        /// A clock after `accepted`, or the sweep.
+        store: DFF<Event>,
+        was_sweeping: DFF<bool>,
+        /// Bit n: there was a mark n + 1 clocks ago.
+        marks: DFF<U<2>>,
         spell: DFF<Spell>,
         flows: DFF<U<15>>,
         has_flows: DFF<bool>,
@@ -35,13 +38,16 @@ impl Logic for FlowCounter {
     fn update(&mut self) {
         let sweep = self.sweep.val();
         let spell = self.spell.q.val();
-        self.spells.access.next = if sweep.valid { sweep } else { self.accepted.val() };
+        self.spells.load.next = self.accepted.val().qp;
+        self.store.d.next = if sweep.valid { sweep } else { self.accepted.val() };
+        self.was_sweeping.d.next = sweep.valid;
+        self.spells.store.next = self.store.q.val();
+        self.spells.stored.next = spell;
         self.marks.d.next =
             if sweep.valid { 0.into() } else { (self.marks.q.val() << 1) | self.accepted.val().valid };
 
-        let is_mark = self.marks.q.val().get_bit(2);
-        let is_new = is_mark && self.spells.current.val() != spell;
-        self.spells.changed.next = if is_mark { spell } else { 0.into() };
+        let is_mark = self.marks.q.val().get_bit(1);
+        let is_new = is_mark && self.spells.loaded.val() != spell;
         self.rose.d.next = is_new && !self.restart.val();
         if self.restart.val() {
             self.flows.d.next = 0.into();
@@ -51,8 +57,9 @@ impl Logic for FlowCounter {
             self.flows.d.next = self.flows.q.val() + 1;
             self.has_flows.d.next = true;
         }
-        if sweep.valid {
-            self.spell.d.next = 1.into();
+        // The sweep stores 0, which the first spell must not have.
+        if sweep.valid || self.was_sweeping.q.val() {
+            self.spell.d.next = (!sweep.valid).into();
         }
         self.count.next = self.flows.q.val();
         self.counted.next = self.rose.q.val();

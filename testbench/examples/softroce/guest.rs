@@ -36,7 +36,7 @@ impl Guest {
                 "-initrd",
                 "initrd",
                 "-append",
-                &format!("console=ttyS0 quiet panic=-1 host={number}"),
+                &format!("console=ttyS0 no_timer_check quiet panic=-1 host={number}"),
             ])
             .args(["-netdev", &format!("stream,id=link,addr.type=unix,addr.path={}", socket.display())])
             .args(["-device", &format!("virtio-net-pci,netdev=link,romfile=,mac=02:00:00:00:00:0{number}")])

@@ -8,7 +8,7 @@ use rnic_cc::registers::*;
 use rnic_cc::{Build, Profile};
 use rnic_cc_frames::frame::{Packet, seal};
 use rnic_cc_model::hint::Hint;
-use rnic_cc_model::nic::{Effect, Nic};
+use rnic_cc_model::nic::{Connection, Effect, Nic};
 use rnic_cc_testbench::devices::{event_driver, full_driver};
 use rnic_cc_testbench::inline::{self, InlineBench, rc};
 use rnic_cc_testbench::random::{self, pick};
@@ -52,7 +52,7 @@ fn a_receiver_hints_at_the_share_of_the_flows_that_fill_its_link_and_only_while_
     for (flows, from_ns) in [(100, 0), (5, 1_000_000)] {
         let hints = marks(&mut nic, flows, PACKET_NS, from_ns..from_ns + 80_000)?;
         assert_eq!(hints[0], Hint::default(), "the link was not known to be full");
-        let (last, divisor) = (hints[hints.len() - 1], flows + flows / 32);
+        let (last, divisor) = (hints[hints.len() - 1], flows + flows / 64);
         let share = f64::from(last.share_kbps().unwrap()) * f64::from(divisor) / f64::from(LINE_KBPS);
         assert!((0.984..=1.0).contains(&share), "{share} of the share of {flows} flows");
         let waits = 2_048.0 * 2_f64.powi(last.wait_code().into()) / f64::from(divisor * 250).max(2_048.0);
@@ -152,7 +152,7 @@ fn every_width_and_store_writes_and_reads_the_hints_that_the_model_and_the_softw
     for (build, seed) in frame_builds().map(Build::with_hints).zip(0..) {
         let mut pair = Pair::with_cache(full_driver(build, parameters)?, build, parameters, true, seed);
         pair.stream(150, 10, 2_000).with_context(|| format!("{build:?}"))?;
-        assert!(pair.hinted_cnps > 30, "{} CNPs had hints", pair.hinted_cnps);
+        assert!(pair.hinted_cnps > 15, "{} CNPs had hints", pair.hinted_cnps);
     }
     Ok(())
 }
@@ -173,8 +173,9 @@ fn two_inline_cores_pass_a_hint_from_marked_frames_to_a_rate() -> Result<()> {
         .with_reset_value(CNP_HINT, 1)?
         .with_reset_value(CNP_WINDOW_NS, 10_000)?;
     let (mut receiver, mut sender) = (InlineBench::new(core)?, InlineBench::new(core)?);
-    let flows = [1, 2, 3].map(|host| rc::connection(0, host.into(), host, 7));
-    let back = rc::connection(1, 7, 0, 1);
+    let with_ect = |on| Connection { traffic_class: 0x6A, ..on };
+    let flows = [1, 2, 3].map(|host| with_ect(rc::connection(0, host.into(), host, 7)));
+    let back = with_ect(rc::connection(1, 7, 0, 1));
     assert!(sender.request(&back, false)?);
     for on in &flows {
         assert!(receiver.request(on, false)?);

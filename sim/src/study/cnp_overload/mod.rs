@@ -1,69 +1,119 @@
-//! Incasts against receivers that can send only so many CNPs: the runs.
+//! Incasts against receivers that can send only so many CNPs, with rate hints and without.
 
-mod finding;
+mod hints;
+mod policies;
+mod settings;
 
-use crate::scenario::Entry;
+use super::Points;
+use crate::chart::page;
+use crate::console;
+use crate::scenario::{Entry, Settings};
 use crate::simulate::NicKind;
-use crate::sweep::{Grid, Metric};
-use anyhow::Result;
-pub use finding::publication;
+use crate::sweep::{self, Grid, Metric, Point, Publication, Results};
+use anyhow::{Context, Result, ensure};
 
+pub const SEEDS: u64 = 3;
+/// The columns that tell the runs apart: these keys, and then the names.
 const KEYS: [&str; 4] = ["traffic.senders", "cnp.capacity", "cnp.overload", "traffic.bytes"];
-/// The DCQCN paper's links. `focus` was tuned on lower seeds.
-const SETTINGS: [(&str, &str); 3] = [("link.rate", "40Gbps"), ("packet.payload", "1024B"), ("seed", "101")];
-const FLOWS: [u64; 8] = [8, 16, 32, 50, 100, 200, 512, 1_024];
-/// What the flows of an incast send together.
-const INCAST_BYTES: u64 = 400_000_000;
-/// CNPs in a window. The last is the 64-bit core's at 156.25 MHz.
-const CAPACITIES: [&str; 4] = ["10", "20", "200", "781"];
-/// Follows the capacity, so that a bounded queue holds a window's work.
-const QUEUE_DEPTH: &str = "cnp.queue_depth";
-const UNLIMITED: &str = "unlimited";
-const POLICIES: [&str; 5] = ["drop", "defer", "coarsen", "prefer", "focus"];
-/// Five times overload, but short enough for the RTL.
-const RTL_POINT: [&str; 4] = ["50", "10", "focus", "300KB"];
+const NAMES: [&str; 3] = ["part", "case", "scheme"];
+/// `focus` and `tuned` were chosen on lower seeds.
+const FIRST_SEED: &str = "101";
+/// Flows start at random within this time.
+const SPREAD: &str = "100us";
 
 const TIME_TO_FAIR: Metric = Metric { key: "time_to_fair_us", name: "time to fair" };
 const JAIN_INDEX: Metric = Metric { key: "jain_index", name: "Jain's index" };
 const CNP_WAIT: Metric = Metric { key: "longest_cnp_wait_us", name: "CNP wait" };
+const PEAK_QUEUE: Metric = Metric { key: "peak_queue_bytes", name: "peak queue" };
 const PAUSE_TIME: Metric = Metric { key: "pause_time_us", name: "pause time" };
-const METRICS: [Metric; 6] = [
-    TIME_TO_FAIR,
-    JAIN_INDEX,
-    CNP_WAIT,
-    Metric { key: "peak_queue_bytes", name: "peak queue" },
-    PAUSE_TIME,
-    Metric { key: "last_fct_us", name: "last completion" },
-];
+const LAST_FCT: Metric = Metric { key: "last_fct_us", name: "last completion" };
+const METRICS: [Metric; 6] = [TIME_TO_FAIR, JAIN_INDEX, CNP_WAIT, PEAK_QUEUE, PAUSE_TIME, LAST_FCT];
 
-fn values(flows: u64, capacity: &str, policy: &str) -> [String; 4] {
-    [flows.to_string(), capacity.into(), policy.into(), format!("{}B", INCAST_BYTES / flows)]
+struct Adder<'a> {
+    grid: Grid,
+    changes: &'a [Entry],
+    seeds: u64,
+    nic: NicKind,
 }
 
-/// With unlimited capacity, the policy changes nothing.
-fn unlimited(flows: u64) -> [String; 4] {
-    values(flows, UNLIMITED, "defer")
+impl Adder<'_> {
+    /// A built-in scenario or the defaults, then `keys`, and then the user's changes.
+    fn add(&mut self, names: [&str; 3], scenario: Option<&str>, keys: &[(&str, String)]) -> Result<()> {
+        let base = scenario.map_or(Ok(Settings::default()), |name| Settings::load(name.as_ref()))?;
+        let mut settings = super::with(&base, keys.iter().cloned().chain([("seed", FIRST_SEED.into())]))?;
+        settings.layer(self.changes, "".as_ref())?;
+        let text = |key| {
+            keys.iter().find(|own| own.0 == key).map_or_else(|| settings.text(key), |own| own.1.clone())
+        };
+        let values = KEYS.map(text).into_iter().chain(names.map(String::from)).collect();
+        self.grid.add(settings, values, self.seeds, self.nic)
+    }
+}
+
+fn find<'a>(points: &'a Points, part: &str, case: &str, scheme: &str) -> Result<&'a Point<'a>> {
+    let has_names =
+        |point: &&Point| point.values.get(KEYS.len()..).is_some_and(|names| names == [part, case, scheme]);
+    points.0.iter().find(has_names).context("these runs are not those of this study")
+}
+
+/// What one part of the study says.
+struct Part {
+    text: String,
+    html: String,
+    files: Vec<(String, String)>,
+}
+
+impl Part {
+    /// A table with no row but its heading is left out.
+    fn of_tables(title: &str, tables: &[Vec<Vec<String>>], verdicts: &[String]) -> Self {
+        let (mut text, mut html) = (format!("\n\n{title}:"), page::section(title, ""));
+        for table in tables.iter().filter(|table| table.len() > 1) {
+            text += &format!("\n\n{}", console::table(table));
+            html += &page::table(table);
+        }
+        for verdict in verdicts {
+            text += &format!("\n{verdict}");
+            html += &page::paragraph(verdict);
+        }
+        Self { text, html, files: Vec::new() }
+    }
 }
 
 pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
-    let base = super::base(&SETTINGS, changes, &[&KEYS[..], &[QUEUE_DEPTH]].concat())?;
-    let mut grid = Grid::empty(KEYS.map(String::from).into());
-    let mut add = |values: [String; 4], seeds, nic| {
-        let depth = (values[1] != UNLIMITED).then_some((QUEUE_DEPTH, &values[1]));
-        let settings = super::with(&base, KEYS.into_iter().zip(&values).chain(depth))?;
-        grid.add(settings, values.into(), seeds, nic)
-    };
-    // The longest run goes first.
-    for nic in [NicKind::Rtl, NicKind::Model] {
-        add(RTL_POINT.map(String::from), 1, nic)?;
+    for Entry { key, origin, .. } in changes {
+        let is_own = KEYS.contains(&key.as_str())
+            || ["traffic.pattern", "cnp.queue_depth", "cnp.hint", "cnp.scope"].contains(&key.as_str());
+        ensure!(!is_own, "{origin}: the study sets this key itself");
     }
-    for flows in FLOWS {
-        add(unlimited(flows), seeds, NicKind::Model)?;
-        for capacity in CAPACITIES {
-            POLICIES
-                .iter()
-                .try_for_each(|policy| add(values(flows, capacity, policy), seeds, NicKind::Model))?;
-        }
+    let grid = Grid::empty(KEYS.into_iter().chain(NAMES).map(String::from).collect());
+    let mut adder = Adder { grid, changes, seeds, nic: NicKind::Model };
+    // The longest runs go first.
+    policies::add_rtl_check(&mut adder)?;
+    hints::add(&mut adder)?;
+    settings::add(&mut adder)?;
+    policies::add(&mut adder)?;
+    Ok(adder.grid)
+}
+
+pub fn publication(results: &Results) -> Result<Publication> {
+    let points = Points::new(results);
+    let seeds = points.0.last().map_or(0, |point| point.runs.len());
+    let subtitle = format!(
+        "Each figure is the mean over {seeds} seeds, or the worst; a dash means that a run did not have it"
+    );
+    let parts = [hints::part(&points)?]
+        .into_iter()
+        .chain(settings::parts(&points)?)
+        .chain([policies::part(&points)?]);
+    let (mut text, mut body, mut files) = (format!("{subtitle}."), String::new(), Vec::new());
+    for part in parts {
+        text += &part.text;
+        body += &part.html;
+        files.extend(part.files);
     }
-    Ok(grid)
+    body += &page::section("Every setting", "");
+    body += &page::table(&sweep::table(results, &points.0, &METRICS));
+    body += &page::listing("Scenario of the run on the RTL", &results.plan.scenario);
+    files.push(("report.html".into(), page::document("CNP overload", &subtitle, &results.warnings(), &body)));
+    Ok(Publication { text, files })
 }

@@ -1,44 +1,83 @@
-//! What the runs say.
+//! The overload policies, for senders that run the paper's DCQCN and take no hints.
 
-use super::*;
+use super::{Adder, CNP_WAIT, JAIN_INDEX, METRICS, PAUSE_TIME, Part, SPREAD, TIME_TO_FAIR};
 use crate::chart::{self, Axis, page};
-use crate::console;
+use crate::simulate::NicKind;
 use crate::study::{Line, Points};
-use crate::sweep::{self, Point, Publication, Results};
+use crate::sweep::{Metric, Point};
 use crate::units::Unit;
-use anyhow::{bail, ensure};
+use anyhow::{Result, bail, ensure};
 
+const PART: &str = "policies";
+const FLOWS: [u64; 8] = [8, 16, 32, 50, 100, 200, 512, 1_024];
+/// What the flows of an incast send together.
+const INCAST_BYTES: u64 = 400_000_000;
+/// CNPs in a window. The last is the 64-bit core's at 156.25 MHz.
+const CAPACITIES: [&str; 4] = ["10", "20", "200", "781"];
+const UNLIMITED: &str = "unlimited";
+const POLICIES: [&str; 5] = ["drop", "defer", "coarsen", "prefer", "focus"];
+/// Five times overload, but short enough for the RTL.
+const RTL_POINT: [&str; 4] = ["50", "10", "focus", "300KB"];
 /// Flows and capacity.
 const FIVE_TIMES: [(u64, &str); 3] = [(50, "10"), (100, "20"), (1_024, "200")];
 const TOLERANCE: f64 = 0.1;
 
-pub fn publication(results: &Results) -> Result<Publication> {
-    let points = Points::new(results);
-    let seeds = points.find(&unlimited(FIVE_TIMES[0].0))?.runs.len();
-    let subtitle =
-        format!("Each figure is the mean over {seeds} seeds; a dash means that a run did not have it");
-    let (table, mut verdicts) = (table(&points)?, verdicts(&points)?);
-    verdicts.push(rtl_check(&points)?);
-    let mut body = page::section("At five times overload", "") + &page::table(&table);
-    body.extend(verdicts.iter().map(|verdict| page::paragraph(verdict)));
-    let mut files = Vec::new();
-    for capacity in CAPACITIES {
-        let picture = panels(&points, capacity)?;
-        body += &page::section(&format!("{capacity} CNPs in a window"), Points::CAPTION);
-        body += &page::picture(&picture);
-        files.push((format!("capacity-{capacity}.svg"), picture));
+/// The values of the study's columns.
+fn values(flows: u64, capacity: &str, policy: &str) -> [String; 7] {
+    [&flows.to_string(), capacity, policy, &format!("{}B", INCAST_BYTES / flows), PART, "", ""]
+        .map(String::from)
+}
+
+/// With unlimited capacity, the policy changes nothing.
+fn unlimited(flows: u64) -> [String; 7] {
+    values(flows, UNLIMITED, "defer")
+}
+
+/// On the DCQCN paper's links. A bounded queue holds a window's work.
+fn add_point(adder: &mut Adder, values: &[String]) -> Result<()> {
+    let fixed = [("link.rate", "40Gbps"), ("packet.payload", "1024B"), ("traffic.spread", SPREAD)];
+    let is_bounded = values[1] != UNLIMITED && !["defer", "focus"].contains(&values[2].as_str());
+    let depth = is_bounded.then(|| ("cnp.queue_depth", values[1].clone()));
+    let keys = super::KEYS.into_iter().zip(values.iter().cloned()).chain(depth);
+    adder.add([PART, "", ""], None, &Vec::from_iter(keys.chain(fixed.map(|(key, text)| (key, text.into())))))
+}
+
+pub fn add_rtl_check(adder: &mut Adder) -> Result<()> {
+    let seeds = std::mem::replace(&mut adder.seeds, 1);
+    for nic in [NicKind::Rtl, NicKind::Model] {
+        adder.nic = nic;
+        add_point(adder, &RTL_POINT.map(String::from))?;
     }
-    body += &page::section("Every setting", "");
-    body += &page::table(&sweep::table(results, &points.0, &METRICS));
-    body += &page::listing("Scenario of the run on the RTL", &results.plan.scenario);
-    files.push(("report.html".into(), page::document("CNP overload", &subtitle, &results.warnings(), &body)));
-    let (table, verdicts) = (console::table(&table), verdicts.join("\n"));
-    Ok(Publication { text: format!("At five times overload. {subtitle}.\n\n{table}\n\n{verdicts}"), files })
+    adder.seeds = seeds;
+    Ok(())
+}
+
+pub fn add(adder: &mut Adder) -> Result<()> {
+    for flows in FLOWS {
+        add_point(adder, &unlimited(flows))?;
+        for capacity in CAPACITIES {
+            POLICIES.iter().try_for_each(|policy| add_point(adder, &values(flows, capacity, policy)))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn part(points: &Points) -> Result<Part> {
+    let mut verdicts = verdicts(points)?;
+    verdicts.push(rtl_check(points)?);
+    let mut part = Part::of_tables("Without hints, at five times overload", &[table(points)?], &verdicts);
+    for capacity in CAPACITIES {
+        let picture = panels(points, capacity)?;
+        part.html += &page::section(&format!("{capacity} CNPs in a window"), Points::CAPTION);
+        part.html += &page::picture(&picture);
+        part.files.push((format!("capacity-{capacity}.svg"), picture));
+    }
+    Ok(part)
 }
 
 fn panels(points: &Points, capacity: &str) -> Result<String> {
     let across = Axis::logarithmic("flows", Unit::Count, FLOWS[0] as f64..FLOWS[FLOWS.len() - 1] as f64);
-    let line = |name, class, values: &dyn Fn(u64) -> [String; 4]| Line {
+    let line = |name, class, values: &dyn Fn(u64) -> [String; 7]| Line {
         name,
         class,
         points: FLOWS.map(|flows| (flows as f64, values(flows).into())).into(),
@@ -101,7 +140,11 @@ fn verdicts(points: &Points) -> Result<Vec<String>> {
 }
 
 fn rtl_check(points: &Points) -> Result<String> {
-    let runs = points.0.iter().filter(|point| point.values == RTL_POINT).map(|point| point.runs[0]);
+    let runs = points
+        .0
+        .iter()
+        .filter(|point| point.values[..RTL_POINT.len()] == RTL_POINT)
+        .map(|point| point.runs[0]);
     let [rtl, model] = runs.collect::<Vec<_>>()[..] else { bail!("the run on the RTL is missing") };
     for (key, figure) in rtl.iter().filter(|(key, _)| *key != "nic") {
         ensure!(model.get(key) == Some(figure), "the RTL and the model disagree on {key}");
