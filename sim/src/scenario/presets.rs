@@ -58,11 +58,11 @@ impl Settings {
                 self.origins.remove(key.name);
                 self.preset_keys.push(key.name);
             } else if self.get(name) != value
-                && self.origin(name).is_some()
+                && self.origin(name).is_some_and(|origin| origin.contains(':'))
                 && !self.stated.contains(name)
                 && self.get(name) == plain.get(name)
             {
-                // Earlier releases stored every key as if a user had set it.
+                // Earlier releases stored every key as if a user had set it. Only a file's origin has a line.
                 let (own, cc) = (self.cite(name), &program.name);
                 self.warnings
                     .push(format!("{own} keeps {cc} from setting it to {text}; delete that line to let it"));

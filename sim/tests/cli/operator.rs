@@ -18,7 +18,8 @@ fn an_mlx5_name_or_dump_runs_as_its_keys_do() {
     desk.run("sweep --set traffic.bytes=400KB --set dump.txt --set mlx5.rpg_time_reset=100,10 --seeds 1");
     let times =
         Vec::from_iter(desk.rows("out/sweep/results.csv").into_iter().map(|row| row["mean_fct_us"].clone()));
-    assert!(times[0] == desk.summary("keys")["mean_fct_us"].to_string() && times[1] != times[0]);
+    assert_eq!(times[0], desk.summary("keys")["mean_fct_us"].to_string());
+    assert_ne!(times[1], times[0]);
     desk.refuses("run --set mlx5.rpg_time_rest=1", "the nearest is mlx5.rpg_time_reset");
     desk.refuses("run --set mlx5.rpg_gd=9", "mlx5.rpg_gd takes a whole number from 10 to");
 }
