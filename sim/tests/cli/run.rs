@@ -161,7 +161,7 @@ fn a_bad_file_is_refused_with_its_line() {
     desk.refuses("run bad.toml", "cannot read bad.toml");
     desk.refuses(
         "run incas",
-        "incas is neither a built-in scenario (incast, fat-tree, dragonfly) nor a file",
+        "incas is neither a built-in scenario (incast, fat-tree, dragonfly, cluster) nor a file",
     );
 }
 
@@ -169,6 +169,8 @@ fn a_bad_file_is_refused_with_its_line() {
 fn bad_flags_are_refused_and_earlier_results_stay() {
     let desk = Desk::new();
     desk.run(&format!("run {SHORT}"));
+    let count_files = || fs::read_dir(desk.0.path().join("out")).unwrap().count();
+    let files = count_files();
     let before = desk.results("out");
     for (flags, message) in [
         ("--set senders=8", "the nearest is traffic.senders"),
@@ -201,7 +203,7 @@ fn bad_flags_are_refused_and_earlier_results_stay() {
         desk.refuses(&format!("run {flags}"), message);
     }
     assert!(desk.results("out") == before);
-    assert_eq!(fs::read_dir(desk.0.path().join("out")).unwrap().count(), 1 + RESULTS.len());
+    assert_eq!(count_files(), files);
 }
 
 #[test]
