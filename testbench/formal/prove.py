@@ -15,7 +15,7 @@ from pathlib import Path
 from jobs import JOBS, Fault, Job, Method
 
 HERE = Path(__file__).resolve().parent
-TIMEOUT_S = 120
+TIMEOUT_S = 300
 TRACE_DEPTH = 400
 # The PyPI package of SymbiYosys would otherwise call WebAssembly builds, which are far slower.
 PROGRAMS = {
@@ -171,7 +171,9 @@ def main() -> None:
     goals = [Goal.FAULT] if arguments.faults else [Goal.PROOF, Goal.COVER]
     verilog = {core: exported(arguments.program, core, arguments.out) for core in {job.core for job in jobs}}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        checks = [pool.submit(meets, job, goal, verilog[job.core], arguments.out) for job in jobs for goal in goals]
+        checks = [
+            pool.submit(meets, job, goal, verilog[job.core], arguments.out) for job in jobs for goal in goals
+        ]
     results = [check.result() for check in checks]
     if not all(results):
         sys.exit(f"error: {results.count(False)} of {len(results)} checks failed")

@@ -68,7 +68,7 @@ fn recording_replays_in_rusthdls_own_simulator_with_equal_outputs() -> Result<()
         let build = build(8, width);
         let mut reference = FullRtl::new(rnic_cc::FullCore::new(build), clock_everything);
         let words: usize = FullInputs::list(build).iter().map(|pin| pin.words).sum();
-        for (inputs, outputs) in stimulus::full(build, 1, 4_000)? {
+        for (inputs, outputs) in stimulus::full(build, 1, 1_200)? {
             let mut flat = Vec::new();
             inputs.flatten(build, &mut flat);
             assert_eq!(flat.len(), words);

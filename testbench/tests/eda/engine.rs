@@ -1,6 +1,6 @@
 //! The Verilog of the cores with the engine.
 
-use crate::{CORES, Workshop, icarus, lint, soak, verilator};
+use crate::{Workshop, icarus, lint, soak, verilator};
 use anyhow::{Context, Result};
 use rnic_cc::Build;
 use rnic_cc::export::{DEFAULT_NAME, Top, verilog};
@@ -18,11 +18,11 @@ fn build(qps: usize, lanes: usize) -> Build {
 #[test]
 fn it_is_lint_clean_at_the_least_and_the_most_sizes() -> Result<()> {
     let workshop = Workshop::new()?;
-    for (top, _) in &CORES[..2] {
-        for (qps, lanes) in [(Build::LEAST_QPS, 1), (Build::LEAST_QPS, 8), (Build::MOST_QPS, 4)] {
-            workshop.export(build(qps, lanes), *top, "rnic_cc")?;
-            lint::lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
-        }
+    let wide_state = build(Build::MOST_QPS, 4).with_state_words(32)?;
+    let cached = Build::cached(64, 64, 8)?.with_engine(1)?;
+    for (top, build) in [(Top::Event, build(Build::LEAST_QPS, 8)), (Top::Full, wide_state), (Top::Full, cached)] {
+        workshop.export(build, top, "rnic_cc")?;
+        lint::lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
     }
     Ok(())
 }

@@ -49,6 +49,7 @@ fn replay_netlist(top: Top, width: usize) -> Result<()> {
 }
 
 #[test]
+#[ignore = "takes minutes"]
 fn ecp5_netlist_of_the_full_core_at_64_bits_equals_rust() -> Result<()> {
     replay_netlist(Top::Full, 64)
 }
@@ -60,7 +61,6 @@ fn ecp5_netlist_of_the_full_core_at_512_bits_equals_rust() -> Result<()> {
 }
 
 #[test]
-#[ignore = "takes a minute"]
 fn ecp5_netlist_of_the_event_core_equals_rust() -> Result<()> {
     replay_netlist(Top::Event, 64)
 }

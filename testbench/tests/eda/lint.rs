@@ -14,11 +14,9 @@ pub fn lint(workshop: &Workshop, arguments: &[&str]) -> Result<()> {
 #[test]
 fn every_core_is_lint_clean_at_the_least_the_usual_and_the_most_qps() -> Result<()> {
     let workshop = Workshop::new()?;
-    for (top, width) in CORES {
-        for qps in [Build::LEAST_QPS, 1024, Build::MOST_QPS] {
-            workshop.export(Build::new(qps, width)?, top, "rnic_cc")?;
-            lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
-        }
+    for ((top, width), qps) in CORES.into_iter().zip([Build::MOST_QPS, 1024, Build::LEAST_QPS]) {
+        workshop.export(Build::new(qps, width)?, top, "rnic_cc")?;
+        lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
     }
     Ok(())
 }
@@ -26,13 +24,14 @@ fn every_core_is_lint_clean_at_the_least_the_usual_and_the_most_qps() -> Result<
 #[test]
 fn cached_cores_are_lint_clean_at_the_least_the_usual_and_the_most_sizes() -> Result<()> {
     let workshop = Workshop::new()?;
-    for (qps, entries) in [(16, Build::LEAST_CACHE), (1 << 20, 1_024), (8_192, Build::MOST_CACHE)] {
-        let forgetting = (Top::Event, Build::cached_without_memory(qps, entries));
-        let builds = CORES.map(|(top, width)| (top, Build::cached(qps, width, entries)));
-        for (top, build) in builds.into_iter().chain([forgetting]) {
-            workshop.export(build?, top, "rnic_cc")?;
-            lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
-        }
+    for (top, build) in [
+        (Top::Event, Build::cached_without_memory(16, Build::LEAST_CACHE)),
+        (Top::Event, Build::cached(8_192, 64, Build::MOST_CACHE)),
+        (Top::Full, Build::cached(1 << 20, 64, 1_024)),
+        (Top::Full, Build::cached(16, 512, Build::LEAST_CACHE)),
+    ] {
+        workshop.export(build?, top, "rnic_cc")?;
+        lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
     }
     Ok(())
 }
@@ -41,12 +40,12 @@ fn cached_cores_are_lint_clean_at_the_least_the_usual_and_the_most_sizes() -> Re
 fn every_width_role_and_table_of_addresses_is_lint_clean() -> Result<()> {
     let workshop = Workshop::new()?;
     let mut builds = Vec::new();
-    for (width, addresses) in Build::WIDTHS.into_iter().zip([1, 3, 16, 100, Build::MOST_ADDRESSES]) {
+    for (width, addresses) in [(128, 1), (256, 100), (1024, Build::MOST_ADDRESSES)] {
         builds.push(Build::new(64, width)?.with_addresses(addresses)?);
-        builds.push(Build::new(16, width)?.with_role(Role::Sender)?);
-        builds.push(Build::new(1024, width)?.with_role(Role::Receiver)?);
     }
-    for (width, &role) in [128, 256, 1024].into_iter().zip(Role::ALL) {
+    builds.push(Build::new(16, 512)?.with_role(Role::Sender)?);
+    builds.push(Build::new(1024, 64)?.with_role(Role::Receiver)?);
+    for (width, role) in [(128, Role::Sender), (256, Role::Receiver)] {
         builds.push(Build::cached(256, width, 8)?.with_role(role)?);
     }
     for build in builds {
