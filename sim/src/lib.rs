@@ -27,5 +27,6 @@ mod simulate;
 mod study;
 mod sweep;
 mod train;
+mod tune;
 
 use rnic_cc_lang::units;

@@ -11,6 +11,7 @@ mod study;
 mod sweep;
 mod synth;
 mod train;
+mod tune;
 
 use crate::console;
 use anyhow::Result;
@@ -41,6 +42,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Sweep(sweep::Args),
+    Tune(tune::Args),
     Study(study::Args),
     Compile(compile::Args),
     Train(train::Args),
@@ -64,6 +66,7 @@ fn dispatch(cli: Cli) -> Result<()> {
         None => run::demo(cli.demo),
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Sweep(args)) => sweep::run(args),
+        Some(Command::Tune(args)) => tune::run(args),
         Some(Command::Study(args)) => study::run(args),
         Some(Command::Compile(args)) => compile::run(args),
         Some(Command::Train(args)) => train::run(args),

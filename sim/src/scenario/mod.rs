@@ -16,6 +16,7 @@ pub mod nodes;
 mod paths;
 mod presets;
 mod programs;
+pub mod register_keys;
 mod reset_values;
 mod settings;
 mod simai;

@@ -23,5 +23,6 @@ mod study;
 mod sweep;
 mod trace;
 mod traffic;
+mod tune;
 mod verilator;
 mod warnings;
