@@ -21,6 +21,9 @@ const KILO: u64 = 1_000;
 /// SONiC takes whole percents.
 const PERCENT: u64 = MILLION / 100;
 
+/// The highest threshold that a scenario takes. It stands for no marking.
+const MAX_THRESHOLD_BYTES: u64 = MILLION * MILLION;
+
 /// By key, in its least unit. ECN thresholds are those for the hosts' rate.
 pub type Values = BTreeMap<&'static str, u64>;
 
@@ -50,7 +53,7 @@ impl Knob {
 }
 
 /// The ranges follow the line rate and the longest round trip, so that they suit any fabric.
-fn knobs(line_kbps: f64, rtt_ns: f64) -> Vec<Knob> {
+fn knobs(line_kbps: f64, rtt_ns: f64, is_connectx: bool) -> Vec<Knob> {
     let (line, rtt) = (line_kbps, rtt_ns.max(1e3));
     let bdp = (line * rtt / 8e6).max(16e3);
     let ecn = |key, range, step| Knob { key, register: None, range, step };
@@ -78,7 +81,8 @@ fn knobs(line_kbps: f64, rtt_ns: f64) -> Vec<Knob> {
         knob(reg::ALPHA_PERIOD_NS, [1e3, 16.0 * rtt], KILO),
         knob(reg::INITIAL_ALPHA, [16.0, 1_024.0], 1),
         switch(reg::ALPHA_SAMPLED),
-        knob(reg::CUT_GAIN, [32.0, 1_024.0], 1),
+        // NVIDIA documents only 11 and 10 for `rpg_gd`.
+        knob(reg::CUT_GAIN, [if is_connectx { 512.0 } else { 32.0 }, 1_024.0], 1),
         knob(reg::CUT_FLOOR, [256.0, 990.0], 1),
         knob(reg::CUT_HOLDOFF_NS, [400.0, 32.0 * rtt], KILO),
         switch(reg::CLAMP_TARGET),
@@ -101,7 +105,8 @@ fn port_rates_kbps(plan: &Plan) -> Vec<u64> {
 /// The values of a scenario's thresholds for links of this rate, and of its registers.
 pub fn values_of(scenario: &Scenario, rate_kbps: u64) -> Values {
     let ecn = scenario.switching.marking.iter().map(|marking| marking.at(rate_kbps)).flat_map(|ecn| {
-        [(KMIN, ecn.kmin_bytes), (KMAX, ecn.kmax_bytes), (PMAX, (ecn.pmax * MILLION as f64).round() as u64)]
+        let [kmin, kmax] = [ecn.kmin_bytes, ecn.kmax_bytes].map(|bytes| bytes.min(MAX_THRESHOLD_BYTES));
+        [(KMIN, kmin), (KMAX, kmax), (PMAX, (ecn.pmax * MILLION as f64).round() as u64)]
     });
     let registers = scenario.transport.parameters.values();
     ecn.chain(registers.filter_map(|(register, value)| Some((key_of(register)?, value.into())))).collect()
@@ -124,7 +129,7 @@ impl<'a> Space<'a> {
         let (plan, rates_kbps) = (&scenario.plan, port_rates_kbps(&scenario.plan));
         let own_values = values_of(scenario, *rates_kbps.first().context("the scenario has no flows")?);
         let rtt_ns = (0..plan.flows().len()).map(|flow| plan.base_rtt_ns(flow)).max().unwrap_or(0);
-        let mut knobs = knobs(own_values["dcqcn.line_rate"] as f64, rtt_ns as f64);
+        let mut knobs = knobs(own_values["dcqcn.line_rate"] as f64, rtt_ns as f64, is_connectx);
         let names = |name: &str, key: &str| key == name || key.split('.').next() == Some(name);
         for name in kept {
             ensure!(
@@ -222,7 +227,7 @@ impl<'a> Space<'a> {
         if values.contains_key(KMIN) {
             let item = |&kbps: &u64| {
                 let scaled = |key| (values[key] as f64 * kbps as f64 / self.rates_kbps[0] as f64) as u64;
-                let [kmin, kmax] = [KMIN, KMAX].map(|key| show(key, scaled(key)));
+                let [kmin, kmax] = [KMIN, KMAX].map(|key| show(key, scaled(key).min(MAX_THRESHOLD_BYTES)));
                 format!("{}:{kmin}:{kmax}:{}", show("link.rate", kbps), show(PMAX, values[PMAX]))
             };
             let items: Vec<_> = self.rates_kbps[1..].iter().map(item).collect();

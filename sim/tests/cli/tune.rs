@@ -76,6 +76,13 @@ fn a_connectx_answer_reads_back_the_same_from_all_three_files() {
 }
 
 #[test]
+fn switches_that_never_mark_are_a_valid_start() {
+    let desk = Desk::new();
+    desk.run(&format!("tune {TWO_RATES} --set ecn.kmin=1TB --set ecn.kmax=1TB {BUDGET}"));
+    assert_eq!(desk.rows("out/tune/trials.csv")[0]["ecn.kmin"], "1TB");
+}
+
+#[test]
 fn what_is_not_searched_stays_and_what_a_connectx_lacks_is_named() {
     let desk = Desk::new();
     let own = "--set dcqcn.cut_delay=3us --set dcqcn.min_rate=7Mbps --set ecn.pmax=2.5%";
