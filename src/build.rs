@@ -1,6 +1,7 @@
 //! The sizes that a core is built with.
 
 use crate::Inline;
+use crate::isa::{MAX_STATE_WORDS, STATE_WORDS};
 use crate::types::constants::ENGINE_ROW_WORDS;
 use std::fmt;
 
@@ -12,9 +13,11 @@ pub struct Build {
     cache: Option<usize>,
     forgets: bool,
     engine_lanes: usize,
+    state_words: usize,
     role: Role,
     addresses: Option<usize>,
     wide_cfg: bool,
+    hints: bool,
     inline: Option<Inline>,
     reset_words: ResetWords,
 }
@@ -100,6 +103,8 @@ pub enum BuildError {
     },
     /// The engine's lanes.
     Lanes(usize),
+    /// The words of a program's state.
+    StateWords(usize),
     /// The engine, beside a cache that has no memory.
     EngineWithCache,
     /// The engine, in a core that only receives.
@@ -169,6 +174,21 @@ impl Build {
         Self { engine_lanes: lanes, ..self }.with_role(self.role)
     }
 
+    /// The same core, whose programs have 16 or 32 words of state for each QP. 32 need the engine, and no cache.
+    pub fn with_state_words(self, words: usize) -> Result<Self, BuildError> {
+        if words != STATE_WORDS
+            && (words != MAX_STATE_WORDS || self.engine_lanes == 0 || self.cache.is_some())
+        {
+            return Err(BuildError::StateWords(words));
+        }
+        Ok(Self { state_words: words, ..self })
+    }
+
+    /// The words of state that a program has for each QP.
+    pub fn state_words(self) -> usize {
+        self.state_words
+    }
+
     /// The same core with only one end of DCQCN, or with both. A receiver cannot have the engine.
     pub fn with_role(self, role: Role) -> Result<Self, BuildError> {
         if self.engine_lanes > 0 && !role.sends() {
@@ -206,7 +226,18 @@ impl Build {
 
     /// Whether the exported event top has every parameter at its full width.
     pub fn wide_cfg(self) -> bool {
-        self.wide_cfg
+        self.wide_cfg || self.hints
+    }
+
+    /// The same core with the logic for rate hints, which `CNP_HINT` turns on. Its event top has their ports, and a pin
+    /// for every parameter.
+    pub fn with_hints(self) -> Self {
+        Self { hints: true, ..self }
+    }
+
+    /// Whether the core can send and follow rate hints.
+    pub fn hints(self) -> bool {
+        self.hints
     }
 
     /// The same sizes, for the inline core. Choose the engine first, if `inline` has a program.
@@ -297,9 +328,11 @@ impl Default for Build {
             cache: None,
             forgets: false,
             engine_lanes: 0,
+            state_words: STATE_WORDS,
             role: Role::Both,
             addresses: None,
             wide_cfg: false,
+            hints: false,
             inline: None,
             reset_words: ResetWords::NONE,
         }
@@ -320,6 +353,10 @@ impl fmt::Display for BuildError {
                 write!(f, "cannot build a {width}-bit bus: the width must be 64, 128, 256, 512 or 1024")
             }
             Self::Lanes(lanes) => write!(f, "cannot build an engine of {lanes} lanes: it has 1, 2, 4 or 8"),
+            Self::StateWords(words) => write!(
+                f,
+                "cannot build {words} words of state: there are 16, or 32 in a core with the engine and no cache"
+            ),
             Self::EngineWithCache => {
                 write!(
                     f,

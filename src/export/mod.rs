@@ -47,7 +47,10 @@ impl Top {
         };
         let option = match build.engine_lanes() {
             0 => option,
-            lanes => format!("{option}, a {lanes}-lane engine"),
+            lanes if build.state_words() == crate::isa::STATE_WORDS => {
+                format!("{option}, a {lanes}-lane engine")
+            }
+            lanes => format!("{option}, a {lanes}-lane engine with {} words of state", build.state_words()),
         };
         let option = match build.role() {
             Role::Both => option,
@@ -57,6 +60,7 @@ impl Top {
             Some(count) => format!("{option}, {count} local addresses"),
             None => option,
         };
+        let option = if build.hints() { format!("{option}, rate hints") } else { option };
         match self {
             Self::Full => format!("full core, {} QPs{option}, {}-bit bus", build.qps(), build.width()),
             Self::Event => format!("event core, {} QPs{option}", build.qps()),

@@ -87,6 +87,8 @@ settings! {
         0x0D4 prefer_dscp: 7 = 64, 0..=64;
         /// Under focus, how often a QP may go first when its window ends. A CNP that did not have to wait restores the count.
         0x0D8 focus_windows: 4 = 8, 1..=15;
+        /// 1: put rate hints in CNPs, and follow those that arrive. A core that was built without hints refuses 1.
+        0x0DC cnp_hint: 1 = 0, 0..=1;
     }
 }
 
@@ -176,7 +178,7 @@ settings! {
 }
 
 readouts! { ENGINE_IDENTITY {
-    /// Lanes of the programmable engine.
+    /// Lanes of the programmable engine, plus 256 if each QP has 32 words of state.
     0x014 BUILD_ENGINE,
 }}
 
@@ -192,7 +194,7 @@ settings! {
         /// Its bits 31:0. Writing them stores the word.
         0x1E0 program_word: 32 = 0, 0..=0xFFFF_FFFF;
         /// The word of program state that `QP_STATE_WHOLE` and `QP_STATE_FRACTION` show.
-        0x1E4 qp_state_number: 4 = 0, 0..=15;
+        0x1E4 qp_state_number: 5 = 0, 0..=31;
     }
 }
 
