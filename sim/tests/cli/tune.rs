@@ -76,6 +76,17 @@ fn a_connectx_answer_reads_back_the_same_from_all_three_files() {
 }
 
 #[test]
+fn rate_hints_stay_on() {
+    for flag in ["", "--connectx"] {
+        let desk = Desk::new();
+        let said =
+            desk.warnings(&format!("tune incast --profile tuned --set traffic.bytes=200KB {flag} {BUDGET}"));
+        assert!(settings(&desk, "out/tune/scenario.toml").contains(&"hint = true".into()), "{flag}");
+        assert!(said.lines().any(|line| line.contains("mlx5.txt") && line.contains("cnp.hint")), "{said}");
+    }
+}
+
+#[test]
 fn switches_that_never_mark_are_a_valid_start() {
     let desk = Desk::new();
     desk.run(&format!("tune {TWO_RATES} --set ecn.kmin=1TB --set ecn.kmax=1TB {BUDGET}"));
