@@ -136,6 +136,12 @@ impl CoreArgs {
     }
 }
 
+/// The name of the core that a file belongs to. Cores of different names may share a directory, and each has a `.core` file.
+fn bundle_of<'a>(file: &str, files: &[&'a str]) -> Option<&'a str> {
+    let names = files.iter().filter_map(|other| other.strip_suffix(".core"));
+    names.filter(|name| file.strip_prefix(name).is_some_and(|rest| rest.starts_with(['.', '_']))).max_by_key(|name| name.len())
+}
+
 fn profile_parser() -> impl TypedValueParser<Value = Profile> {
     PossibleValuesParser::new(Profile::ALL.iter().map(|profile| profile.name()))
         .map(|name| Profile::ALL.iter().copied().find(|profile| profile.name() == name).unwrap_or_default())
@@ -158,7 +164,8 @@ pub fn run(Args { core, block, sizes, name, out: path }: Args) -> Result<()> {
     let build = core.build()?;
     let blocks = sizes.blocks(&block, core.qps)?;
     export::check_name(&name)?;
-    let out = OutDir::create(&path)?;
+    let mut out = OutDir::create(&path)?;
+    out.keep_results(|file, files| bundle_of(file, files).is_some_and(|bundle| bundle != name))?;
     let files = bundle::files_with(build, core.top, &name, &blocks);
     for file in &files {
         out.write(&file.name, &file.text)?;

@@ -11,7 +11,7 @@ pub struct Source {
     /// rl, dcqcn-program, scenario-aware, lmc-multipath, ib-cc, mp-rdma, powertcp) or a program's file [default: the scenario's]
     #[arg(long, value_name = "NAME|FILE")]
     cc: Option<String>,
-    /// Parameters in place of the scenario's: paper, nvidia, hpcc-ns3 or uec-htsim
+    /// Parameters in place of the scenario's: paper, nvidia, tuned, hpcc-ns3 or uec-htsim
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
     /// A topology file of HPCC, ConWeave, PowerTCP or SimAI, or a .topo file of htsim

@@ -26,6 +26,8 @@ pub struct OutDir {
     ledger: Ledger,
     inputs: Vec<PathBuf>,
     keeps_sweep: bool,
+    /// Earlier results that stay, and stay on record.
+    kept: Listing,
 }
 
 fn names_in(directory: &Path) -> Result<Vec<String>> {
@@ -61,7 +63,7 @@ impl OutDir {
             }
             let mut builder = tempfile::Builder::new();
             let staging = builder.prefix(STAGING_PREFIX).rand_bytes(STAGING_RANDOM_CHARS).tempdir_in(path)?;
-            Ok(Self { path: path.to_owned(), staging, ledger, inputs: Vec::new(), keeps_sweep: false })
+            Ok(Self { path: path.to_owned(), staging, ledger, inputs: Vec::new(), keeps_sweep: false, kept: Listing::new() })
         };
         open().with_context(|| format!("cannot write to the directory {}", path.display()))
     }
@@ -75,6 +77,14 @@ impl OutDir {
     /// The plan and the runs in the directory are this command's.
     pub fn keep_sweep(&mut self) {
         self.keeps_sweep = true;
+    }
+
+    /// Keeps the earlier results that `stays` picks. It is given each name, and all of them.
+    pub fn keep_results(&mut self, stays: impl Fn(&str, &[&str]) -> bool) -> Result<()> {
+        let old = self.ledger.read()?;
+        let names = Vec::from_iter(old.keys().map(String::as_str));
+        self.kept = old.clone().into_iter().filter(|(name, _)| stays(name, &names)).collect();
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {
@@ -135,7 +145,7 @@ impl OutDir {
             if !self.keeps_sweep {
                 self.remove_sweep()?;
             }
-            self.ledger.write(&new)?;
+            self.ledger.write(&self.kept.clone().into_iter().chain(new.clone()).collect())?;
             names.iter().try_for_each(|name| Ok(fs::rename(self.staging().join(name), self.path.join(name))?))
         };
         replace().with_context(|| format!("cannot write to the directory {}", self.path.display()))?;
@@ -172,7 +182,7 @@ impl OutDir {
             let path = self.path.join(&name);
             let is_result =
                 old.get(&name).is_some_and(|listed| fingerprint(&path).is_ok_and(|found| found == *listed));
-            if is_result && self.input_at(&name).is_none() {
+            if is_result && !self.kept.contains_key(&name) && self.input_at(&name).is_none() {
                 // Another shard may have been quicker.
                 fs::remove_file(path)
                     .or_else(|error| if self.ledger.is_shared() { Ok(()) } else { Err(error) })?;

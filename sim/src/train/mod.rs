@@ -28,6 +28,9 @@ const TICKS: usize = 32;
 const PACKETS_A_TICK: u64 = 2;
 const NOISE: f64 = 0.2;
 const FIRST_STEP: f64 = 0.3;
+/// Weights whose trials all earn within this of each other pin the rate at a limit, and have no slope to follow. Early on,
+/// they are drawn anew.
+const FLAT_REWARD: f64 = 0.005;
 /// A queue of this many packets, times the root of the senders, costs a tenth.
 const QUEUE_PACKETS: f64 = 4.0;
 
@@ -64,6 +67,10 @@ pub fn learn(rounds: u32, seed: u64) -> Result<Training> {
         simulation
             .run_observed(|fabric, transport| Ok(trainer.tick(fabric, transport)?.then_some(tick_ps)))?;
         rewards.push(trainer.earned.iter().sum::<f64>() / trainer.earned.len() as f64);
+        let last = &trainer.earned[trainer.earned.len().saturating_sub(2 * PAIRS)..];
+        if round < rounds / 4 && last.iter().all(|reward| (reward - last[0]).abs() < FLAT_REWARD) {
+            policy = Policy::random(&mut random);
+        }
         bar.inc(1);
     }
     Ok(Training { policy, rewards })

@@ -23,6 +23,10 @@ fn two_bundles_share_a_directory_outside_the_checkout() {
     assert!(read("rnic_cc.h").contains("#define RNIC_CC_BUILD_WIDTH_VALUE 0x200u"));
     assert!(read("few.v").contains("module few (") && !read("few.v").contains("s_axil"));
     assert!(read("few_322mhz.xdc").contains("-period 3.103"));
+
+    // A new export of one name replaces that bundle alone, and whole.
+    assert!(rnic_cc(directory.path(), &["export", "--top", "event"]).status.success());
+    assert!(read("few.v").contains("module few (") && !directory.path().join("out/export/rnic_cc.h").exists());
 }
 
 #[test]
@@ -44,7 +48,7 @@ fn blocks_add_their_files_and_change_only_the_fusesoc_description() {
     for file in fs::read_dir(directory.path().join("plain")).unwrap() {
         let name = file.unwrap().file_name().into_string().unwrap();
         let more = if name == "cc.core" { description.clone() } else { read(format!("more/{name}")) };
-        assert!(more == read(format!("plain/{name}")), "{name}");
+        assert!(name.starts_with('.') || more == read(format!("plain/{name}")), "{name}");
     }
 }
 

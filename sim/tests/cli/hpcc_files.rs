@@ -103,7 +103,7 @@ fn a_bad_flow_is_refused_with_its_line() {
         ("3 1 3", "3 1 8", "f.txt:3: the priority takes"),
         ("5000", "0", "f.txt:3: the size in bytes takes"),
         ("2.000001", "nan", "f.txt:2: the start in seconds takes a number from 0 to 1000"),
-        ("2.000001", "2,000001", "f.txt:2: expected `src dst priority dport bytes start_seconds`"),
+        ("2.000001", "2,001", "f.txt:2: the start in seconds is \"2,001\": write either"),
     ] {
         desk.write("f.txt", FLOWS.replace(from, to));
         desk.refuses(RUN, message);

@@ -64,7 +64,8 @@ mod compiled {
         let files = fs::read_dir(&out).unwrap().map(|entry| entry.unwrap());
         let read =
             |entry: fs::DirEntry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap());
-        (said, files.map(read).collect())
+        // The hidden list of the results has their checksums.
+        (said, files.map(read).filter(|(name, _)| !name.starts_with('.')).collect())
     }
 
     #[test]

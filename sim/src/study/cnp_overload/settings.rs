@@ -21,11 +21,16 @@ struct Comparison {
 
 const TUNED: (&str, &str) = ("profile", "tuned");
 const NVIDIA: (&str, &str) = ("profile", "nvidia");
+/// The thresholds of `tuned`, so that every scheme gets the same marks.
+const KMIN: (&str, &str) = ("ecn.kmin", "300KB");
+const KMAX: (&str, &str) = ("ecn.kmax", "800KB");
+const PMAX: (&str, &str) = ("ecn.pmax", "5%");
+const AT_RATE: (&str, &str) = ("ecn.at_rate", "100Gbps");
 const HINTS_OR_NOT: &[(&str, Keys)] = &[
     ("tuned", &[TUNED]),
     ("tuned, no hints", &[TUNED, ("cnp.hint", "false")]),
-    ("paper", &[("profile", "paper")]),
-    ("nvidia", &[NVIDIA]),
+    ("paper", &[("profile", "paper"), KMIN, KMAX, PMAX, AT_RATE]),
+    ("nvidia", &[NVIDIA, KMIN, KMAX, PMAX, AT_RATE]),
 ];
 const MEAN_FCT: Metric = Metric { key: "mean_fct_us", name: "mean completion" };
 /// One CNP in 5 µs is a capacity of 10.
