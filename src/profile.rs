@@ -100,10 +100,9 @@ impl Profile {
             },
             Self::Tuned => Parameters {
                 additive_step_kbps: (line_rate_kbps.get() / 400).into(),
-                hyper_step_kbps: (line_rate_kbps.get() / 40).into(),
-                increase_period_ns: 20_000.into(),
+                hyper_step_kbps: (line_rate_kbps.get() / 160).into(),
+                increase_period_ns: 14_000.into(),
                 increase_bytes: 0.into(),
-                stage_threshold: 3.into(),
                 alpha_gain: 2_048.into(),
                 alpha_period_ns: 10_000.into(),
                 cnp_window_ns: 16_000.into(),

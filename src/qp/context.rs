@@ -33,7 +33,7 @@ record! {
         in_holdoff: bool,
         /// The QP has had a cut since it started.
         cut_before: bool,
-        /// It has had a rate hint since it was last at line rate; and its last cut was for one.
+        /// A rate hint has lowered its target since it was last at line rate; and its last cut was for a hint.
         hinted: bool,
         after_hint: bool,
     }

@@ -40,7 +40,7 @@ pub struct Context<N> {
     cut_pending: bool,
     /// The end of the hold-off.
     gate_ns: Option<u32>,
-    /// It has had a rate hint since it was last at line rate; and its last cut was for one.
+    /// A rate hint has lowered its target since it was last at line rate; and its last cut was for a hint.
     hinted: bool,
     after_hint: bool,
     /// The code of that hint's wait, less the times that it has been halved.
@@ -279,9 +279,11 @@ impl<N: Number> Dcqcn<N> {
                 || (parameters.clamp_after_timer.any() && context.timer_stage != 0)
                 || (parameters.clamp_after_bytes.any() && context.byte_stage != 0)
         };
-        context.target = share.map_or(context.target, |share| clamp_max(context.target, share));
-        context.hinted |= share.is_some();
-        context.after_hint = share.is_some();
+        if let Some(share) = share.filter(|&share| context.target > share) {
+            context.target = share;
+            context.hinted = true;
+        }
+        context.after_hint = context.hinted && share.is_some();
         let period_ns = self.period_ns(context, context.target, Cause::Cut);
         if clamps && share.is_none() {
             context.target = context.rate;

@@ -125,8 +125,8 @@ impl Flow {
 
     fn route(&self, seed: u32, directory: &Path) -> Result<Routed> {
         let stage = if self.seeds == 0 { "--pack-only" } else { "--detailed-timing-report" };
-        // 200 MHz is at the limit of the multipliers, so late paths are routed again.
-        let effort = if self.clock == ClockTarget::Narrow { "" } else { " --tmg-ripup" };
+        // The event core is just at the limit of the multipliers, so its late paths are routed again. A wide core does not gain by that.
+        let effort = if self.clock == ClockTarget::Event { " --tmg-ripup" } else { "" };
         let arguments = format!(
             "--um5g-85k --speed 8 --package CABGA381 --out-of-context --json mapped.json \
              --lpf rnic_cc.lpf --lpf-allow-unconstrained --timing-allow-fail --seed {seed} {stage}{effort} \

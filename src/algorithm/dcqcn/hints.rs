@@ -46,6 +46,8 @@ logic_block! {
         pub plan: Signal<In, Plan>,
         /// Clock 10.
         pub ceiling: Signal<Out, Ceiling>,
+        /// Clock 10: a first hint is not below the target. Pacing such a QP would only slow its recovery.
+        pub stays_plain: Signal<Out, bool>,
         /// Clock 11: the target rate with its step and its ceiling.
         pub target_kbps: Signal<In, Rate>,
         /// Clock 12: ones up to the least period, or 0.
@@ -61,9 +63,12 @@ logic_block! {
         old_rate: Delay<Rate> = Delay::new(5),
         old_target: Delay<Rate> = Delay::new(2),
         waits: Delay<Waits> = Delay::new(2),
-        /// Clocks 10, 11, 12 and 14.
+        /// Clock 10.
         compared: DFF<Ceiling>,
-        pacing: Delay<Pacing> = Delay::new(2),
+        first_hint: DFF<bool>,
+        planned: DFF<Pacing>,
+        /// Clocks 11, 12 and 14.
+        pacing: DFF<Pacing>,
         period_ns: DFF<U<PERIOD_BITS>>,
         finished: Delay<U<4>> = Delay::new(3),
         own_period_ns: Signal<Local, U<PERIOD_BITS>>,
@@ -103,7 +108,8 @@ impl Logic for Hints {
             lowers_target: plan.hint && self.old_target.late.val() > share_kbps,
         };
         self.ceiling.next = self.compared.q.val();
-        self.pacing.early.next = Pacing {
+        self.first_hint.d.next = plan.first_hint;
+        self.planned.d.next = Pacing {
             hinted: plan.flags.hinted,
             waits: !plan.flags.after_hint || plan.cause == Cause::Additive || plan.cause == Cause::Hyper,
             code: if plan.fresh {
@@ -115,8 +121,13 @@ impl Logic for Hints {
             },
         };
 
+        let stays_plain = self.first_hint.q.val() && !self.compared.q.val().lowers_target;
+        self.stays_plain.next = stays_plain;
+        self.pacing.d.next = self.planned.q.val();
+        self.pacing.d.next.hinted = self.planned.q.val().hinted && !stays_plain;
+
         // Each higher bit of the rate halves the period.
-        let pacing = self.pacing.late.val();
+        let pacing = self.pacing.q.val();
         self.own_period_ns.next = 0.into();
         for bit in 0..PERIOD_BITS {
             let is_slower = !self

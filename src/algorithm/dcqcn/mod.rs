@@ -87,7 +87,7 @@ impl Logic for Dcqcn {
         self.hints.update.next = pass.update;
         self.hints.old.next = pass.old.recovery;
         self.hints.target_kbps.next = self.rates.coming_target_kbps.val();
-        connect!(self.hints => self.planner: has_hint);
+        connect!(self.hints => self.planner: has_hint, stays_plain);
         connect!(self.hints => self.rates: ceiling);
         connect!(self.hints => self.timers: min_period_ns);
 

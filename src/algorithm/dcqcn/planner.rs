@@ -52,6 +52,8 @@ record! {
         cut: bool,
         /// With `cut`: it follows a rate hint.
         hint: bool,
+        /// With `hint`: the QP was not hinted. Whatever `flags` say, it stays so unless the hint lowers its target.
+        first_hint: bool,
         /// With `cut`: both rates become the first-cut rate.
         first_cut: bool,
         /// With `cut`: the target becomes the rate before the cut.
@@ -110,19 +112,22 @@ logic_block! {
         pub gate_due: Signal<In, bool>,
         pub progress: Signal<In, Progress>,
         pub has_hint: Signal<In, bool>,
-        /// The QP has had a hint since it was last at line rate.
+        /// A hint has lowered the QP's target since it was last at line rate.
         pub is_hinted: Signal<Out, bool>,
         /// The kind of the pass's increase, or `None`.
         pub increase: Signal<Out, Cause>,
         /// Clock 9.
         pub plan: Signal<Out, Plan>,
+        /// Clock 10: the pass's hint leaves the QP unhinted.
+        pub stays_plain: Signal<In, bool>,
         /// Clock 14.
         pub new: Signal<Out, DcqcnFlags>,
-        /// Clock 7, 8, 9 and 14.
+        /// Clock 7, 8, 9, 10 and 14.
         found: Delay<Found> = Delay::new(3),
         situation: DFF<Situation>,
         planned: DFF<Plan>,
-        finished: Delay<DcqcnFlags> = Delay::new(5),
+        planned_flags: DFF<DcqcnFlags>,
+        finished: Delay<DcqcnFlags> = Delay::new(4),
         /// Which parameters are not 0.
         has_byte_counter: DFF<bool>,
         has_cut_delay: DFF<bool>,
@@ -213,6 +218,7 @@ impl Logic for Planner {
             cnp: now.cnp,
             cut,
             hint,
+            first_hint: hint && !is_hinted,
             first_cut: cut && !hint && !flags.cut_before && self.has_first_cut_rate.q.val(),
             clamp: cut && !hint && clamps,
             increase: timer_increases || byte_step,
@@ -250,7 +256,12 @@ impl Logic for Planner {
         };
 
         self.plan.next = self.planned.q.val();
-        self.finished.early.next = self.planned.q.val().flags;
+        self.planned_flags.d.next = self.planned.q.val().flags;
+        self.finished.early.next = self.planned_flags.q.val();
+        if self.stays_plain.val() {
+            self.finished.early.next.hinted = false;
+            self.finished.early.next.after_hint = false;
+        }
         self.new.next = self.finished.late.val();
     }
 }

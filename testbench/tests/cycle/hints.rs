@@ -68,7 +68,8 @@ fn a_receiver_hints_at_the_share_of_the_flows_that_fill_its_link_and_only_while_
 
 #[test]
 fn a_sender_goes_straight_to_its_share_never_above_its_rate_and_recovers_at_the_hinted_pace() -> Result<()> {
-    let mut nic = event_driver(build(2, 64).with_hints(), at_100g(&[]))?;
+    let parameters = at_100g(&[(STAGE_THRESHOLD, 3), (INCREASE_PERIOD_NS, 20_000)]);
+    let mut nic = event_driver(build(2, 64).with_hints(), parameters)?;
     nic.start(&connection(0))?;
     drained(&mut nic);
     // 2^16 kb/s, and a wait of 2^23 ns.
@@ -95,6 +96,19 @@ fn a_sender_goes_straight_to_its_share_never_above_its_rate_and_recovers_at_the_
     nic.notified(0, &[])?;
     nic.advance(120_020_000)?;
     assert_eq!(rates(&mut nic).len(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_hint_above_the_target_does_not_slow_the_recovery_of_a_plain_qp() -> Result<()> {
+    let mut nic = event_driver(build(2, 64).with_hints(), at_100g(&[(INCREASE_PERIOD_NS, 20_000)]))?;
+    nic.start(&connection(0))?;
+    (0..8).try_for_each(|_| nic.notified(0, &[]))?;
+    // 2^26 kb/s, and a wait of 2^23 ns.
+    nic.notified(0, &Hint(0xC000 | 20 << 7 | 64).tail())?;
+    drained(&mut nic);
+    nic.advance(210_000)?;
+    assert!(rates(&mut nic).into_iter().map(|change| change.0).eq((1..=10).map(|step| step * 20_000)));
     Ok(())
 }
 

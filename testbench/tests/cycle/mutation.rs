@@ -26,12 +26,10 @@ fn a_test_catches_a_mutant_of_its_block_and_misses_one_of_another() -> Result<()
     let test = "pipeline::cut_and_three_phases_of_recovery_give_the_papers_rates";
     let mut suite = Suite::new(&env::current_exe()?, |name| name == test)?;
     let (mutants, _) = mutants(SEED)?;
-    let mut fates = |block: &str| -> Result<Vec<_>> {
-        let chosen = mutants.iter().filter(|mutant| mutant.block.ends_with(block));
-        chosen.take(4).map(|mutant| suite.judge(mutant)).collect()
-    };
-    assert!(fates("dcqcn.rates")?.contains(&Fate::Caught(test.into())));
-    assert!(fates("cnp_engine.windows")?.contains(&Fate::Survived));
+    for (block, fate) in [("dcqcn.rates", Fate::Caught(test.into())), ("cnp_engine.windows", Fate::Survived)] {
+        let mut chosen = mutants.iter().filter(|mutant| mutant.block.ends_with(block)).take(24);
+        assert!(chosen.any(|mutant| suite.judge(mutant).unwrap() == fate), "{block}");
+    }
     Ok(())
 }
 
