@@ -139,7 +139,9 @@ impl CoreArgs {
 /// The name of the core that a file belongs to. Cores of different names may share a directory, and each has a `.core` file.
 fn bundle_of<'a>(file: &str, files: &[&'a str]) -> Option<&'a str> {
     let names = files.iter().filter_map(|other| other.strip_suffix(".core"));
-    names.filter(|name| file.strip_prefix(name).is_some_and(|rest| rest.starts_with(['.', '_']))).max_by_key(|name| name.len())
+    names
+        .filter(|name| file.strip_prefix(name).is_some_and(|rest| rest.starts_with(['.', '_'])))
+        .max_by_key(|name| name.len())
 }
 
 fn profile_parser() -> impl TypedValueParser<Value = Profile> {

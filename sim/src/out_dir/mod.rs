@@ -63,7 +63,14 @@ impl OutDir {
             }
             let mut builder = tempfile::Builder::new();
             let staging = builder.prefix(STAGING_PREFIX).rand_bytes(STAGING_RANDOM_CHARS).tempdir_in(path)?;
-            Ok(Self { path: path.to_owned(), staging, ledger, inputs: Vec::new(), keeps_sweep: false, kept: Listing::new() })
+            Ok(Self {
+                path: path.to_owned(),
+                staging,
+                ledger,
+                inputs: Vec::new(),
+                keeps_sweep: false,
+                kept: Listing::new(),
+            })
         };
         open().with_context(|| format!("cannot write to the directory {}", path.display()))
     }

@@ -26,7 +26,10 @@ fn two_bundles_share_a_directory_outside_the_checkout() {
 
     // A new export of one name replaces that bundle alone, and whole.
     assert!(rnic_cc(directory.path(), &["export", "--top", "event"]).status.success());
-    assert!(read("few.v").contains("module few (") && !directory.path().join("out/export/rnic_cc.h").exists());
+    assert!(
+        read("few.v").contains("module few (")
+            && !directory.path().join("out/export/rnic_cc_driver.c").exists()
+    );
 }
 
 #[test]

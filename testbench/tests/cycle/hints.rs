@@ -1,11 +1,11 @@
 //! Rate hints, at both ends and on the wire. The expected values are worked out here from `docs/hints.md`.
 
 use crate::pair::{Pair, QPS};
-use crate::support::{build, connection, drained, frame_builds, paper};
+use crate::support::{build, connection, drained, frame_builds, over_ipv6, paper};
 use anyhow::{Context, Result};
 use rand::Rng;
 use rnic_cc::registers::*;
-use rnic_cc::{Build, Profile};
+use rnic_cc::{Build, Profile, Role};
 use rnic_cc_frames::frame::{Packet, seal};
 use rnic_cc_model::hint::Hint;
 use rnic_cc_model::nic::{Connection, Effect, Nic};
@@ -136,6 +136,23 @@ fn other_reserved_bytes_or_a_core_with_hints_off_make_a_plain_cnp() -> Result<()
         assert_eq!(cut(build, enabled, &frame)?, LINE_KBPS / 2, "{frame:02x?}");
     }
     assert!(cut(plain, 1, &ending(0)).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_hint_is_read_behind_any_headers_at_every_width() -> Result<()> {
+    let sender = build(2, 128).with_role(Role::Sender)?;
+    for build in Build::WIDTHS.map(|width| build(2, width)).into_iter().chain([sender]) {
+        let mut nic = full_driver(build.with_hints(), at_100g(&[]))?;
+        for (plain, tags) in (0..3).flat_map(|tags| [(connection(1), tags), (over_ipv6(connection(1)), tags)])
+        {
+            let on = Connection { tags: vec![0x8100_0005; tags], ..plain };
+            nic.start(&on)?;
+            nic.notified(1, &Hint(10 << 7 | 64).tail())?;
+            assert_eq!(rates(&mut nic).last().map(|change| change.1), Some(65_536), "{build:?}, {on:?}");
+            nic.reset(1)?;
+        }
+    }
     Ok(())
 }
 

@@ -26,7 +26,8 @@ fn a_test_catches_a_mutant_of_its_block_and_misses_one_of_another() -> Result<()
     let test = "pipeline::cut_and_three_phases_of_recovery_give_the_papers_rates";
     let mut suite = Suite::new(&env::current_exe()?, |name| name == test)?;
     let (mutants, _) = mutants(SEED)?;
-    for (block, fate) in [("dcqcn.rates", Fate::Caught(test.into())), ("cnp_engine.windows", Fate::Survived)] {
+    for (block, fate) in [("dcqcn.rates", Fate::Caught(test.into())), ("cnp_engine.windows", Fate::Survived)]
+    {
         let mut chosen = mutants.iter().filter(|mutant| mutant.block.ends_with(block)).take(24);
         assert!(chosen.any(|mutant| suite.judge(mutant).unwrap() == fate), "{block}");
     }

@@ -45,7 +45,9 @@ fn header_compiles_and_gives_the_offsets_and_profiles() -> Result<()> {
             .run("cc", &["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "main.c", "-o", "main"])?;
 
         let values = Profile::Nvidia.parameters().values();
-        let values = values.filter(|(register, _)| *register != registers::LINE_RATE_KBPS);
+        // The build has no hints.
+        let values = values
+            .filter(|(register, _)| ![registers::LINE_RATE_KBPS, registers::CNP_HINT].contains(register));
         let priority = [(registers::CNP_PRIORITY, 6), (registers::CNP_PRIORITY_MODE, 1)];
         let values = values.chain(priority);
         let values = values.filter(|(register, _)| registers.iter().any(|own| own.offset == register.offset));

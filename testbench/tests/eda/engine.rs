@@ -20,7 +20,9 @@ fn it_is_lint_clean_at_the_least_and_the_most_sizes() -> Result<()> {
     let workshop = Workshop::new()?;
     let wide_state = build(Build::MOST_QPS, 4).with_state_words(32)?;
     let cached = Build::cached(64, 64, 8)?.with_engine(1)?;
-    for (top, build) in [(Top::Event, build(Build::LEAST_QPS, 8)), (Top::Full, wide_state), (Top::Full, cached)] {
+    for (top, build) in
+        [(Top::Event, build(Build::LEAST_QPS, 8)), (Top::Full, wide_state), (Top::Full, cached)]
+    {
         workshop.export(build, top, "rnic_cc")?;
         lint::lint(&workshop, &["--default-language", "1364-2005", "rnic_cc.v"])?;
     }

@@ -40,7 +40,7 @@ fn lively_traffic(top: Top, build: Build) -> Result<Vectors> {
 fn replay_netlist(top: Top, width: usize) -> Result<()> {
     let (workshop, build) = (Workshop::new()?, Build::new(QPS, width)?);
     let vectors = lively_traffic(top, build)?;
-    workshop.export(build, top, DEFAULT_NAME)?;
+    workshop.export(build.with_wide_cfg(), top, DEFAULT_NAME)?;
     workshop.write("cells.v", &cell_models())?;
     // A bitstream has no undefined bits, and Icarus is slow on vectors that are driven bit by bit.
     let finish = "setundef -zero -params; splitnets; opt_clean -purge; write_verilog -noattr gates.v";

@@ -75,8 +75,13 @@ impl Logic for Queues {
         let delivery = self.delivery.val();
         let is_ours = delivery.valid && delivery.lane == self._lane;
         self.arriving.d.next = Delivery { valid: is_ours, ..delivery };
-        self.completes_event.d.next =
-            U::<THREADS>::from(is_ours && delivery.number == HEADER_PAIR) << delivery.thread;
+        // In Verilog, even zero shifted by an unknown thread is unknown.
+        let first_thread: U<THREADS> = 1.into();
+        self.completes_event.d.next = if is_ours && delivery.number == HEADER_PAIR {
+            first_thread << delivery.thread
+        } else {
+            0.into()
+        };
 
         let arriving = self.arriving.q.val();
         let tail = self.tails.read_data.val();
@@ -118,7 +123,8 @@ impl Logic for Queues {
         self.has_several.d.next = self.have_several.val();
         self.busy.next = self.has_event.q.val().any();
 
-        let newly_claimed = U::<THREADS>::from(self.claim.val().valid) << self.claim.val().id;
+        let newly_claimed =
+            if self.claim.val().valid { first_thread << self.claim.val().id } else { 0.into() };
         self.completed_batch.d.next = if arriving.pair.low.get_bit(HEADER_ENDS_BATCH) {
             self.completes_event.q.val()
         } else {

@@ -94,8 +94,12 @@ fn random_traffic_loses_changes_and_reorders_nothing() -> Result<()> {
         build(4, 128, |inline| inline.buffer_bytes = 0),
         build(8, 512, |inline| inline.program = swift),
     ]) {
-        let held =
-            exercise(&mut InlineBench::new(build)?, build, seed, if matches!(seed, 0 | 1 | 5) { 45_000 } else { 15_000 })?;
+        let held = exercise(
+            &mut InlineBench::new(build)?,
+            build,
+            seed,
+            if matches!(seed, 0 | 1 | 5) { 45_000 } else { 15_000 },
+        )?;
         assert_eq!(held > 0, build.inline().unwrap().buffer_bytes > 0, "{build:?}");
     }
     Ok(())
