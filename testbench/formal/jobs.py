@@ -33,7 +33,7 @@ class Job:
     fault: Fault
     method: Method = Method.PDR
     depth: int = 1
-    """Of an induction."""
+    """Of an induction, or the bound."""
     core: str = "--qps 2"
     """The flags of `export`."""
     defines: dict[str, int | str] = field(default_factory=dict)
@@ -252,9 +252,18 @@ JOBS = (
     Job(
         "shaper",
         "shaper",
-        tied("shaper", "queued_value", "1'b0"),
+        tied("shaper", "advance_0", "1'b1"),
         Method.BOUNDED,
-        depth=62,
+        depth=41,
+        core="--top inline --qps 2 --width 512 --buffer 16KiB",
+    ),
+    Job(
+        "qp_queues",
+        "shaper",
+        Fault("shaper_dispatcher", r"\(queued_value\)", "(1'b0)"),
+        Method.BOUNDED,
+        depth=55,
+        defines={"BEATS": 6},
         core="--top inline --qps 2 --width 512 --buffer 16KiB",
     ),
     Job(

@@ -59,7 +59,7 @@ def configuration(job: Job, goal: Goal, verilog: str) -> str:
     probes = re.findall(r"`PROBE\((\w+), [^,]+, (\S+)\)", text)
     rams = sorted(set(re.findall(r"_ram #\(.*\) (\w+) \(", verilog)))
     mode, engine = ENGINES[job.method] if goal is Goal.PROOF else BOUNDED
-    depth = job.depth if goal is Goal.PROOF else TRACE_DEPTH
+    depth = job.depth if goal is Goal.PROOF or job.method is Method.BOUNDED else TRACE_DEPTH
     # Only a proof that fails needs its trace written out.
     tracer = "z3" if goal is Goal.PROOF else "none"
     sections = {

@@ -1,6 +1,6 @@
 // The beats of each QP leave the shaper unchanged, in order, and with none missing or repeated, and frames do not mix.
-// Each beat carries its QP, its number in that QP and whether it is a last one. The stack, the MAC and the pacer are free.
-module shaper (input clock, tvalid, tlast, next_qp, advance, changes, changed_qp, stops);
+// Each beat carries its QP, its number in that QP and whether it is a last one. The pacer is free.
+module shaper (input clock, offers, tlast, next_qp, takes, changes, changed_qp, stops);
     // The sweep frees only 24 pages, so that the stack also has to wait for room.
     reg rst = 1;
     reg [4:0] swept = 0;
@@ -14,7 +14,17 @@ module shaper (input clock, tvalid, tlast, next_qp, advance, changes, changed_qp
     reg [2:0] seen [0:1];
     reg [1:0] may_send = 2'b11;
     initial {sent[0], sent[1], seen[0], seen[1]} = 0;
+    wire tvalid, advance;
     wire enters = tvalid && tready && !rst;
+`ifdef BEATS
+    // With a few beats and no stalls, the solver gets as far as the queues.
+    reg [3:0] beats = 0;
+    always @(posedge clock) beats <= beats + 4'(enters);
+    assign {tvalid, advance} = {beats < `BEATS, 1'b1};
+    `GIVEN(beats < `BEATS - 1 || tlast)
+`else
+    assign {tvalid, advance} = {offers, takes};
+`endif
     wire allows = sweeping || changes;
     wire allowed_qp = sweeping ? swept[0] : changed_qp;
 
@@ -38,11 +48,13 @@ module shaper (input clock, tvalid, tlast, next_qp, advance, changes, changed_qp
         if (allows) may_send[allowed_qp] <= sweeping || !stops;
         if (leaves) {seen[data[3]], in_frame, frame_qp} <= {data[2:0] + 3'd1, !beat_last, data[3]};
     end
-    `PROBE(serves, 1, dut.u_server.read_valid)
-    reg has_served = 0;
-    always @(posedge clock) if (!sweeping && serves) has_served <= 1;
 
     `CLAIM(keeps_order, !leaves || data[2:0] == seen[data[3]])
     `CLAIM(keeps_frames_whole, !leaves || (beat_last == data[4] && (!in_frame || data[3] == frame_qp)))
-    `COVER(leaves && has_served && data[2:0] == 1 && !in_frame && !data[3] && seen[1] == 0)
+`ifdef BEATS
+    // The first frame is of QP 0, so it has been held.
+    `COVER(leaves && !data[3] && seen[0] == 0 && seen[1] != 0)
+`else
+    `COVER(leaves && seen[0] != 0 && data[3])
+`endif
 endmodule

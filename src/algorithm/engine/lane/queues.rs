@@ -123,7 +123,7 @@ impl Logic for Queues {
         self.has_several.d.next = self.have_several.val();
         self.busy.next = self.has_event.q.val().any();
 
-        let newly_claimed =
+        let newly_claimed: U<THREADS> =
             if self.claim.val().valid { first_thread << self.claim.val().id } else { 0.into() };
         self.completed_batch.d.next = if arriving.pair.low.get_bit(HEADER_ENDS_BATCH) {
             self.completes_event.q.val()
