@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 const SHIM: &str = include_str!("shim.cpp");
-/// One C++ file takes the least time to compile.
+/// One C++ file takes the least time to compile. Without the two limits, GCC spends most of that time on alias analysis.
 const VERILATE: &str = "--cc --exe --prefix Vcore -o core -O3 --x-assign fast --x-initial fast --no-timing \
-    --output-split 0 -CFLAGS -fPIC -CFLAGS -fvisibility=hidden -LDFLAGS -shared core.v shim.cpp";
+    --output-split 0 -CFLAGS -fPIC -CFLAGS -fvisibility=hidden -CFLAGS --param=dse-max-alias-queries-per-store=8 \
+    -CFLAGS --param=sccvn-max-alias-queries-per-access=16 -LDFLAGS -shared core.v shim.cpp";
 /// Verilator's own library does nothing on a clock, so it is not optimised.
 const MAKE: &str = "-s -j2 -C obj_dir -f Vcore.mk OPT_FAST=-O1 OPT_GLOBAL=-O0";
 
