@@ -8,7 +8,7 @@ mod tally;
 use anyhow::{Context, Result, bail, ensure};
 use guest::Guest;
 use pcap_file::pcap::{PcapPacket, PcapWriter};
-use rnic_cc::Build;
+use rnic_cc::{Build, Profile};
 use rnic_cc_cosim::driver::Level;
 use rnic_cc_lang::{Environment, Program};
 use rnic_cc_testbench::inline::star::{Links, Star};
@@ -30,10 +30,16 @@ const LINKS: Links = Links {
     marking_bytes: [5_000, 100_000],
     most_marked: 0.05,
 };
-const RUNS: [&str; 3] = ["none", "dcqcn", "swift"];
+const RUNS: [&str; 4] = ["none", "paper", "tuned", "swift"];
 /// The retry timer is 2 s, which is 1.3 ms at that scale.
-const PERFTEST: &str = "timeout 150 ib_write_bw -d rxe0 -F -m 1024 -s 8192 -t 32 -Q 1 -n 600 -u 19";
-const RPING: &str = "timeout 60 rping -V -C 3 -S 32768";
+const PERFTEST: &str = "timeout 150 ib_write_bw -d rxe0 -F -m 1024 -s 8192 -t 32 -Q 1 -n 600 -u 19 -p PORT";
+const RPING: &str = "timeout 60 rping -V -C 3 -S 32768 -p PORT";
+
+fn tuned(build: Build) -> Result<Build> {
+    let values = Profile::Tuned.values_at(build.reset_parameters().line_rate_kbps);
+    let mut changes = values.filter(|value| Profile::Paper.values().all(|usual| usual != *value));
+    Ok(changes.try_fold(build, |build, (register, value)| build.with_reset_value(register, value.into()))?)
+}
 
 /// The builds of the two senders' cores and of the receiver's.
 fn builds(run: &str) -> Result<[Option<Build>; 3]> {
@@ -49,7 +55,8 @@ fn builds(run: &str) -> Result<[Option<Build>; 3]> {
     let swift = build(8, 512, |inline| (inline.clock_khz, inline.program) = (CLOCK_KHZ, words.leak()));
     match run {
         "none" => Ok([None; 3]),
-        "dcqcn" => Ok([Some(plain); 3]),
+        "paper" => Ok([Some(plain); 3]),
+        "tuned" => Ok([Some(tuned(plain)?); 3]),
         "swift" => Ok([Some(swift), Some(swift), None]),
         _ => bail!("{run} is no run; these are: {}", RUNS.join(", ")),
     }
@@ -95,8 +102,9 @@ impl Network<'_> {
 
 /// The receiver runs a server for each sender.
 fn lines(server: &str, client: &str, port: usize) -> [String; 3] {
-    let client = |port| format!("sleep 3; {client} -p {port}");
-    [client(port), client(port + 1), format!("{server} -p {port} & {server} -p {} && wait $!", port + 1)]
+    let on = |line: &str, port: usize| line.replace("PORT", &port.to_string());
+    let client = |port| format!("sleep 3; {}", on(client, port));
+    [client(port), client(port + 1), format!("{} & {}; wait", on(server, port), on(server, port + 1))]
 }
 
 fn run(guests: &mut [Guest], name: &str, port: usize, out: &Path) -> Result<(String, Tally)> {
@@ -108,7 +116,9 @@ fn run(guests: &mut [Guest], name: &str, port: usize, out: &Path) -> Result<(Str
 
     let finished = network.carry(lines(PERFTEST, &format!("{PERFTEST} 192.0.2.3"), port), &mut tally)?;
     let Star { drops, marks, .. } = network.star;
-    let rping = lines(&format!("{RPING} -s"), &format!("{RPING} -c -a 192.0.2.3"), port + 2);
+    // rping prints a round's data only if that came back unchanged. Its exit status can be that of a race as it ends.
+    let client = format!("test $({RPING} -c -v -a 192.0.2.3 | grep -c '^ping data') = 3");
+    let rping = lines(&format!("{RPING} -s"), &client, port + 2);
     let intact = network.carry(rping, &mut Tally::default())?;
 
     let shared = tally
