@@ -19,6 +19,10 @@ pub enum Profile {
     Tuned,
 }
 
+/// The line rate over each step of `tuned`.
+pub(crate) const TUNED_ADDITIVE_DIVISOR: u64 = 400;
+pub(crate) const TUNED_HYPER_DIVISOR: u64 = 160;
+
 impl Profile {
     /// Every profile.
     pub const ALL: &[Self] = &[Self::Paper, Self::Nvidia, Self::HpccNs3, Self::Tuned];
@@ -99,8 +103,8 @@ impl Profile {
                 ..paper
             },
             Self::Tuned => Parameters {
-                additive_step_kbps: (line_rate_kbps.get() / 400).into(),
-                hyper_step_kbps: (line_rate_kbps.get() / 160).into(),
+                additive_step_kbps: (line_rate_kbps.get() / TUNED_ADDITIVE_DIVISOR).into(),
+                hyper_step_kbps: (line_rate_kbps.get() / TUNED_HYPER_DIVISOR).into(),
                 increase_period_ns: 14_000.into(),
                 increase_bytes: 0.into(),
                 alpha_gain: 2_048.into(),

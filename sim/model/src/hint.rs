@@ -62,8 +62,8 @@ pub(crate) struct HintSource {
     units: u64,
     last_was_full: bool,
     /// By the low bits of a QPN, the spell of its last mark.
-    spells: Vec<u8>,
-    spell: u8,
+    spells: Vec<u16>,
+    spell: u16,
     flows: u64,
     hint: Hint,
 }
@@ -112,7 +112,9 @@ impl HintSource {
         self.last_was_full = span == (self.span + 1) % SPANS && self.is_full(parameters);
         (self.span, self.units) = (span, 0);
         if !self.last_was_full {
-            self.spell = self.spell.wrapping_add((self.flows > 0).into());
+            if self.flows > 0 {
+                self.spell = self.spell % u16::MAX + 1;
+            }
             (self.flows, self.hint) = (0, Hint::default());
         }
     }

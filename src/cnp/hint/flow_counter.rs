@@ -4,8 +4,8 @@ use crate::common::BypassedRam;
 use crate::hdl::*;
 use crate::ports::Event;
 
-/// A spell's number. It wraps, so one QP in 256 that was last marked long ago is missed.
-type Spell = U<8>;
+/// A spell's number, from an LFSR: it is never 0, and repeats after 65,535 spells.
+type Spell = U<16>;
 
 logic_block! {
     /// Counts the QPs that have had a mark since `restart`. It keeps, for the low bits of each QPN, the spell of its last mark.
@@ -52,12 +52,15 @@ impl Logic for FlowCounter {
         if self.restart.val() {
             self.flows.d.next = 0.into();
             self.has_flows.d.next = false;
-            self.spell.d.next = spell + (self.has_flows.q.val() || is_mark);
+            if self.has_flows.q.val() || is_mark {
+                let feedback = spell.get_bit(15) ^ spell.get_bit(14) ^ spell.get_bit(12) ^ spell.get_bit(3);
+                self.spell.d.next = (spell << 1) | feedback;
+            }
         } else if is_new {
             self.flows.d.next = self.flows.q.val() + 1;
             self.has_flows.d.next = true;
         }
-        // The sweep stores 0, which the first spell must not have.
+        // The sweep stores 0, which is no spell's number.
         if sweep.valid || self.was_sweeping.q.val() {
             self.spell.d.next = (!sweep.valid).into();
         }

@@ -4,6 +4,7 @@ use super::Core;
 use crate::Profile;
 use crate::export::Top;
 use crate::ports::{Eviction, Operation, Overload, QpState};
+use crate::profile::{TUNED_ADDITIVE_DIVISOR, TUNED_HYPER_DIVISOR};
 use std::fmt::Debug;
 
 pub fn header(core: Core) -> String {
@@ -48,6 +49,15 @@ pub fn header(core: Core) -> String {
         );
         let name = format!("PROFILE_{}", profile.name().to_uppercase().replace('-', "_"));
         text += &define(&name, format!("{{ \\\n{}}}", pairs.collect::<String>()));
+    }
+    let line_kbps = core.build.reset_parameters().line_rate_kbps.get();
+    text += &format!(
+        "\n// The steps of `tuned` above are for a line rate of {line_kbps} kb/s. At another, divide that by these.\n"
+    );
+    text += &define("TUNED_ADDITIVE_DIVISOR", format!("{TUNED_ADDITIVE_DIVISOR}u"));
+    text += &define("TUNED_HYPER_DIVISOR", format!("{TUNED_HYPER_DIVISOR}u"));
+    if !core.build.hints() {
+        text += "// This core was exported without --hints, so `tuned` has none.\n";
     }
     text + "\n#endif\n"
 }

@@ -8,6 +8,12 @@ pub fn profiles(core: Core) -> String {
     let mut text = core.banner("//");
     for profile in Profile::ALL {
         text += &format!("\n// The `{}` profile. Set the line rate to that of the port.\n", profile.name());
+        if *profile == Profile::Tuned {
+            let line_kbps = core.build.reset_parameters().line_rate_kbps.get();
+            text += &format!(
+                "// Its steps are for {line_kbps} kb/s. For another rate, export with --set link.rate=RATE.\n"
+            );
+        }
         let values: Vec<_> =
             profile.parameters_at(core.build.reset_parameters().line_rate_kbps).values().collect();
         for ((register, value), (_, fixed)) in values.iter().zip(core.build.reset_parameters().values()) {

@@ -67,6 +67,19 @@ fn a_receiver_hints_at_the_share_of_the_flows_that_fill_its_link_and_only_while_
 }
 
 #[test]
+fn an_incast_is_counted_whole_after_many_lone_marks() -> Result<()> {
+    let mut nic = event_driver(build(128, 64).with_hints(), at_100g(&[]))?;
+    (0..32).try_for_each(|qp| nic.start(&connection(qp)))?;
+    // Each lone mark takes a spell's number. Both incasts come where a number of 8 bits would mislead.
+    for from_ns in [0, 10_000_000] {
+        marks(&mut nic, 1, 20_000, from_ns..from_ns + 255 * 20_000)?;
+        let hints = marks(&mut nic, 32, PACKET_NS, from_ns + 6_000_000..from_ns + 6_080_000)?;
+        assert_eq!(hints.last().and_then(|hint| hint.share_kbps()), Some((LINE_KBPS / 32) & !0x7FFF));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_sender_goes_straight_to_its_share_never_above_its_rate_and_recovers_at_the_hinted_pace() -> Result<()> {
     let parameters = at_100g(&[(STAGE_THRESHOLD, 3), (INCREASE_PERIOD_NS, 20_000)]);
     let mut nic = event_driver(build(2, 64).with_hints(), parameters)?;

@@ -1,5 +1,6 @@
 // Uses every function of the driver. inline.rs carries out the accesses that it prints.
 
+#include "rnic_cc.h"
 #include "rnic_cc_driver.h"
 #include <assert.h>
 #include <stdio.h>
@@ -29,6 +30,8 @@ int main(void) {
     assert(rnic_cc_probe(&absent) == RNIC_CC_NO_DEVICE);
     assert(rnic_cc_probe(&core) == RNIC_CC_OK && core.qps == 8 && core.width_bits == 512);
     assert(rnic_cc_set_line_rate(&core, 40000000) == RNIC_CC_OK && rnic_cc_set_line_rate(&core, 1) == RNIC_CC_OUT_OF_RANGE);
+    assert(rnic_cc_set_profile(&core, "tuned") == RNIC_CC_OK && read_register(NULL, RNIC_CC_INCREASE_PERIOD_NS) == 14000);
+    assert(read_register(NULL, RNIC_CC_ADDITIVE_STEP_KBPS) == 100000 && read_register(NULL, RNIC_CC_HYPER_STEP_KBPS) == 250000);
     assert(rnic_cc_set_profile(&core, "nvidia") == RNIC_CC_OK && rnic_cc_set_profile(&core, "nvidi") == RNIC_CC_UNKNOWN_NAME);
     assert(rnic_cc_set_mlx5(&core, "RPG_TIME_RESET", 100) == RNIC_CC_OK && rnic_cc_set_mlx5(&core, "dce_tcp_g", 1000) == RNIC_CC_OK);
     assert(rnic_cc_set_mlx5(&core, "rpg_gd", 10) == RNIC_CC_OK && rnic_cc_set_mlx5(&core, "rpg_min_dec_fac", 30) == RNIC_CC_OK);

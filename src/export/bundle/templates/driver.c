@@ -25,10 +25,11 @@ static const struct {
 static const uint32_t paper[][2] = RNIC_CC_PROFILE_PAPER;
 static const uint32_t nvidia[][2] = RNIC_CC_PROFILE_NVIDIA;
 static const uint32_t hpcc_ns3[][2] = RNIC_CC_PROFILE_HPCC_NS3;
+static const uint32_t tuned[][2] = RNIC_CC_PROFILE_TUNED;
 static const struct {
     const char *name;
     const uint32_t (*values)[2];
-} profiles[] = {{"paper", paper}, {"nvidia", nvidia}, {"hpcc-ns3", hpcc_ns3}};
+} profiles[] = {{"paper", paper}, {"nvidia", nvidia}, {"hpcc-ns3", hpcc_ns3}, {"tuned", tuned}};
 
 static uint32_t get(struct rnic_cc *core, uint32_t offset) {
     return core->read(core->context, offset);
@@ -80,6 +81,11 @@ int rnic_cc_set_profile(struct rnic_cc *core, const char *name) {
         for (unsigned row = 0; row < COUNT(paper); row++) {
             const uint32_t *value = profiles[profile].values[row];
             if (value[0] != RNIC_CC_PACER_CREDIT_NS) put(core, value[0], value[1]);
+        }
+        if (profiles[profile].values == tuned) {
+            uint32_t kbps = get(core, RNIC_CC_LINE_RATE_KBPS);
+            put(core, RNIC_CC_ADDITIVE_STEP_KBPS, kbps / RNIC_CC_TUNED_ADDITIVE_DIVISOR);
+            put(core, RNIC_CC_HYPER_STEP_KBPS, kbps / RNIC_CC_TUNED_HYPER_DIVISOR);
         }
         return RNIC_CC_OK;
     }
