@@ -63,6 +63,9 @@ pub fn add(adder: &mut Adder) -> Result<()> {
 }
 
 pub fn part(points: &Points) -> Result<Part> {
+    // The charts take their axes from these points, and the other parts have far larger runs.
+    let own = points.0.iter().filter(|point| point.values.iter().any(|value| value == PART));
+    let points = &Points(own.map(|point| Point { values: point.values, runs: point.runs.clone() }).collect());
     let mut verdicts = verdicts(points)?;
     verdicts.push(rtl_check(points)?);
     let mut part = Part::of_tables("Without hints, at five times overload", &[table(points)?], &verdicts);
