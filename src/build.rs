@@ -251,6 +251,11 @@ impl Build {
         self.inline
     }
 
+    /// Whether it is for an inline core with multi-path.
+    pub fn multipath(self) -> bool {
+        self.inline.is_some_and(|inline| inline.reorder_bytes > 0)
+    }
+
     /// `None` if no setting can lie at that offset.
     pub(crate) fn with_reset_word(mut self, offset: u16, value: u32) -> Option<Self> {
         let word = usize::from(offset / 4);

@@ -8,6 +8,7 @@ const ETHERNET_GBPS: [u64; 9] = [1, 10, 25, 40, 50, 100, 200, 400, 800];
 /// How late a frame can be after its QP may send, beside a clock for each row.
 const LATENESS_CLOCKS: u64 = 512;
 const PAGE_BEATS: usize = 4;
+const REORDER_BEATS: usize = 8_192;
 /// What the pipeline needs to take one-beat frames back to back.
 const MIN_PAGES: usize = 64;
 
@@ -21,6 +22,8 @@ pub struct Inline {
     pub buffer_bytes: usize,
     /// The addresses and words of a program for the engine, which QPs then run from reset on. It may be empty.
     pub program: &'static [(usize, u64)],
+    /// The buffer in which received frames are put in order. With 0 the core has no multi-path.
+    pub reorder_bytes: usize,
 }
 
 impl Inline {
@@ -30,10 +33,26 @@ impl Inline {
     pub const CLOCKS_KHZ: [u64; 2] = [1_000, 1_000_000];
     /// The smallest buffer, which holds any Ethernet frame, and the largest.
     pub const BUFFER_BYTES: [usize; 2] = [16 << 10, 1 << 20];
+    /// The smallest reorder buffer, and the largest.
+    pub const REORDER_BYTES: [usize; 2] = [32 << 10, 1 << 20];
 
     /// A buffer of 64 KiB, at 156.25 MHz on a 64-bit bus and at 250 MHz on any other.
     pub fn for_width(width: usize) -> Self {
-        Self { clock_khz: if width == 64 { 156_250 } else { 250_000 }, buffer_bytes: 64 << 10, program: &[] }
+        Self {
+            clock_khz: if width == 64 { 156_250 } else { 250_000 },
+            buffer_bytes: 64 << 10,
+            program: &[],
+            reorder_bytes: 0,
+        }
+    }
+
+    /// The same with multi-path, and a reorder buffer of 8,192 beats. It needs the engine, and a program that gives verdicts.
+    pub fn multipath_for_width(width: usize) -> Self {
+        Self { reorder_bytes: REORDER_BEATS * width / 8, ..Self::for_width(width) }
+    }
+
+    pub(crate) fn reorder_beats(self, build: Build) -> usize {
+        self.reorder_bytes / (build.width() / 8)
     }
 
     pub(crate) fn pages(self, build: Build) -> usize {
@@ -41,16 +60,22 @@ impl Inline {
     }
 
     pub(crate) fn check(self, build: Build) -> Result<(), BuildError> {
-        let ([min_khz, max_khz], [min_bytes, max_bytes]) = (Self::CLOCKS_KHZ, Self::BUFFER_BYTES);
-        let bytes = self.buffer_bytes;
+        let [min_khz, max_khz] = Self::CLOCKS_KHZ;
+        let fits = |bytes: usize, [min, max]: [usize; 2]| {
+            bytes == 0 || (bytes.is_power_of_two() && (min..=max).contains(&bytes))
+        };
         let cause = if build.cache().is_some() || build.role() != Role::Both {
             "it has no cache, and plays both roles"
         } else if build.qps() > Self::MAX_QPS {
             "it has at most 1024 QPs"
         } else if !(min_khz..=max_khz).contains(&self.clock_khz) {
             "its clock must be from 1MHz to 1GHz"
-        } else if bytes != 0 && !(bytes.is_power_of_two() && (min_bytes..=max_bytes).contains(&bytes)) {
+        } else if !fits(self.buffer_bytes, Self::BUFFER_BYTES) {
             "its buffer must be 0, or a power of two from 16KiB to 1MiB"
+        } else if !fits(self.reorder_bytes, Self::REORDER_BYTES) {
+            "its reorder buffer must be a power of two from 32KiB to 1MiB"
+        } else if self.reorder_bytes > 0 && build.engine_lanes() == 0 {
+            "multi-path needs the engine"
         } else if !self.program.is_empty() && build.engine_lanes() == 0 {
             "a program needs the engine"
         } else {

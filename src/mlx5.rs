@@ -42,6 +42,8 @@ pub struct Parameter {
     pub default: u32,
     /// The lowest value that has a counterpart.
     pub least: u32,
+    /// The lowest that NVIDIA documents.
+    pub documented_least: u32,
     /// The highest.
     pub most: u32,
     /// What to write for it.
@@ -65,7 +67,7 @@ const fn parameter(
     [least, most]: [u32; 2],
     writes: &'static [(Register, Scale)],
 ) -> Parameter {
-    Parameter { name, default, least, most, writes }
+    Parameter { name, default, least, documented_least: least, most, writes }
 }
 
 /// Every parameter.
@@ -86,7 +88,10 @@ pub const PARAMETERS: &[Parameter] = &[
         [0, 100],
         &[(CUT_FLOOR, Scale::Linear { plus: 99, times: 1_024, over: 100 })],
     ),
-    parameter("rate_reduce_monitor_period", 4, [0, 132_000], &[(CUT_HOLDOFF_NS, THOUSANDS)]),
+    Parameter {
+        documented_least: 1,
+        ..parameter("rate_reduce_monitor_period", 4, [0, 132_000], &[(CUT_HOLDOFF_NS, THOUSANDS)])
+    },
     parameter("rate_to_set_on_first_cnp", 0, [0, MAX_MBPS], &[(FIRST_CUT_RATE_KBPS, THOUSANDS)]),
     parameter("dce_tcp_g", 1_019, [0, 1_023], &[(ALPHA_GAIN, linear(65_536, -64))]),
     parameter("dce_tcp_rtt", 1, [1, FIELD], &[(ALPHA_PERIOD_NS, THOUSANDS)]),

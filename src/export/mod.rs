@@ -65,11 +65,17 @@ impl Top {
             Self::Full => format!("full core, {} QPs{option}, {}-bit bus", build.qps(), build.width()),
             Self::Event => format!("event core, {} QPs{option}", build.qps()),
             Self::Inline => {
-                let Inline { clock_khz, buffer_bytes, .. } =
+                let Inline { clock_khz, buffer_bytes, reorder_bytes, .. } =
                     build.inline().unwrap_or(Inline::for_width(build.width()));
                 let (qps, width, mhz, kib) =
                     (build.qps(), build.width(), clock_khz as f64 / 1e3, buffer_bytes >> 10);
-                format!("inline core, {qps} QPs{option}, {width}-bit bus at {mhz} MHz, {kib} KiB of buffer")
+                let paths = match reorder_bytes >> 10 {
+                    0 => String::new(),
+                    kib => format!(", multi-path with {kib} KiB to reorder in"),
+                };
+                format!(
+                    "inline core, {qps} QPs{option}, {width}-bit bus at {mhz} MHz, {kib} KiB of buffer{paths}"
+                )
             }
         }
     }

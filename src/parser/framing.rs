@@ -1,12 +1,11 @@
 //! The parser's first stage: where a beat lies in its frame, and where the frame has its IP header.
 
+use super::header::HEADER_BEATS;
 use crate::hdl::*;
 use crate::ports::TapControl;
 
 /// The halfwords that may hold an EtherType: without a tag, after one and after two.
 pub const ETHERTYPE_AT: [usize; 3] = [6, 8, 10];
-/// Two tags, IPv6, UDP, the BTH and a CNP's rate hint end within this many 64-bit beats.
-const HEADER_BEATS: usize = 13;
 
 record! {
     /// What decides the offsets of a frame's headers.

@@ -23,7 +23,10 @@ const SYNDROME: usize = 11;
 const CHECKSUM: usize = 12;
 const SIGNATURE: usize = 13;
 const HINT: usize = 14;
-const ADDRESS: usize = 15;
+const VERDICT: usize = 15;
+const SOURCE_PORT: usize = 16;
+const UDP_CHECKSUM: usize = 17;
+const ADDRESS: usize = 18;
 const KEPT: usize = ADDRESS + 8;
 
 /// Which of a frame's IP addresses is kept.
@@ -35,9 +38,18 @@ pub enum Address {
 
 /// Where each lies in a frame without tags (RFC 791, RFC 8200). One that only one IP version has is
 /// taken from the same place in the other, which saves its multiplexer.
-const IPV4_AT: [usize; ADDRESS] = [7, 8, 10, 11, 18, 19, 21, 23, 24, 25, 26, 27, 12, 33, 34];
-const IPV6_AT: [usize; ADDRESS] = [7, 9, 10, 11, 28, 29, 31, 33, 34, 35, 36, 37, 12, 43, 44];
+const IPV4_AT: [usize; ADDRESS] = [7, 8, 10, 11, 18, 19, 21, 23, 24, 25, 26, 27, 12, 33, 34, 32, 17, 20];
+const IPV6_AT: [usize; ADDRESS] = [7, 9, 10, 11, 28, 29, 31, 33, 34, 35, 36, 37, 12, 43, 44, 42, 27, 30];
 const IPV6_SOURCE_AT: usize = 11;
+/// With two tags, every field ends within this many 64-bit beats.
+pub const HEADER_BEATS: usize = 13;
+const _: () = {
+    let mut field = 0;
+    while field < ADDRESS {
+        assert!(IPV6_AT[field] + 4 < 4 * HEADER_BEATS);
+        field += 1;
+    }
+};
 
 /// The same for every halfword, with those of the address.
 fn places(ipv6: bool, address: Address) -> Vec<usize> {
@@ -87,6 +99,13 @@ record! {
         psn: U<24>,
         /// An acknowledgement's syndrome is that of a NAK.
         is_nak: bool,
+        source_port: U<16>,
+        udp_checksum: U<16>,
+        /// The reserved bits of the BTH's bytes 4 and 8.
+        reserved6: U<6>,
+        reserved7: U<7>,
+        /// In a CNP, the two bytes before `signature`.
+        verdict: U<16>,
     }
 }
 
@@ -209,6 +228,11 @@ impl Logic for Header {
         self.fields.next.psn = (self.kept[PSN_HIGH].q.val().get_bits::<24>(0) << 16)
             | self.kept[PSN_LOW].q.val().get_bits::<24>(0);
         self.fields.next.is_nak = self.kept[SYNDROME].q.val().get_bits::<2>(13).any();
+        self.fields.next.source_port = self.kept[SOURCE_PORT].q.val();
+        self.fields.next.udp_checksum = self.kept[UDP_CHECKSUM].q.val();
+        self.fields.next.reserved6 = self.kept[QPN_HIGH].q.val().get_bits::<6>(8);
+        self.fields.next.reserved7 = self.kept[PSN_HIGH].q.val().get_bits::<7>(8);
+        self.fields.next.verdict = self.kept[VERDICT].q.val();
         self.fields.next.address.ipv6 = self.address_ipv6.q.val();
         for word in 0..4 {
             let high = self.kept[ADDRESS + 2 * word].q.val().get_bits::<32>(0);

@@ -74,7 +74,8 @@ pub fn of(build: Build) -> impl Iterator<Item = Register> {
     let settings = [PARAMETERS, SETUP, cached(CACHE_SETTINGS), engined(ENGINE_SETTINGS)];
     let readouts =
         [READ_BACK, engined(ENGINE_READ_BACK), COUNTERS, cached(CACHE_COUNTERS), engined(ENGINE_COUNTERS)];
-    let groups = identity.into_iter().chain(settings).chain(readouts);
+    let paths = [PATH_IDENTITY, PATH_SETTINGS, PATH_COUNTERS].into_iter().filter(|_| build.multipath());
+    let groups = identity.into_iter().chain(settings).chain(readouts).chain(paths);
     let mut registers = Vec::from_iter(
         groups.chain(inline.into_iter().filter(|_| build.inline().is_some())).flatten().copied(),
     );
@@ -96,6 +97,7 @@ pub(crate) fn fixed_value(build: Build, register: Register) -> Option<u32> {
             Some(build.engine_lanes() as u32 | u32::from(build.state_words() > crate::isa::STATE_WORDS) << 8)
         }
         BUILD_BUFFER => Some(build.inline()?.buffer_bytes as u32),
+        BUILD_REORDER_BUFFER => Some(build.inline()?.reorder_bytes as u32),
         BUILD_CLOCK_KHZ => Some(build.inline()?.clock_khz as u32),
         _ => None,
     }

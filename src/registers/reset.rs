@@ -1,7 +1,7 @@
 //! Reset values that a build has in place of the table's.
 
 use super::{CNP_HINT, PARAMETERS, Parameters, Refusal, Register, Setting};
-use crate::Build;
+use crate::{Build, Profile};
 
 impl Build {
     /// The same core with another reset value of one setting. A `CNP_HINT` of 1 also builds the core with hints.
@@ -18,6 +18,14 @@ impl Build {
         register.check(value)?;
         let build = if register.offset == CNP_HINT.offset && value == 1 { self.with_hints() } else { self };
         build.with_reset_word(register.offset, value as u32).ok_or(Refusal { register, value })
+    }
+
+    /// The same core with a profile's reset values, at the line rate that it has. Where a top has reset values of its
+    /// own, they stay unless the profile departs from the register table.
+    pub fn with_profile(self, profile: Profile) -> Result<Self, Refusal> {
+        let values = profile.values_at(self.reset_parameters().line_rate_kbps);
+        let mut changes = values.filter(|own| Profile::default().values().all(|usual| usual != *own));
+        changes.try_fold(self, |build, (register, value)| build.with_reset_value(register, value.into()))
     }
 
     /// The parameters after a reset.

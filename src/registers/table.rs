@@ -205,6 +205,35 @@ readouts! { INLINE_IDENTITY {
     0x01C BUILD_CLOCK_KHZ,
 }}
 
+readouts! { PATH_IDENTITY {
+    /// Bytes of the reorder buffer.
+    0x020 BUILD_REORDER_BUFFER,
+}}
+
+settings! {
+    /// The settings that only an inline core with multi-path has.
+    PathSettings, PathBank, PATH_SETTINGS {
+        /// 1: offer multi-path to peers, and take their offers.
+        0x190 multipath: 1 = 1, 0..=1;
+        /// A QP chooses among 2 to this power UDP source ports.
+        0x194 path_lmc: 2 = 3, 0..=3;
+        /// The most paths that a QP uses at once.
+        0x198 path_most: 4 = 8, 1..=8;
+        /// What congestion on a path adds to its history.
+        0x19C path_penalty: 4 = 1, 0..=15;
+        /// A path whose history is above this is given up for a better one.
+        0x1A0 path_limit: 5 = 31, 0..=31;
+        /// After a loss, a QP keeps the stack's source port for this many verdicts.
+        0x1A4 path_retry_verdicts: 8 = 16, 0..=255;
+        /// The meter counts throughput over 2 to this power nanoseconds.
+        0x1A8 meter_period_shift: 5 = 13, 10..=16;
+        /// The `queue` that a program's `on meter` sees for a marked packet.
+        0x1AC mark_queue_bytes: 24 = 65_536, 0..=0xFF_FFFF;
+        /// A request waits this long at most for those that were sent before it.
+        0x1B0 reorder_timeout_ns: 24 = 50_000, 1_000..=8_000_000;
+    }
+}
+
 settings! {
     /// The settings that only the inline core has.
     InlineSettings, InlineBank, INLINE_SETTINGS {
@@ -377,5 +406,22 @@ counters! {
         0x3A0 PAIRINGS_ENDED,
         /// Times that `ACK_TIMEOUT_NS` ran out.
         0x3A4 ACK_TIMEOUTS,
+    }
+
+    PATH_COUNTERS {
+        /// Requests that left on a path of the selector.
+        0x3A8 TX_SPRAYED,
+        /// Verdicts that were sent.
+        0x3AC VERDICTS_SENT,
+        /// Verdicts that were not sent, because 16 were waiting.
+        0x3B0 VERDICTS_DROPPED,
+        /// Verdicts that arrived for a QP in the table. They also count in `RX_CNP`.
+        0x3B4 VERDICTS_RECEIVED,
+        /// Requests that came early, and waited in the reorder buffer.
+        0x3B8 REORDER_HELD,
+        /// Requests that the reorder buffer stopped waiting for.
+        0x3BC REORDER_MISSING,
+        /// Frames that it dropped or passed on with `tuser` set, for lack of room.
+        0x3C0 REORDER_LOST,
     }
 }

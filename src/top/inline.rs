@@ -1,5 +1,6 @@
 //! The top that sits between a RoCE stack and its MAC.
 
+use super::multipath::MultiPath;
 use super::register_file::RegisterFile;
 use super::transmit::TransmitPath;
 use crate::cnp::builder::max_outstanding;
@@ -105,6 +106,7 @@ logic_block! {
         permits: Permits = Permits::new(build.rows(), programmable(build)),
         transmit: TransmitPath = TransmitPath::new(build),
         tracker: Optional<AckTracker> = Optional::when(programmable(build), || AckTracker::new(build.rows())),
+        paths: Optional<MultiPath> = Optional::when(build.multipath(), || MultiPath::new(build, inline.reorder_beats(build))),
         boot_loader: Optional<BootLoader> = Optional::when(!inline.program.is_empty(), || BootLoader::new(inline.program)),
         ready: DFF<bool>,
         /// The program of the QP that is being started.
@@ -114,7 +116,8 @@ logic_block! {
         report: DFF<Trace>,
         program_report: Optional<DFF<ProgramReport>> = optional(programmable(build)),
         read_back: DFF<U<32>>,
-        _max_outstanding: u64 = max_outstanding(build.lanes()) as u64,
+        /// A verdict takes the place of a CNP in the builder.
+        _max_outstanding: u64 = max_outstanding(build.lanes()) as u64 - u64::from(build.multipath()),
     }
 }
 
@@ -146,7 +149,8 @@ impl Logic for InlineCore {
             && !sweep.valid
             && self.events.init_done.val()
             && self.registers.loaded.val()
-            && !self.boot_loader.busy.val();
+            && !self.boot_loader.busy.val()
+            && (self.paths.init_done.val() || !self.paths.is_present());
         self.init_done.next = ready;
 
         // From the stack to the MAC.
@@ -278,6 +282,40 @@ impl Logic for InlineCore {
         connect!(self.tracker => self.events: feedback);
         connect!(self.tracker => self.permits: has_program, awaits_ack);
 
+        // Multi-path goes between the shaper and the arbiter, in place of the receiver's stream, and before the engine.
+        connect!(self => self.paths: rst);
+        connect!(self.time => self.paths: now_ns);
+        connect!(self.registers => self.paths: write);
+        connect!(self.learner => self.paths: binding);
+        connect!(self.shaper => self.paths: edit);
+        connect!(self.receiver => self.paths: header_beat, fields, kind, frame, is_marked);
+        connect!(self.paths => self.receiver: is_verdict);
+        connect!(self.events => self.paths: feedback_ready, grant);
+        connect!(self.paths => self.transmit: verdict);
+        connect!(self.transmit => self.paths: verdict_taken);
+        self.paths.sweep.next = sweep;
+        self.paths.opens.next = self.learner.opening.val().valid;
+        self.paths.beat_in.next = self.shaper.beat.val();
+        self.paths.control.next = self.s_axis_rx.val();
+        self.paths.tracked.next = self.tracker.feedback.val();
+        if self.paths.is_present() {
+            connect!(self.paths => self.arbiter: beat);
+            connect!(self.paths => self.events: feedback);
+            self.tracker.feedback_ready.next = self.paths.tracked_ready.val();
+            self.m_axis_rx.next = self.paths.passed[0].val().control;
+        }
+        for lane in 0..self.paths.data.len() {
+            self.paths.advance[lane].next = self.arbiter.advance[lane].val();
+            self.paths.data_in[lane].next = self.shaper.data[lane].val();
+            self.paths.keep_in[lane].next = self.shaper.keep[lane].val();
+            self.arbiter.data[lane].next = self.paths.data[lane].val();
+            self.arbiter.keep[lane].next = self.paths.keep[lane].val();
+            self.paths.tdata[lane].next = self.s_axis_rx_tdata[lane].val();
+            self.paths.tkeep[lane].next = self.s_axis_rx_tkeep[lane].val();
+            self.m_axis_rx_tdata[lane].next = self.paths.passed[lane].val().data;
+            self.m_axis_rx_tkeep[lane].next = self.paths.passed[lane].val().keep;
+        }
+
         // The registers.
         self.registers.sweeping.next = sweep.valid;
         self.registers.open.next = ready;
@@ -343,7 +381,7 @@ impl Logic for InlineCore {
             pairings_made: binding.valid && binding.paired,
             pairings_ended: binding.valid && !binding.paired,
             ack_timeouts: self.tracker.timed_out.val(),
-            ..CounterPulses::default()
+            ..self.paths.pulses.val()
         };
         self.interrupt.clear.next = !ready;
         self.interrupt.enable.next = settings.irq_enable;

@@ -4,6 +4,7 @@ mod cnp_engine;
 mod event;
 mod full;
 mod inline;
+mod multipath;
 mod receive;
 mod register_file;
 mod transmit;

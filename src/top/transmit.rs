@@ -3,7 +3,7 @@
 use crate::Build;
 use crate::cnp::builder::{
     CnpBeat, CnpPort, Composer, HintWriter, LOCAL_FIELDS, MemoryFrames, OwnAddresses, PackedFrames,
-    RequestQueue, SharedAddresses, WholeFrames, max_outstanding,
+    RequestQueue, SharedAddresses, VerdictRequest, VerdictWriter, WholeFrames, max_outstanding,
 };
 use crate::hdl::*;
 use crate::ports::{Event, Response, StreamControl};
@@ -49,6 +49,9 @@ logic_block! {
         pub issued: Signal<In, Event>,
         pub hint: Signal<In, Hint>,
         pub done: Signal<Out, bool>,
+        /// With multi-path: a verdict to send among the CNPs.
+        pub verdict: Optional<Signal<In, VerdictRequest>> = optional(build.multipath()),
+        pub verdict_taken: Signal<Out, bool>,
         pub discarded: Signal<Out, bool>,
         pub tdata: Vec<Signal<Out, U<64>>> = several(build.lanes()),
         pub tkeep: Vec<Signal<Out, U<8>>> = several(build.lanes()),
@@ -78,6 +81,7 @@ logic_block! {
         in_memory: Optional<MemoryFrames> =
             Optional::when(store(build) == Store::Memory, || MemoryFrames::new(build.qps(), build.lanes())),
         hint_writer: Optional<HintWriter> = Optional::when(build.hints(), || HintWriter::new(build.lanes())),
+        verdict_writer: Optional<VerdictWriter> = Optional::when(build.multipath(), || VerdictWriter::new(build.lanes())),
         port: CnpPort = CnpPort::new(build.lanes()),
         clear: Signal<Local, bool>,
         beat: Signal<Local, CnpBeat>,
@@ -149,19 +153,33 @@ impl Logic for TransmitPath {
         connect!(self => self.in_memory: memory);
         connect!(self.in_memory => self: read, wants_to_write, write);
 
-        connect!(self => self.hint_writer, self.port: beat);
+        connect!(self => self.hint_writer, self.verdict_writer, self.port: beat);
         connect!(self => self.hint_writer: clear, hint);
         self.hint_writer.ready.next = self.port.ready[0].val();
+        self.verdict_writer.ready.next = self.port.ready[0].val();
         for lane in 0..self.data.len() {
             self.port.data[lane].next = self.data[lane].val();
             if self.hint_writer.is_present() {
                 self.port.data[lane].next = self.data[lane].val() ^ self.hint_writer.flips[lane].val();
             }
         }
+        for lane in 0..self.verdict_writer.flips.len() {
+            if self.verdict_writer.is_verdict.val() {
+                self.port.data[lane].next = self.data[lane].val() ^ self.verdict_writer.flips[lane].val();
+            }
+        }
 
         // A sink that shares the reset must not see one more beat of a frame that it has forgotten.
         self.port.clear.next = self.rst.val() || self.sweeping.val();
         connect!(self.port => self: control, done, discarded);
+        connect!(self => self.verdict_writer: clear, verdict);
+        connect!(self.port => self.verdict_writer: done);
+        connect!(self.verdict_writer => self: verdict_taken);
+        self.verdict_writer.cnp.next = self.issued.val();
+        if self.verdict_writer.is_present() {
+            connect!(self.verdict_writer => self.requests: issued);
+            self.done.next = self.verdict_writer.cnp_done.val();
+        }
         for lane in 0..self.tdata.len() {
             self.port.tready[lane].next = self.tready[lane].val();
             self.tdata[lane].next = self.port.tdata[lane].val();

@@ -20,6 +20,8 @@ crate::hdl::constants! {
     CNP_UDP_BYTES = 40;
     /// In a CNP's reserved bytes 12 and 13, "RH": the next two are a rate hint.
     HINT_SIGNATURE = 0x5248;
+    /// In its reserved bytes 10 and 11, "VP" plus the number of a path: the frame is a verdict, and the next four are a grant.
+    VERDICT_SIGNATURE = 0x5650;
 
     /// A hint's share is its mantissa times 2 to the power of its exponent, which is at most this.
     HINT_MAX_EXPONENT = 24;

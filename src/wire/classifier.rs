@@ -1,16 +1,13 @@
 use super::cam::{Cam, LOOKUP_CLOCKS};
 use super::header_end::HeaderEnd;
-use super::types::{CAM_WORD_ROWS, CamWrite, Edit, Frame, KEY_BYTES, Key, cam_words};
+use super::types::{CAM_WORD_ROWS, CamWrite, Edit, Frame, KEY_BYTES, Key, Spray, UDP_WORDS_BITS, cam_words};
+use super::wire_bytes::WireBytes;
 use crate::common::Delay;
 use crate::hdl::*;
 use crate::parser::digest::Digest;
 use crate::parser::{Address, Beat, Framing, Header};
 use crate::ports::{Event, TapControl};
 
-/// What a frame takes on the wire beside its IPv4 length: its Ethernet header, FCS, preamble and gap.
-const FRAMING_BYTES: u64 = 14 + 4 + 8 + 12;
-const IPV6_HEADER_BYTES: u64 = 40;
-const TAG_BYTES: u64 = 4;
 /// ECT(0), which setting it adds to the sum of the IPv4 header.
 const ECT: u64 = 0b10;
 
@@ -43,9 +40,9 @@ logic_block! {
         data: Vec<DFF<U<64>>> = several(lanes),
         /// Clock 2.
         beat: DFF<Beat>,
-        /// Clock 3. `bytes` is still the IP length, and `checksum_flips` the checksum.
+        /// Clock 3. `checksum_flips` is still the checksum.
         picked: DFF<Frame>,
-        overhead_bytes: DFF<U<7>>,
+        wire_bytes: WireBytes = WireBytes::new(),
         mended_checksum: DFF<U<16>>,
         checksum_borrows: DFF<bool>,
         key: Signal<Local, Key>,
@@ -78,23 +75,24 @@ impl Logic for Classifier {
         self.picked.d.next = Frame::default();
         self.picked.d.next.key.qp = fields.qp;
         self.picked.d.next.psn = fields.psn;
-        self.picked.d.next.bytes = fields.ip_length;
         self.picked.d.next.traffic_class = fields.traffic_class;
         self.picked.d.next.edit = Edit {
             sets_ect: self.set_ect.val() && !fields.ecn.any(),
             layout,
             checksum_flips: fields.checksum,
+            spray: Spray {
+                valid: !fields.udp_checksum.any()
+                    && !fields.reserved6.any()
+                    && !fields.reserved7.any()
+                    && !fields.udp_length.get_bits::<2>(0).any()
+                    && !(fields.udp_length >> (UDP_WORDS_BITS + 2) as u64).any(),
+                row: 0.into(),
+                port_bits: fields.source_port.get_bits::<3>(0),
+                udp_words: fields.udp_length.get_bits::<UDP_WORDS_BITS>(2),
+            },
         };
-        let ip_overhead: U<7> =
-            if layout.ipv6 { (FRAMING_BYTES + IPV6_HEADER_BYTES).into() } else { FRAMING_BYTES.into() };
-        let tag_bytes: U<7> = if layout.double_tagged {
-            (2 * TAG_BYTES).into()
-        } else if layout.tagged {
-            TAG_BYTES.into()
-        } else {
-            0.into()
-        };
-        self.overhead_bytes.d.next = ip_overhead + tag_bytes;
+        self.wire_bytes.layout.next = layout;
+        self.wire_bytes.ip_length.next = fields.ip_length;
         // RFC 1624: the checksum falls by what the header gains, in one's complement.
         self.mended_checksum.d.next = fields.checksum - ECT;
         self.checksum_borrows.d.next = !fields.checksum.get_bits::<15>(1).any();
@@ -105,7 +103,8 @@ impl Logic for Classifier {
         let key = self.key.val();
         let checksum = self.mended_checksum.q.val() - self.checksum_borrows.q.val();
         self.summed.d.next = Frame { valid: self.header_end.ends.val(), kind, key, ..picked };
-        self.summed.d.next.bytes = picked.bytes + self.overhead_bytes.q.val().get_bits::<16>(0);
+        self.summed.d.next.bytes = self.wire_bytes.bytes.val();
+        self.summed.d.next.edit.spray.valid = picked.edit.spray.valid && kind.is_request;
         self.summed.d.next.edit.sets_ect = picked.edit.sets_ect && kind.is_data;
         self.summed.d.next.edit.checksum_flips = checksum ^ picked.edit.checksum_flips;
         self.same_key.early.next =
@@ -125,7 +124,10 @@ impl Logic for Classifier {
         self.cam.key.next = key;
         self.cam.key_is_next.next = self.header_end.ends_next.val();
         self.waiting.early.next = self.summed.q.val();
-        self.frame.next = Frame { found: self.cam.found.val(), ..self.waiting.late.val() };
+        let found = self.cam.found.val();
+        self.frame.next = Frame { found, ..self.waiting.late.val() };
+        self.frame.next.edit.spray.valid = self.waiting.late.val().edit.spray.valid && found.valid;
+        self.frame.next.edit.spray.row = found.row;
         self.repeats_key.next = self.same_key.late.val();
     }
 }

@@ -1,12 +1,12 @@
 use super::cam::{Cam, LOOKUP_CLOCKS};
 use super::cnp_remover::{CnpRemover, LaneBeat};
 use super::header_end::{HeaderEnd, last_header_beat};
-use super::types::{CAM_WORD_ROWS, CamWrite, Frame, KEY_BYTES, Key, cam_words};
+use super::types::{CAM_WORD_ROWS, CamWrite, Frame, KEY_BYTES, Key, Kind, cam_words};
 use crate::common::Delay;
 use crate::hdl::*;
-use crate::parser::Parser;
 use crate::parser::digest::Digest;
 use crate::parser::intake::{Intake, PeerCheck, Refusals};
+use crate::parser::{Beat, Fields, Parser};
 use crate::ports::{Event, Parsed, TapControl, Verdict};
 use crate::types::Hint;
 
@@ -32,6 +32,12 @@ logic_block! {
         /// Each RoCEv2 frame with a correct ICRC, and whether it was marked.
         pub frame: Signal<Out, Frame>,
         pub is_marked: Signal<Out, bool>,
+        /// For a block that reads more of the headers: each beat after 2 clocks, the fields up to it, and the kind after 3.
+        pub header_beat: Signal<Out, Beat>,
+        pub fields: Signal<Out, Fields>,
+        pub kind: Signal<Out, Kind>,
+        /// Clock 7: the frame only looks like a CNP.
+        pub is_verdict: Signal<In, bool>,
         /// By row.
         pub mark: Signal<Out, Event>,
         pub mark_bytes: Signal<Out, U<16>>,
@@ -68,7 +74,9 @@ impl Logic for Receiver {
     fn update(&mut self) {
         connect!(self => self.parser: rst, mute, require_df, control);
         connect!(self.parser => self.header_end: beat, fields);
-        connect!(self.parser => self: parsed, mark_bytes);
+        connect!(self.parser => self: parsed, mark_bytes, fields);
+        connect!(self.header_end => self: kind);
+        self.header_beat.next = self.parser.beat.val();
         let flushing = self.flushing.q.val();
         self.flushing.d.next = if self.rst.val() { U::<FLUSH_CLOCKS>::MAX.into() } else { flushing >> 1 };
         for lane in 0..self.tdata.len() {
@@ -114,8 +122,10 @@ impl Logic for Receiver {
         self.mark.next = self.marks.offered.val();
         self.mark_refusals.next = self.marks.refusals.val();
         self.cnps.clear.next = self.mute.val();
-        self.cnps.arrived.next =
-            Event { valid: self.parser.cnp.val().valid, qp: found.row.get_bits::<24>(0) };
+        self.cnps.arrived.next = Event {
+            valid: self.parser.cnp.val().valid && !self.is_verdict.val(),
+            qp: found.row.get_bits::<24>(0),
+        };
         self.cnps.check.next = PeerCheck { known: found.valid, admitted: found.valid };
         self.cnps.digest.next = 0.into();
         self.cnps.hint.next = self.parser.cnp_hint.val();
@@ -124,6 +134,7 @@ impl Logic for Receiver {
         self.cnp.next = self.cnps.offered.val();
         self.cnp_refusals.next = self.cnps.refusals.val();
         self.looked_up.d.next = Frame { found, ..self.waiting.late.val() };
+        self.looked_up.d.next.kind.is_cnp = self.waiting.late.val().kind.is_cnp && !self.is_verdict.val();
 
         let parsed = self.parser.parsed.val();
         let is_good = parsed.verdict == Verdict::Data

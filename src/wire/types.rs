@@ -13,6 +13,8 @@ pub type Peer = U<32>;
 
 /// A PSN is behind another if this bit of their difference is set.
 pub const PSN_SIGN_BIT: usize = 23;
+/// Enough for twice the longest RoCE packet.
+pub const UDP_WORDS_BITS: usize = 11;
 
 record! {
     /// How a frame names its QP: by the peer's QPN when it is sent, and by ours when it is received.
@@ -51,12 +53,24 @@ record! {
         solicits: bool,
     }
 
-    /// The change that sets ECT(0) in a frame.
+    /// What it takes to send a frame on another path.
+    pub struct Spray {
+        /// It is a request of the QP in `row`, with no UDP checksum, no reserved bit set and a length that fits.
+        valid: bool,
+        row: InlineRow,
+        /// The low bits of its source port.
+        port_bits: U<3>,
+        /// Its UDP length, in words of four bytes.
+        udp_words: U<UDP_WORDS_BITS>,
+    }
+
+    /// The change that sets ECT(0) in a frame, and what multi-path needs for its own.
     pub struct Edit {
         sets_ect: bool,
         layout: Layout,
         /// The bits of the IPv4 header checksum that it inverts.
         checksum_flips: U<16>,
+        spray: Spray,
     }
 
     /// A frame whose QP has been looked up. `valid` is a pulse.

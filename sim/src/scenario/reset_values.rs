@@ -13,11 +13,16 @@ use rnic_cc::{Build, Profile};
 use std::path::Path;
 
 /// Keys that stand for a register, though a scenario does not hand them to the core as they are.
-const OTHER_KEYS: [(&str, Register); 4] = [
+const OTHER_KEYS: [(&str, Register); 9] = [
     ("link.rate", reg::LINE_RATE_KBPS),
     ("cache.eviction", reg::CACHE_EVICTION),
     ("cache.pin_dscp", reg::CACHE_PIN_DSCP),
     ("cache.slack", reg::CACHE_SLACK_NS),
+    ("path.lmc", reg::PATH_LMC),
+    ("path.most", reg::PATH_MOST),
+    ("path.penalty", reg::PATH_PENALTY),
+    ("path.limit", reg::PATH_LIMIT),
+    ("path.limit", reg::PATH_LIMIT),
 ];
 
 fn register_of(key: &Key) -> Option<Register> {
@@ -34,11 +39,7 @@ pub fn with_reset_values(mut build: Build, profile: Profile, entries: &[Entry]) 
     for entry in links.into_iter().chain(own) {
         build = with_entry(build, entry).with_context(|| entry.origin.clone())?;
     }
-    // A top may have reset values of its own, which stay unless the profile departs from the table.
-    let values = profile.values_at(build.reset_parameters().line_rate_kbps);
-    for (register, value) in values.filter(|own| Profile::default().values().all(|usual| usual != *own)) {
-        build = build.with_reset_value(register, value.into())?;
-    }
+    build = build.with_profile(profile)?;
     let (files, own): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|entry| entry.key == import::KEY);
     let mut entries = Vec::new();
     for file in files {

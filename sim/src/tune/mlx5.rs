@@ -14,14 +14,9 @@ pub fn parameter_of(register: Register) -> Option<(&'static Parameter, Scale)> {
     simulated().find_map(|own| Some((own, own.writes.iter().find(|write| write.0 == register)?.1)))
 }
 
-/// The core also takes a monitor period of 0, which NVIDIA does not document.
-fn least(parameter: &Parameter) -> u32 {
-    if parameter.name == "rate_reduce_monitor_period" { 1 } else { parameter.least }
-}
-
 /// The parameter's value that brings a register nearest to `wanted`. Scales rise or fall throughout.
 pub fn nearest(parameter: &Parameter, scale: Scale, wanted: u64) -> u32 {
-    let (mut low, mut high) = (least(parameter), parameter.most);
+    let (mut low, mut high) = (parameter.documented_least, parameter.most);
     let rises = scale.apply(low) < scale.apply(high);
     while high - low > 1 {
         let middle = low.midpoint(high);
@@ -57,7 +52,7 @@ mod tests {
     #[test]
     fn every_parameter_is_found_again_from_its_registers() {
         for parameter @ &Parameter { name, most, default, writes, .. } in simulated() {
-            let least = least(parameter);
+            let least = parameter.documented_least;
             for x in [least, default, least.midpoint(most), most] {
                 let mut registers = Parameters::at_reset();
                 for &(register, scale) in writes {

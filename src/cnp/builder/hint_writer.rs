@@ -1,39 +1,13 @@
 //! Rate hints in CNPs.
 
 use super::CnpBeat;
-use super::layout::{LAST_HALFWORD_IPV4, LAST_HALFWORD_IPV6};
-use crate::common::{XorMatrix, crc};
+use super::reserved_writer::ReservedWriter;
 use crate::constants::HINT_SIGNATURE;
 use crate::hdl::*;
 use crate::types::{HINT_MANTISSA_BITS, Hint};
 
-/// A frame's last halfwords: the signature, the hint and the ICRC.
-const PARTS: usize = 4;
-const ENDS: usize = 6;
-
-/// The number of the last halfword of each kind of CNP.
-fn ends() -> Vec<u64> {
-    [LAST_HALFWORD_IPV4, LAST_HALFWORD_IPV6].into_iter().flat_map(|end| [end, end + 2, end + 4]).collect()
-}
-
-/// For each kind and part: the number of its halfword.
-fn places() -> impl Iterator<Item = usize> {
-    ends().into_iter().flat_map(|end| (0..PARTS).map(move |part| end as usize + 1 - PARTS + part))
-}
-
-/// For each halfword of a beat and each part: a bit for those of `places` that put the part there.
-fn sources(lanes: usize) -> Vec<u64> {
-    let of = |slot: usize, part: usize| {
-        let is_there =
-            |&(index, place): &(usize, usize)| index % PARTS == part && place % (4 * lanes) == slot;
-        places().enumerate().filter(is_there).map(|(index, _)| 1 << index).sum()
-    };
-    (0..4 * lanes).flat_map(|slot| (0..PARTS).map(move |part| of(slot, part))).collect()
-}
-
 logic_block! {
-    /// Writes the hint into the last four reserved bytes of each CNP on its way to the port, and mends its ICRC. The CRC is
-    /// linear and those bytes were zero, so the change to it depends on the hint alone.
+    /// Writes the signature and the hint into the last four reserved bytes of each CNP on its way to the port.
     ///
     /// It adds no latency. A frame gets the hint of the clock at which its first beat is taken, or of the one before. Reset expects a first beat.
     pub struct HintWriter(lanes: usize) {
@@ -44,76 +18,21 @@ logic_block! {
         pub ready: Signal<In, bool>,
         /// The bits to invert in the beat.
         pub flips: Vec<Signal<Out, U<64>>> = several(lanes),
-        icrc_change: XorMatrix = XorMatrix::new(&|bytes| crc::advance(0, (bytes as u32).to_le_bytes())),
-        /// The parts, in the order of the wire.
-        patch: DFF<U<64>>,
-        /// Of the beat on `beat`.
-        number: DFF<U<4>>,
-        /// A bit for each of `places` that is in the next beat; or in this one, on a bus that takes a CNP in one.
-        coming: Signal<Local, U<{ ENDS * PARTS }>>,
-        next_flips: Vec<DFF<U<64>>> = several(lanes),
-        lane_flips: Signal<Local, U<64>>,
-        halfword: Signal<Local, U<64>>,
-        _ends: Vec<u64> = ends(),
-        _beats_before: Vec<u64> = places().map(|place| (place / (4 * lanes)).saturating_sub(1) as u64).collect(),
-        _sources: Vec<u64> = sources(lanes),
-        _one_beat: bool = places().all(|place| place < 4 * lanes),
+        writer: ReservedWriter = ReservedWriter::new(lanes, 2),
     }
 }
 
 impl Logic for HintWriter {
     #[hdl_gen]
     fn update(&mut self) {
-        let beat = self.beat.val();
         let hint = self.hint.val();
-        let number = self.number.q.val();
-        let signature: Hint =
+        let signature: U<16> =
             if hint.get_bits::<HINT_MANTISSA_BITS>(0).any() { HINT_SIGNATURE.into() } else { 0.into() };
-        let bytes = (((hint << 8) | (hint >> 8)).get_bits::<64>(0) << 16)
-            | ((signature << 8) | (signature >> 8)).get_bits::<64>(0);
-        self.icrc_change.operand.next = bytes;
-        if !number.any() {
-            self.patch.d.next = (self.icrc_change.result.val().get_bits::<64>(0) << 32) | bytes;
-        }
-
-        self.coming.next = 0.into();
-        for index in 0..ENDS * PARTS {
-            let comes =
-                beat.last_halfword == self._ends[index / PARTS] && number == self._beats_before[index];
-            self.coming.next = self.coming.val().replace_bit(index, comes);
-        }
-        let advances = beat.valid && self.ready.val();
-        if advances {
-            self.number.d.next = if beat.last { 0.into() } else { number + 1 };
-        }
-        if self.clear.val() {
-            self.number.d.next = 0.into();
-        }
-
+        connect!(self => self.writer: clear, beat, ready);
+        self.writer.value.next = (signature.get_bits::<48>(0) << 16) | hint.get_bits::<48>(0);
+        self.writer.loads.next = self.writer.is_first.val();
         for lane in 0..self.flips.len() {
-            self.lane_flips.next = 0.into();
-            for place in 0..4 {
-                let slot = 4 * lane + place;
-                self.halfword.next = 0.into();
-                for part in 0..PARTS {
-                    if self._sources[PARTS * slot + part] != 0
-                        && (self.coming.val() & self._sources[PARTS * slot + part]).any()
-                    {
-                        self.halfword.next = self.halfword.val()
-                            | self.patch.q.val().get_bits::<16>(16 * part).get_bits::<64>(0);
-                    }
-                }
-                self.lane_flips.next = (self.lane_flips.val() >> 16) | (self.halfword.val() << 48);
-            }
-            // No part comes after a last beat, so a first beat gets no flips.
-            if advances {
-                self.next_flips[lane].d.next = self.lane_flips.val();
-            }
-            if self.clear.val() {
-                self.next_flips[lane].d.next = 0.into();
-            }
-            self.flips[lane].next =
-                if self._one_beat { self.lane_flips.val() } else { self.next_flips[lane].q.val() };
+            self.flips[lane].next = self.writer.flips[lane].val();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! CNP frames: composed once when a QP starts, stored, and sent on request.
 //!
-//! Nothing in a QP's CNP but a rate hint changes from one to the next, so sending one is only a read. That
+//! Nothing in a QP's CNP but a rate hint or a verdict changes from one to the next, so sending one is only a read. That
 //! keeps CNPs back to back at every width without a second wide CRC.
 //!
 //! The [`Composer`] fills one of three stores, and that store feeds the [`CnpPort`] with [`CnpBeat`]s:
@@ -19,7 +19,9 @@ mod own_addresses;
 mod packed;
 mod port;
 mod requests;
+mod reserved_writer;
 mod shared_addresses;
+mod verdict_writer;
 mod whole;
 mod words;
 
@@ -32,6 +34,7 @@ pub use packed::PackedFrames;
 pub use port::CnpPort;
 pub use requests::RequestQueue;
 pub use shared_addresses::SharedAddresses;
+pub use verdict_writer::{VerdictRequest, VerdictWriter};
 pub use whole::WholeFrames;
 
 use crate::hdl::*;

@@ -4,7 +4,7 @@ use super::Core;
 use crate::export::Top;
 use crate::registers::*;
 
-const SECTIONS: [(&str, &[Register]); 16] = [
+const SECTIONS: [(&str, &[Register]); 19] = [
     ("Identity", IDENTITY),
     ("Parameters", PARAMETERS),
     ("Frames and QP set-up", SETUP),
@@ -21,6 +21,9 @@ const SECTIONS: [(&str, &[Register]); 16] = [
     ("Inline core: settings", INLINE_SETTINGS),
     ("Inline core: read-back", INLINE_READ_BACK),
     ("Inline core: counters", INLINE_COUNTERS),
+    ("With multi-path: identity", PATH_IDENTITY),
+    ("With multi-path: settings", PATH_SETTINGS),
+    ("With multi-path: counters", PATH_COUNTERS),
 ];
 
 /// The registers of one core, with its reset values.
@@ -91,7 +94,7 @@ This page is generated from `src/registers/table.rs` by `UPDATE_DOCS=1 cargo tes
     let builds = [
         Build::cached(16, 64, 8),
         Build::default().with_engine(1),
-        Build::default().with_inline(Inline::for_width(64)),
+        Build::default().with_engine(1).and_then(|build| build.with_inline(Inline::multipath_for_width(64))),
     ];
     for register in builds.into_iter().flat_map(|build| registers::of(build.unwrap())) {
         assert!(written.contains(&format!("| `{}` |", register.name)), "{} is in no section", register.name);

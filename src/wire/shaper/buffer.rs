@@ -56,6 +56,7 @@ logic_block! {
         pub almost_full: Signal<Out, bool>,
         pub freed: Signal<Out, PageRef>,
         pub beat: Signal<Out, BeatControl>,
+        pub edit: Signal<Out, Edit>,
         pub data: Vec<Signal<Out, U<64>>> = several(lanes),
         pub keep: Vec<Signal<Out, U<8>>> = several(lanes),
         /// The same in every lane.
@@ -75,6 +76,7 @@ logic_block! {
         fetching_position: DFF<U<EDITED_BEATS>>,
         fetched: Vec<DFF<Lane>> = several(lanes),
         fetched_control: DFF<BeatControl>,
+        fetched_edit: DFF<Edit>,
         flips: [DFF<Flips>; 3],
         returned: DFF<PageRef>,
         edited: Signal<Local, U<64>>,
@@ -119,6 +121,7 @@ impl Logic for Buffer {
             }
             self.fetching.d.next = reading;
             self.fetching_position.d.next = self.position.q.val();
+            self.fetched_edit.d.next = fetching.edit;
             self.fetched_control.d.next = BeatControl {
                 valid: fetching.valid,
                 last: sideband.last,
@@ -127,6 +130,7 @@ impl Logic for Buffer {
             };
         }
         self.beat.next = self.fetched_control.q.val();
+        self.edit.next = self.fetched_edit.q.val();
 
         let layout = fetching.edit.layout;
         for tags in 0..3 {

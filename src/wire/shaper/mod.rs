@@ -13,7 +13,7 @@ mod types;
 mod writer;
 
 use super::flags::WORD_ROWS;
-use super::types::{BeatControl, Departure, Flag, Frame};
+use super::types::{BeatControl, Departure, Edit, Flag, Frame};
 use crate::hdl::*;
 use crate::ports::{Event, TapControl};
 use buffer::Buffer;
@@ -56,6 +56,8 @@ logic_block! {
         pub departure: Signal<Out, Departure>,
         pub departure_taken: Signal<In, bool>,
         pub beat: Signal<Out, BeatControl>,
+        /// With a frame's first beat.
+        pub edit: Signal<Out, Edit>,
         pub data: Vec<Signal<Out, U<64>>> = several(lanes),
         pub keep: Vec<Signal<Out, U<8>>> = several(lanes),
         /// The output's ready, the same in every lane.
@@ -130,7 +132,7 @@ impl Logic for Shaper {
         connect!(self => self.reporter: departure_taken);
         connect!(self.reporter => self: departure);
 
-        connect!(self.buffer => self: beat);
+        connect!(self.buffer => self: beat, edit);
         for lane in 0..self.tdata.len() {
             self.buffer.tdata[lane].next = self.tdata[lane].val();
             self.buffer.tkeep[lane].next = self.tkeep[lane].val();
