@@ -1,4 +1,4 @@
-//! Blocks that stand beside the core, each a top of its own. `docs/blocks.md` describes them.
+//! Blocks that stand beside the core, each a top of its own. `docs/nic/blocks.md` describes them.
 
 mod meter;
 pub mod ports;

@@ -209,7 +209,7 @@ record! {
         memory_error: bool,
     }
 
-    /// What the NIC's transport has learnt. `docs/engine.md` says what the fields hold for each kind.
+    /// What the NIC's transport has learnt. `docs/algorithms/engine.md` says what the fields hold for each kind.
     pub struct Feedback {
         valid: bool,
         qp: U<24>,

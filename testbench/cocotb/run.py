@@ -51,7 +51,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for program in (arguments.program, "iverilog"):
         if not shutil.which(program):
-            sys.exit(f"error: cannot find {program}; see docs/cocotb.md")
+            sys.exit(f"error: cannot find {program}; see docs/nic/connecting.md")
     out = arguments.out.resolve()
     failed = [name for name, core in CORES.items() if not passes(arguments.program, *core, out / name)]
     if failed:

@@ -165,7 +165,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for program in (arguments.program, "yowasp-sby", "z3", *PROGRAMS.values()):
         if not shutil.which(program):
-            sys.exit(f"error: cannot find {program}; see docs/proofs.md")
+            sys.exit(f"error: cannot find {program}; see docs/develop/proofs.md")
 
     jobs = [job for job in JOBS if not arguments.only or job.name in arguments.only]
     goals = [Goal.FAULT] if arguments.faults else [Goal.PROOF, Goal.COVER]

@@ -241,7 +241,7 @@ mod tests {
 
     #[test]
     fn the_manual_gives_every_key_with_its_range() {
-        let manual = include_str!("../../../docs/scenarios.md");
+        let manual = include_str!("../../../docs/simulate/scenarios.md");
         for key in KEYS {
             let row = format!("| `{}` | {} |", key.name, key.range());
             assert!(manual.contains(&row), "missing: {row}");

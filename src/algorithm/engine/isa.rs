@@ -1,4 +1,4 @@
-//! The engine's instruction set and the layout of a program. `docs/engine.md` describes both.
+//! The engine's instruction set and the layout of a program. `docs/algorithms/engine.md` describes both.
 
 use crate::hdl::{U, codes, record};
 

@@ -1,4 +1,4 @@
-//! The register map as a page of Markdown. A test keeps `docs/registers.md` equal to the register table.
+//! The register map as a page of Markdown. A test keeps `docs/program/registers.md` equal to the register table.
 
 use super::Core;
 use crate::export::Top;
@@ -74,15 +74,15 @@ fn register_page_is_current() {
 The full core's AXI4-Lite port has 12 address bits and 32 data bits. Offsets are in bytes, and every
 write is of a whole register. The inline core has the same port, and takes `wstrb`. A write outside a register's range, a write to a read-only register, and
 any access to an offset that is not listed, a misaligned one included, get SLVERR and change nothing.
-An [export](export.md#reset-values) can have other reset values.
+An [export](../nic/export.md#reset-values) can have other reset values.
 
-The event core has no registers: the [parameters](#parameters) are [input ports](export.md#the-event-cores-parameters), named `cfg_`
-and the register's name in lower case. So is each setting of a [cache](cache.md).
+The event core has no registers: the [parameters](#parameters) are [input ports](../nic/export.md#the-event-cores-parameters), named `cfg_`
+and the register's name in lower case. So is each setting of a [cache](../nic/cache.md).
 
 This page is generated from `src/registers/table.rs` by `UPDATE_DOCS=1 cargo test -p rnic-cc register_page`.
 ";
     let page = OPENING.to_string() + &tables(&SECTIONS.map(|(_, section)| section).concat());
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/registers.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/program/registers.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &page).unwrap();
     }

@@ -1,7 +1,7 @@
 //! A four-way cache that lends the rows of the core to more QPs than there are rows.
 //!
 //! All that names a QP is looked up first: events, commands, and the CNP engine's own turns and ends of
-//! windows. `docs/cache.md` follows a miss through it.
+//! windows. `docs/nic/cache.md` follows a miss through it.
 
 pub mod geometry;
 mod lookup;

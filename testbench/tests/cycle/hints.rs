@@ -1,4 +1,4 @@
-//! Rate hints, at both ends and on the wire. The expected values are worked out here from `docs/hints.md`.
+//! Rate hints, at both ends and on the wire. The expected values are worked out here from `docs/program/hints.md`.
 
 use crate::pair::{Pair, QPS};
 use crate::support::{build, connection, drained, frame_builds, over_ipv6, paper};

@@ -1,4 +1,4 @@
-//! Cycle tests of the RTL, in Rust alone. `docs/verification.md` maps features to them.
+//! Cycle tests of the RTL, in Rust alone. `docs/develop/verification.md` maps features to them.
 
 // Its `#[test]` takes the place of Rust's in every module.
 #[macro_use]

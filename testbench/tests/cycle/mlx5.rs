@@ -156,7 +156,7 @@ impl Flow {
 #[test]
 fn the_profile_has_the_defaults_and_the_manual_has_each_counterpart() -> Result<()> {
     assert_eq!(nvidia(DEFAULTS)?, Profile::Nvidia.parameters());
-    let manual = include_str!("../../../docs/programming.md");
+    let manual = include_str!("../../../docs/program/profiles.md");
     for &(name, value) in DEFAULTS {
         let row = manual.lines().find(|line| line.starts_with(&format!("| `{name}` |")));
         assert!(row.is_some_and(|row| row.contains(counterpart(name, value).0.name)), "{name}: {row:?}");
