@@ -21,8 +21,9 @@ fn every_case_agrees() {
             ));
             desk.summary("out")
         };
-        // In both simulators a change of 0.1% decides whether this run tips into PFC (docs/simulate/agreement.md). The
-        // reference did not, so it is held against the nearest run that does not either, and without its peak.
+        // In both simulators a change of 0.1% decides whether this run tips into PFC
+        // (docs/simulate/agreement.md). The reference did not, so it is held against the nearest run that
+        // does not either, and without its peak.
         let chaotic = cc == "timely" && case.starts_with("fattree");
         let summary = match chaotic {
             false => run(""),

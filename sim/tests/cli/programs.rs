@@ -49,8 +49,8 @@ fn a_users_file_runs_takes_parameters_and_is_kept_with_the_results() {
 
 #[test]
 fn the_tutorials_program_compiles_and_holds_the_queue() {
-    let (desk, page) = (Desk::new(), include_str!("../../../docs/algorithms/language.md"));
-    desk.write("mine.prog", page.split("```text\n").nth(2).unwrap().split("```").next().unwrap());
+    let (desk, page) = (Desk::new(), include_str!("../../../docs/algorithms/README.md"));
+    desk.write("mine.prog", page.split("```text\n").nth(1).unwrap().split("```").next().unwrap());
     desk.run("compile mine.prog");
     assert!(desk.read("out/program/program.h").contains("{320, 0x000000, 0x00000100}"));
     desk.run("run --cc mine.prog");
