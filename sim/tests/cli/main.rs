@@ -3,6 +3,7 @@
 mod cache;
 mod collectives;
 mod desk;
+mod docs;
 mod dragonfly;
 mod export;
 mod fabric;
