@@ -1,4 +1,4 @@
-//! Blocks that stand beside the core, each a top of its own. `docs/nic/blocks.md` describes them.
+//! The blocks of multi-path. The inline core joins them, and each is also a top of its own. `docs/nic/blocks.md` describes them.
 
 mod meter;
 pub mod ports;

@@ -11,6 +11,7 @@ use std::fmt;
 pub enum Standalone {
     Meter { qps: usize },
     Selector { qps: usize, destinations: usize },
+    SpreadingSelector { qps: usize, destinations: usize },
     Tracker(TrackerSizes),
 }
 
@@ -33,7 +34,7 @@ impl Standalone {
     pub fn name(self) -> &'static str {
         match self {
             Self::Meter { .. } => "meter",
-            Self::Selector { .. } => "selector",
+            Self::Selector { .. } | Self::SpreadingSelector { .. } => "selector",
             Self::Tracker(_) => "tracker",
         }
     }
@@ -47,12 +48,14 @@ impl Standalone {
             }
             refuse(format!("for {count} {what}: the count must be a power of two from {least} to {most}"))
         };
-        let (Self::Meter { qps } | Self::Selector { qps, .. } | Self::Tracker(TrackerSizes { qps, .. })) =
-            self;
+        let (Self::Meter { qps }
+        | Self::Selector { qps, .. }
+        | Self::SpreadingSelector { qps, .. }
+        | Self::Tracker(TrackerSizes { qps, .. })) = self;
         power("QPs", qps, Build::LEAST_QPS, Build::MOST_QPS)?;
         match self {
             Self::Meter { .. } => Ok(self),
-            Self::Selector { destinations, .. } => {
+            Self::Selector { destinations, .. } | Self::SpreadingSelector { destinations, .. } => {
                 power("destinations", destinations, 2, Self::MOST_DESTINATIONS)
             }
             Self::Tracker(TrackerSizes { window, slots, .. }) => {
@@ -77,6 +80,7 @@ impl Standalone {
         let netlist = match self.checked().unwrap_or_else(|error| panic!("{error}")) {
             Self::Meter { qps } => netlist(&Meter::new(qps)),
             Self::Selector { qps, destinations } => netlist(&Selector::new(qps, destinations)),
+            Self::SpreadingSelector { qps, destinations } => netlist(&Selector::spreading(qps, destinations)),
             Self::Tracker(sizes) => netlist(&Tracker::new(sizes)),
         };
         netlist.unwrap_or_else(|error| panic!("{error}"))
@@ -92,7 +96,7 @@ impl fmt::Display for Standalone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Meter { qps } => write!(f, "meter, {qps} QPs"),
-            Self::Selector { qps, destinations } => {
+            Self::Selector { qps, destinations } | Self::SpreadingSelector { qps, destinations } => {
                 write!(f, "path selector, {qps} QPs, {destinations} destinations")
             }
             Self::Tracker(TrackerSizes { qps, window, slots }) => {

@@ -217,20 +217,18 @@ settings! {
         0x190 multipath: 1 = 1, 0..=1;
         /// A QP chooses among 2 to this power UDP source ports.
         0x194 path_lmc: 2 = 3, 0..=3;
-        /// The most paths that a QP uses at once.
-        0x198 path_most: 4 = 8, 1..=8;
         /// What congestion on a path adds to its history.
-        0x19C path_penalty: 4 = 1, 0..=15;
-        /// A path whose history is above this is given up for a better one.
-        0x1A0 path_limit: 5 = 31, 0..=31;
+        0x198 path_penalty: 4 = 4, 0..=15;
+        /// A QP uses every path whose history is at most this much above the least.
+        0x19C path_limit: 5 = 4, 0..=31;
         /// After a loss, a QP keeps the stack's source port for this many verdicts.
-        0x1A4 path_retry_verdicts: 8 = 16, 0..=255;
+        0x1A0 path_retry_verdicts: 8 = 16, 0..=255;
         /// The meter counts throughput over 2 to this power nanoseconds.
-        0x1A8 meter_period_shift: 5 = 13, 10..=16;
+        0x1A4 meter_period_shift: 5 = 13, 10..=16;
         /// The `queue` that a program's `on meter` sees for a marked packet.
-        0x1AC mark_queue_bytes: 24 = 65_536, 0..=0xFF_FFFF;
+        0x1A8 mark_queue_bytes: 24 = 8_000_000, 0..=0xFF_FFFF;
         /// A request waits this long at most for those that were sent before it.
-        0x1B0 reorder_timeout_ns: 24 = 50_000, 1_000..=8_000_000;
+        0x1AC reorder_timeout_ns: 24 = 50_000, 1_000..=8_000_000;
     }
 }
 

@@ -17,6 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   rnic-cc export --top inline --width 512             between a RoCE stack and its 100G MAC
   rnic-cc export --top inline --engine --cc swift     the same for 10G, with Swift from reset on
+  rnic-cc export --top inline --engine --multipath    the same, with each QP spread over many paths
   rnic-cc export                                      the full core, for a 64-bit bus
   rnic-cc export --qps 4096 --width 512 --out ip/cc   for a 100G shell
   rnic-cc export --addresses 16                       less block RAM, with 16 local addresses

@@ -3,6 +3,7 @@
 use crate::scenario::{Entry, Scenario, Settings, with_reset_values};
 use crate::units::Unit;
 use anyhow::{Context, Result, ensure};
+use rnic_cc::registers::{METER_PERIOD_SHIFT, PATH_LIMIT, PATH_LMC, PATH_PENALTY};
 use rnic_cc::{Build, Inline, Profile};
 use std::path::Path;
 
@@ -20,19 +21,31 @@ pub struct InlineArgs {
     /// With --engine, a program that the inline core's QPs run from reset on. --set also takes the keys that `compile` does
     #[arg(long, value_name = "PROGRAM")]
     cc: Option<String>,
+    /// With --engine, spread each QP over paths to peers that have this core too. The program is lmc-multipath unless --cc names another
+    #[arg(long, requires = "engine")]
+    multipath: bool,
+    /// The buffer in which multi-path restores the order: a power of two from 32KiB to 1MiB [default: 8,192 beats]
+    #[arg(long, value_name = "SIZE", requires = "multipath")]
+    reorder_buffer: Option<String>,
 }
 
 impl InlineArgs {
     pub fn refuse(&self) -> Result<()> {
-        for (flag, value) in [("clock", &self.clock), ("buffer", &self.buffer), ("cc", &self.cc)] {
-            ensure!(value.is_none(), "--{flag} needs --top inline");
+        for (flag, is_given) in [
+            ("clock", self.clock.is_some()),
+            ("buffer", self.buffer.is_some()),
+            ("cc", self.cc.is_some()),
+            ("multipath", self.multipath),
+        ] {
+            ensure!(!is_given, "--{flag} needs --top inline");
         }
         Ok(())
     }
 
     /// `build` for the inline core, with its reset values and its program.
     pub fn build(&self, build: Build, profile: Profile, entries: Vec<Entry>) -> Result<Build> {
-        let mut inline = Inline::for_width(build.width());
+        let mut inline =
+            if self.multipath { Inline::multipath_for_width } else { Inline::for_width }(build.width());
         if let Some(text) = &self.clock {
             inline.clock_khz = Unit::Kilohertz.parse(text).with_context(|| format!("--clock {text}"))?;
         }
@@ -40,13 +53,19 @@ impl InlineArgs {
             inline.buffer_bytes =
                 Unit::Bytes.parse(text).with_context(|| format!("--buffer {text}"))?.try_into()?;
         }
+        if let Some(text) = &self.reorder_buffer {
+            let bytes = Unit::Bytes.parse(text).with_context(|| format!("--reorder-buffer {text}"))?;
+            ensure!(bytes > 0, "--reorder-buffer {text}: multi-path needs a buffer of 32KiB or more");
+            inline.reorder_bytes = bytes.try_into()?;
+        }
         let is_programs = |entry: &Entry| {
             entry.key == "cc" || PROGRAM_KEYS.iter().any(|prefix| entry.key.starts_with(prefix))
         };
+        let implied = self.multipath.then(|| Entry::new("cc", "lmc-multipath", "--multipath"));
         let named = self.cc.iter().map(|name| Entry::new("cc", name, "--cc"));
         let (of_program, of_registers): (Vec<_>, Vec<_>) =
-            entries.into_iter().chain(named).partition(is_programs);
-        let build = with_reset_values(build.with_inline(inline)?, profile, &of_registers)?;
+            implied.into_iter().chain(entries).chain(named).partition(is_programs);
+        let mut build = with_reset_values(build.with_inline(inline)?, profile, &of_registers)?;
         if of_program.iter().all(|entry| entry.key == "cc" && entry.text == "dcqcn") {
             return Ok(build);
         }
@@ -62,8 +81,27 @@ impl InlineArgs {
         settings
             .program("cc")
             .with_context(|| format!("{}: --cc has to name a program", of_program[0].origin))?;
-        let image = &Scenario::new(&settings)?.transport.programs[0].image;
+        let transport = Scenario::new(&settings)?.transport;
+        let program = &transport.programs[0];
+        ensure!(
+            program.metered || !self.multipath,
+            "{}: multi-path needs a program with `on meter`, whose grants are the verdicts",
+            settings.cite("cc")
+        );
+        let image = &program.image;
         image.check_fit(build.state_words()).context("add --state-words 32")?;
+        if self.multipath {
+            // The program and the scenario's keys choose these together.
+            let rules = transport.paths.rules;
+            for (register, value) in [
+                (PATH_LMC, rules.lmc.into()),
+                (PATH_PENALTY, rules.penalty.into()),
+                (PATH_LIMIT, rules.limit.into()),
+                (METER_PERIOD_SHIFT, transport.meter_shift.into()),
+            ] {
+                build = build.with_reset_value(register, value)?;
+            }
+        }
         inline.program = image.words().leak();
         Ok(build.with_inline(inline)?)
     }

@@ -28,7 +28,7 @@ pub struct Args {
     core: CoreArgs,
     /// Measure this block alone, in place of the core
     #[arg(long, value_name = "NAME", value_enum)]
-    #[arg(conflicts_with_all = ["cache", "no_memory", "engine", "width", "role", "addresses", "top", "wide_cfg", "profile", "set", "clock", "buffer", "cc", "verilog"])]
+    #[arg(conflicts_with_all = ["cache", "no_memory", "engine", "width", "role", "addresses", "top", "wide_cfg", "profile", "set", "clock", "buffer", "cc", "multipath", "verilog"])]
     block: Option<BlockName>,
     #[command(flatten)]
     sizes: BlockSizes,

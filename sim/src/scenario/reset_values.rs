@@ -13,15 +13,13 @@ use rnic_cc::{Build, Profile};
 use std::path::Path;
 
 /// Keys that stand for a register, though a scenario does not hand them to the core as they are.
-const OTHER_KEYS: [(&str, Register); 9] = [
+const OTHER_KEYS: [(&str, Register); 7] = [
     ("link.rate", reg::LINE_RATE_KBPS),
     ("cache.eviction", reg::CACHE_EVICTION),
     ("cache.pin_dscp", reg::CACHE_PIN_DSCP),
     ("cache.slack", reg::CACHE_SLACK_NS),
     ("path.lmc", reg::PATH_LMC),
-    ("path.most", reg::PATH_MOST),
     ("path.penalty", reg::PATH_PENALTY),
-    ("path.limit", reg::PATH_LIMIT),
     ("path.limit", reg::PATH_LIMIT),
 ];
 

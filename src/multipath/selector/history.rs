@@ -13,6 +13,8 @@ logic_block! {
         pub destination: Signal<In, U<11>>,
         pub request: Signal<In, Request>,
         pub penalty: Signal<In, U<4>>,
+        /// A bit for each path whose history falls by 1 after the news. It may settle a clock after the other inputs.
+        pub probed: Signal<In, U<8>>,
         /// Stores `updated`.
         pub keep: Signal<In, bool>,
         /// 4 bits for each path.
@@ -50,6 +52,9 @@ impl Logic for History {
                 if self.raised.val().get_bit(4) {
                     self.past.next = 15.into();
                 }
+            }
+            if self.probed.val().get_bit(i) {
+                self.past.next = self.past.val() - self.past.val().any();
             }
             self.all.next = (self.all.val() >> 4) | (self.past.val().get_bits::<32>(0) << 28);
         }

@@ -3,6 +3,7 @@
 mod cheapest;
 mod history;
 mod policy;
+mod spread;
 
 use super::ports::{Choice, News, Request, Rules};
 use super::sizes::bits;
@@ -30,7 +31,7 @@ logic_block! {
     ///
     /// It holds one request, and all else follows from that one without enables. Latency 12 clocks, a
     /// request in 12. Reset forgets all QPs and all history.
-    pub struct Selector(qps: usize, destinations: usize) {
+    pub struct Selector(qps: usize, destinations: usize, spreads: bool) as with_rule {
         pub clk: Signal<In, Clock>,
         pub rst: Signal<In, bool>,
         pub init_done: Signal<Out, bool>,
@@ -47,12 +48,24 @@ logic_block! {
         rows: Ram<Row> = Ram::new(bits(qps)),
         fetched: DFF<Row>,
         history: History = History::new(destinations),
-        policy: Policy = Policy::new(),
+        policy: Policy = Policy::new(spreads),
         result: DFF<Choice>,
         row: Signal<Local, Row>,
         destination_mask: Constant<U<11>> = constant(destinations - 1),
         /// The first of the dynamic ports (RFC 6335).
         first_udp_port: Constant<U<16>> = constant(0xC000),
+    }
+}
+
+impl Selector {
+    /// A QP begins on one path, and gets more as those congest.
+    pub fn new(qps: usize, destinations: usize) -> Self {
+        Self::with_rule(qps, destinations, false)
+    }
+
+    /// A QP uses every path that costs at most `limit` more than the cheapest.
+    pub fn spreading(qps: usize, destinations: usize) -> Self {
+        Self::with_rule(qps, destinations, true)
     }
 }
 
@@ -95,6 +108,7 @@ impl Logic for Selector {
         self.policy.in_use.next = self.row.val().paths;
         self.policy.receiver_congested.next = self.row.val().receiver_congested;
         self.policy.detours.next = self.row.val().detours;
+        connect!(self.policy => self.history: probed);
         self.policy.history.next = self.history.updated.val();
 
         self.rows.write_enable.next = self.age.q.val().get_bit(DONE_AGE);

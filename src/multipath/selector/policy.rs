@@ -1,4 +1,5 @@
 use super::cheapest::{Candidate, Cheapest};
+use super::spread::Spread;
 use crate::hdl::*;
 use crate::multipath::ports::{News, Request, Rules};
 
@@ -6,7 +7,7 @@ logic_block! {
     /// Decides which paths a QP uses after a piece of news.
     ///
     /// The outputs hold 5 clocks after `history` has settled, if the other inputs settled 2 clocks before it.
-    pub struct Policy() {
+    pub struct Policy(spreads: bool) {
         pub clock: Signal<In, Clock>,
         pub rules: Signal<In, Rules>,
         pub request: Signal<In, Request>,
@@ -16,6 +17,9 @@ logic_block! {
         pub history: Signal<In, U<32>>,
         pub paths: Signal<Out, U<8>>,
         pub path: Signal<Out, U<3>>,
+        /// For the history, a clock after `in_use`.
+        pub probed: Signal<Out, U<8>>,
+        spread: Optional<Spread> = Optional::when(spreads, Spread::new),
         /// The bits of a path's number.
         path_mask: DFF<U<3>>,
         candidates: DFF<U<8>>,
@@ -51,7 +55,7 @@ impl Logic for Policy {
         self.used.d.next = self.in_use.val();
         // Congestion at the receiver must not spread, so it bars the next search for another path too.
         self.candidates.d.next = 0.into();
-        if self.request.val().news == News::Open {
+        if self.request.val().news == News::Open || self.spread.is_present() {
             self.candidates.d.next = 0xFF.into();
         } else if self.request.val().news == News::Receiver {
             self.candidates.d.next = self.used.q.val();
@@ -80,6 +84,7 @@ impl Logic for Policy {
 
             self.candidate.next = self.ranked[i].q.val();
             self.cheapest.ranked[i].next = self.candidate.val();
+            self.spread.ranked[i].next = self.candidate.val();
             if self.request.val().path == self.number.val() {
                 self.heard_cost.d.next = self.candidate.val().rank.get_bits::<5>(3);
             }
@@ -105,6 +110,15 @@ impl Logic for Policy {
         if self.cheapest.best.val().rank.get_bits::<6>(3) < self.bound.q.val() {
             self.new_paths.d.next = self.kept.q.val() | (self.one.val() << self.cheapest.best.val().path);
             self.new_path.d.next = self.cheapest.best.val().path;
+        }
+        connect!(self => self.spread: rules, request, in_use);
+        connect!(self.cheapest => self.spread: best);
+        connect!(self.spread => self: probed);
+        if self.spread.is_present() {
+            let opens = self.request.val().news == News::Open;
+            self.new_paths.d.next = self.spread.paths.val();
+            self.new_path.d.next =
+                if opens { self.cheapest.best.val().path } else { self.request.val().path };
         }
         self.paths.next = self.new_paths.q.val();
         self.path.next = self.new_path.q.val();

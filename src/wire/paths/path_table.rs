@@ -61,12 +61,13 @@ logic_block! {
         changes: SmallFifo<Job> = SmallFifo::new(),
         verdicts: SmallFifo<Job> = SmallFifo::new(),
         /// Each QP's ports hash in their own way, so each has its own history.
-        selector: Selector = Selector::new(rows, rows),
+        selector: Selector = Selector::spreading(rows, rows),
         entries: LutRam<Entry> = LutRam::new(rows.ilog2() as usize),
         state: DFF<State>,
         job: DFF<Job>,
         entry: DFF<Entry>,
-        salt: DFF<Path>,
+        /// A shift register of the longest period, so that no QP meets the same salt each time.
+        salt: DFF<U<7>>,
         written: DFF<SpreadWrite>,
         stores: DFF<bool>,
     }
@@ -101,19 +102,20 @@ impl Logic for PathTable {
         };
         self.verdicts.pop.next = state == State::Idle && !self.changes.not_empty.val();
 
+        let salt = self.salt.q.val();
+        self.salt.d.next = (salt << 1) | salt.get_bits::<2>(5).xor();
         let news = match job.verdict.index() {
-            0 => News::Clear,
             1 => News::Path,
-            _ => News::Receiver,
+            2 => News::Receiver,
+            _ => News::Clear,
         };
         self.selector.rst.next = self.rst.val();
         self.init_done.next = self.selector.init_done.val();
         self.selector.cfg.next = Rules {
             lmc: settings.path_lmc,
-            most: settings.path_most,
-            detour_weight: 0.into(),
             penalty: settings.path_penalty,
             limit: settings.path_limit,
+            ..Rules::default()
         };
         self.selector.request.next = Request {
             valid: state == State::Ask,
@@ -121,7 +123,7 @@ impl Logic for PathTable {
             news: if job.cause == Cause::Verdict { news } else { News::Open },
             destination: job.row.get_bits::<11>(0),
             path: job.path,
-            salt: self.salt.q.val(),
+            salt: salt.get_bits::<3>(0),
             ..Request::default()
         };
 
@@ -147,7 +149,6 @@ impl Logic for PathTable {
             }
             State::Ask => {
                 if self.selector.request_ready.val() {
-                    self.salt.d.next = self.salt.q.val() + 1;
                     self.state.d.next = State::Wait;
                 }
             }
@@ -183,7 +184,7 @@ impl Logic for PathTable {
 
         if sweep.valid {
             self.state.d.next = State::Idle;
-            self.salt.d.next = 0.into();
+            self.salt.d.next = 1.into();
             self.entry.d.next = Entry::default();
             self.written.d.next = SpreadWrite { row: sweep.qp.get_bits::<10>(0), ..SpreadWrite::default() };
             self.stores.d.next = true;

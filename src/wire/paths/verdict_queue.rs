@@ -6,23 +6,18 @@ use crate::ports::{Binding, Event, Grant};
 use crate::wire::types::{InlineRow, RowHit};
 
 record! {
-    /// A QP's latest request.
-    struct Latest {
-        offers: bool,
-        path: Path,
-    }
-
     struct Write {
         valid: bool,
         row: InlineRow,
-        latest: Latest,
+        offers: bool,
+        path: Path,
         is_marked: bool,
     }
 }
 
 logic_block! {
     /// Turns the grants of programs into verdicts, for peers that have offered multi-path and no others. A verdict of
-    /// congestion is about the path of the QP's latest marked request, and any other about that of its latest.
+    /// congestion is about the path of the QP's latest marked request, and any other about that of its latest unmarked one.
     ///
     /// Latency 3 clocks, one grant a clock. The sweep forgets all offers.
     pub struct VerdictQueue(rows: usize) {
@@ -38,7 +33,8 @@ logic_block! {
         pub verdict_taken: Signal<In, bool>,
         /// A pulse for a verdict that finds 16 waiting.
         pub dropped: Signal<Out, bool>,
-        latest: LutRam<Latest> = LutRam::new(rows.ilog2() as usize),
+        offers: LutRam<bool> = LutRam::new(rows.ilog2() as usize),
+        clear_paths: LutRam<Path> = LutRam::new(rows.ilog2() as usize),
         marked_paths: LutRam<Path> = LutRam::new(rows.ilog2() as usize),
         ended: DFF<RowHit>,
         write: DFF<Write>,
@@ -64,7 +60,8 @@ impl Logic for VerdictQueue {
             self.write.d.next = Write {
                 valid: true,
                 row: arrival.row,
-                latest: Latest { offers: arrival.offers, path: arrival.path },
+                offers: arrival.offers,
+                path: arrival.path,
                 is_marked: arrival.is_marked,
             };
         }
@@ -78,20 +75,28 @@ impl Logic for VerdictQueue {
         let write = self.write.q.val();
         let granted = self.granted.q.val();
         self.granted.d.next = self.grant.val();
-        self.latest.write_enable.next = write.valid;
-        self.latest.write_address.next = write.row.get_bits::<24>(0);
-        self.latest.write_data.next = write.latest;
-        self.latest.read_address.next = granted.qp;
+        self.offers.write_enable.next = write.valid;
+        self.offers.write_address.next = write.row.get_bits::<24>(0);
+        self.offers.write_data.next = write.offers;
+        self.offers.read_address.next = granted.qp;
+        self.clear_paths.write_enable.next = write.valid && !(write.offers && write.is_marked);
+        self.clear_paths.write_address.next = write.row.get_bits::<24>(0);
+        self.clear_paths.write_data.next = write.path;
+        self.clear_paths.read_address.next = granted.qp;
         self.marked_paths.write_enable.next = write.valid && write.is_marked;
         self.marked_paths.write_address.next = write.row.get_bits::<24>(0);
-        self.marked_paths.write_data.next = write.latest.path;
+        self.marked_paths.write_data.next = write.path;
         self.marked_paths.read_address.next = granted.qp;
-        let latest = self.latest.read_data.val();
-        let is_congestion = granted.bytes.get_bits::<2>(0).any();
+        // Verdicts 1 and 2.
+        let is_congestion = granted.bytes.get_bits::<2>(0).xor();
         self.named.d.next = VerdictRequest {
-            valid: granted.valid && latest.offers && !sweep.valid,
+            valid: granted.valid && self.offers.read_data.val() && !sweep.valid,
             row: granted.qp & self._row_mask,
-            path: if is_congestion { self.marked_paths.read_data.val() } else { latest.path },
+            path: if is_congestion {
+                self.marked_paths.read_data.val()
+            } else {
+                self.clear_paths.read_data.val()
+            },
             grant: granted.bytes,
         };
 

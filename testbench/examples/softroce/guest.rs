@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::thread;
+use std::time::Duration;
 
 pub struct Guest {
     qemu: Child,
@@ -77,6 +78,15 @@ impl Guest {
 
     pub fn run(&mut self, line: &str) -> Result<()> {
         Ok(writeln!(self.qemu.stdin.as_ref().context("no console")?, "{line}")?)
+    }
+
+    /// The number in one of its files. It must have no command running.
+    pub fn number_in(&mut self, file: &str) -> Result<i32> {
+        self.run(&format!("number=$(cat {file}) && echo finished $number"))?;
+        let next = || {
+            self.statuses.recv_timeout(Duration::from_secs(30)).with_context(|| format!("cannot read {file}"))
+        };
+        next().and_then(|number| next().map(|_| number))
     }
 
     pub fn deliver(&mut self, frame: &[u8]) -> Result<()> {

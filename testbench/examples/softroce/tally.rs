@@ -2,6 +2,7 @@
 
 use rnic_cc::ports::Verdict;
 use rnic_cc_frames::frame::{Header, decode};
+use rnic_cc_testbench::inline::paths;
 
 const PSNS: u32 = 1 << 24;
 /// RC RDMA WRITE first, middle, last and only.
@@ -43,21 +44,29 @@ impl Tally {
     }
 
     /// The switch has passed it on.
-    pub fn forwarded(&mut self, frame: &[u8], clock: u64) {
-        let decoded = decode(frame, false);
-        self.cnps += u64::from(decoded.verdict == Verdict::Cnp);
+    pub fn forwarded(&mut self, frame: &[u8]) {
+        self.cnps +=
+            u64::from(decode(frame, false).verdict == Verdict::Cnp && paths::Verdict::of(frame).is_none());
+    }
+
+    /// It has reached a stack.
+    pub fn delivered(&mut self, frame: &[u8], clock: u64) {
         if let Some((sender, psn)) =
-            self.sender(decoded.header).filter(|(sender, psn)| sender.expected_psn == Some(*psn))
+            self.sender(decode(frame, false).header).filter(|(sender, psn)| sender.expected_psn == Some(*psn))
         {
             sender.expected_psn = Some((psn + 1) % PSNS);
             sender.arrivals.push((clock, frame.len() + FRAMING_BYTES));
         }
     }
 
-    /// From when both senders have begun until one has ended.
-    pub fn shared_clocks(&self) -> Option<[u64; 2]> {
-        let [first, second] = &self.senders.each_ref().map(|sender| &sender.arrivals);
-        let span = [first.first()?.0.max(second.first()?.0), first.last()?.0.min(second.last()?.0)];
+    /// From when all of the first `senders` have begun until one has ended.
+    pub fn shared_clocks(&self, senders: usize) -> Option<[u64; 2]> {
+        let span = self.senders[..senders].iter().try_fold(
+            [0, u64::MAX],
+            |[from, to], Sender { arrivals, .. }| {
+                Some([arrivals.first()?.0.max(from), arrivals.last()?.0.min(to)])
+            },
+        )?;
         (span[0] < span[1]).then_some(span)
     }
 

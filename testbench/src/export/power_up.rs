@@ -39,6 +39,12 @@ pub fn cases() -> Result<Vec<Case>> {
         cases.push(core(top, build, Vectors::of_traffic(top, build, 3, CLOCKS)?));
     }
 
+    let program = programs::image("lmc-multipath").words().leak();
+    let build = crate::inline::multipath_build(2, 128, |inline| {
+        (inline.buffer_bytes, inline.reorder_bytes, inline.program) = (16 << 10, 32 << 10, program);
+    });
+    cases.push(core(Top::Inline, build, Vectors::of_traffic(Top::Inline, build, 3, CLOCKS)?));
+
     let build = Build::new(16, 64)?.with_engine(1)?;
     let (device, recording) = Recording::wrap(devices::event(build)?);
     programs::exercise(

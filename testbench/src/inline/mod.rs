@@ -1,5 +1,6 @@
 //! The inline core between a stack and a MAC, with every frame checked on its way through.
 
+pub mod paths;
 pub mod rc;
 mod scoreboard;
 pub mod star;
@@ -30,10 +31,18 @@ pub fn build(qps: usize, width: usize, change: impl FnOnce(&mut Inline)) -> Buil
     let mut inline = Inline::for_width(width);
     change(&mut inline);
     let build = Build::new(qps, width).and_then(|build| match inline.program {
-        [] => Ok(build),
+        [] if inline.reorder_bytes == 0 => Ok(build),
         _ => build.with_engine(1),
     });
     build.and_then(|build| build.with_inline(inline)).expect("the sizes are valid")
+}
+
+/// The same with multi-path.
+pub fn multipath_build(qps: usize, width: usize, change: impl FnOnce(&mut Inline)) -> Build {
+    build(qps, width, |inline| {
+        *inline = Inline::multipath_for_width(width);
+        change(inline);
+    })
 }
 
 pub struct InlineBench {
@@ -72,7 +81,7 @@ impl InlineBench {
             stalls: 0.0,
             rows: BTreeMap::new(),
             sinks: Default::default(),
-            scoreboard: Scoreboard::default(),
+            scoreboard: Scoreboard::new(build.multipath()),
             rng: random::seeded(0),
         };
         bench.reset().map(|()| bench)
@@ -84,7 +93,8 @@ impl InlineBench {
         self.outputs = *self.device.tick(&self.inputs);
         self.inputs.rst = false;
         [&mut self.from_stack, &mut self.from_mac].into_iter().for_each(Source::clear);
-        (self.sinks, self.scoreboard, self.rows) = Default::default();
+        (self.sinks, self.rows) = Default::default();
+        self.scoreboard.clear();
         self.wait("finish its reset", |bench| bench.outputs.init_done)
     }
 

@@ -47,6 +47,7 @@ pub fn nak(from: Packet, psn: u32) -> Packet {
 /// Always has more to send. Packets are counted from 0.
 pub struct Requester {
     pub connection: Connection,
+    pub source_port: u16,
     first_psn: u32,
     payload_bytes: usize,
     /// Every so many packets asks for an ACK.
@@ -66,7 +67,18 @@ impl Requester {
         ack_every: u32,
         window: u32,
     ) -> Self {
-        Self { connection, first_psn, payload_bytes, ack_every, window, next: 0, acked: 0, silent_clocks: 0 }
+        let source_port = Packet::from_local(&connection).src_port;
+        Self {
+            connection,
+            source_port,
+            first_psn,
+            payload_bytes,
+            ack_every,
+            window,
+            next: 0,
+            acked: 0,
+            silent_clocks: 0,
+        }
     }
 
     /// After so long without an answer, it goes back.
@@ -82,7 +94,8 @@ impl Requester {
             let (psn, wants_ack) =
                 (self.first_psn + self.next, (self.next + 1).is_multiple_of(self.ack_every));
             self.next += 1;
-            request(Packet::from_local(&self.connection), psn, self.payload_bytes, wants_ack).bytes()
+            let from = Packet { src_port: self.source_port, ..Packet::from_local(&self.connection) };
+            request(from, psn, self.payload_bytes, wants_ack).bytes()
         })
     }
 
@@ -101,11 +114,12 @@ pub struct Responder {
     has_sent_nak: bool,
     /// The packets that have come in order.
     pub delivered: u32,
+    pub naks: u32,
 }
 
 impl Responder {
     pub fn new(connection: Connection, first_psn: u32) -> Self {
-        Self { connection, expected_psn: first_psn, has_sent_nak: false, delivered: 0 }
+        Self { connection, expected_psn: first_psn, has_sent_nak: false, delivered: 0, naks: 0 }
     }
 
     /// Gives the answer, if there is one. The frame has no tag and is IPv4.
@@ -118,6 +132,7 @@ impl Responder {
                 return Some(ack(from, self.expected_psn + PSNS - 1).bytes());
             }
             let is_first = !std::mem::replace(&mut self.has_sent_nak, true);
+            self.naks += u32::from(is_first);
             return is_first.then(|| nak(from, self.expected_psn).bytes());
         }
         (self.expected_psn, self.has_sent_nak) = ((psn + 1) % PSNS, false);

@@ -1,6 +1,7 @@
 //! What may come out of an inline core, given what went in. It knows nothing of rows or rates.
 
 use super::Passed;
+use super::paths::Offer;
 use anyhow::{Context, Result, ensure};
 use rnic_cc::ports::Verdict;
 use rnic_cc_frames::frame::{BTH_BYTES, ICRC_BYTES, Layout, decode};
@@ -56,15 +57,29 @@ fn is_response(frame: &[u8]) -> bool {
     matches!(operation_of(frame), Some(0x0D..=0x12))
 }
 
+fn is_request(frame: &[u8]) -> bool {
+    operation_of(frame).is_some() && !is_response(frame)
+}
+
 #[derive(Default)]
 pub struct Scoreboard {
     /// As they should leave, by QP.
     leaving: HashMap<Vec<u8>, VecDeque<Passed>>,
     arriving: VecDeque<Passed>,
     count: usize,
+    /// Requests may leave with an offer, and those that arrive with a number may be passed by later frames.
+    multipath: bool,
 }
 
 impl Scoreboard {
+    pub fn new(multipath: bool) -> Self {
+        Self { multipath, ..Self::default() }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.multipath);
+    }
+
     /// The frames that have yet to come out.
     pub fn len(&self) -> usize {
         self.count + self.arriving.len()
@@ -94,8 +109,13 @@ impl Scoreboard {
         let clock = frame.left[1];
         let queue = self.leaving.entry(qp_of(&frame.bytes)).or_default();
         let place = queue.iter().position(|earlier| !is_ack(&frame.bytes) || is_response(&earlier.bytes));
-        let place =
-            place.filter(|&place| (&queue[place].bytes, queue[place].user) == (&frame.bytes, frame.user));
+        let offer = Offer::of(&frame.bytes).filter(|_| self.multipath && is_request(&frame.bytes));
+        let as_it_leaves = |sent: &Passed| match offer {
+            Some(offer) if is_request(&sent.bytes) => offer.on(sent.bytes.clone()),
+            _ => sent.bytes.clone(),
+        };
+        let place = place
+            .filter(|&place| as_it_leaves(&queue[place]) == frame.bytes && queue[place].user == frame.user);
         let Some(expected) = place.and_then(|place| queue.remove(place)) else {
             let is_cnp = decode(&frame.bytes, true).verdict == Verdict::Cnp && frame.gaps == 0 && !frame.user;
             ensure!(is_cnp, "at clock {clock} the MAC got {frame:02x?}\nin place of {:02x?}", queue.front());
@@ -107,8 +127,15 @@ impl Scoreboard {
     }
 
     pub fn delivered(&mut self, frame: Passed) -> Result<Passed> {
-        let expected =
-            self.arriving.pop_front().with_context(|| format!("the stack got {frame:02x?} from nowhere"))?;
+        let may_wait = |earlier: &Passed| {
+            self.multipath
+                && earlier.bytes != frame.bytes
+                && Offer::of(&earlier.bytes).is_some_and(|offer| offer.number.is_some())
+        };
+        let place = self.arriving.iter().position(|earlier| !may_wait(earlier));
+        let expected = (place.and_then(|place| self.arriving.remove(place)))
+            .with_context(|| format!("the stack got {frame:02x?} from nowhere"))?;
+        ensure!(frame.gaps == 0 || !self.multipath, "the stack got a frame with a gap, from a whole one");
         ensure!(
             (&expected.bytes, expected.user) == (&frame.bytes, frame.user),
             "the stack got {frame:02x?}\nin place of {expected:02x?}"

@@ -1,4 +1,5 @@
-//! Hosts around one switch that marks and drops, clock by clock. A host may have an inline core in front of its link.
+//! Hosts around one switch that marks and drops, clock by clock. A host may have an inline core in front of its link, and
+//! several paths may lead to its port.
 
 use super::InlineBench;
 use super::scoreboard::{ecn, set_ecn};
@@ -8,6 +9,7 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use rnic_cc_frames::frame::Layout;
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// The FCS, the preamble and the gap.
 const FRAMING_BYTES: usize = 24;
@@ -25,6 +27,27 @@ pub struct Links {
     pub most_marked: f64,
 }
 
+impl Links {
+    /// Says whether it marked the frame, which has this many bytes behind it.
+    fn mark(self, frame: &mut [u8], behind: usize, rng: &mut impl Rng) -> bool {
+        let [low, high] = self.marking_bytes;
+        let chance = if behind > high {
+            1.0
+        } else {
+            self.most_marked * behind.saturating_sub(low) as f64 / (high - low) as f64
+        };
+        let layout =
+            Layout::of(frame).ok().filter(|&layout| ecn(frame, layout) != 0 && rng.random_bool(chance));
+        layout.inspect(|&layout| set_ecn(frame, layout, 0b11)).is_some()
+    }
+}
+
+/// The path that ECMP gives a frame: by a hash of its addresses and its UDP source port, if it is RoCEv2.
+fn ecmp(frame: &[u8], paths: usize) -> usize {
+    let flow = Layout::of(frame).ok().map(|layout| &frame[layout.udp - 8..layout.udp + 2]);
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(flow) as usize % paths
+}
+
 /// A queue in front of a link.
 #[derive(Default)]
 struct Port {
@@ -33,12 +56,27 @@ struct Port {
     /// Of the frame that is leaving.
     owed_bytes: f64,
     travelling: VecDeque<(u64, Vec<u8>)>,
+    /// All that it has been offered.
+    frames: usize,
+    /// The numbers of those that it is to lose.
+    lost: Vec<usize>,
 }
 
 impl Port {
     fn push(&mut self, frame: Vec<u8>) {
         self.queued_bytes += frame.len();
         self.queue.push_back(frame);
+    }
+
+    /// Says whether it took the frame.
+    fn offer(&mut self, frame: Vec<u8>, links: Links) -> bool {
+        let takes =
+            self.queued_bytes + frame.len() <= links.buffer_bytes && !self.lost.contains(&self.frames);
+        self.frames += 1;
+        if takes {
+            self.push(frame);
+        }
+        takes
     }
 
     /// Gives the frame that has reached the far end. `leaves` sees each frame, with the bytes behind it.
@@ -64,6 +102,8 @@ pub struct Host {
     /// The frames that have reached its stack.
     pub delivered: VecDeque<Vec<u8>>,
     uplink: Port,
+    /// In front of the downlink, if there are any.
+    paths: Vec<(Links, Port)>,
     downlink: Port,
 }
 
@@ -80,9 +120,13 @@ impl Host {
         self.core.as_ref().map_or(self.uplink.queue.len(), |core| core.from_stack.len())
     }
 
-    /// In the switch, on the way to it.
+    /// In the longest queue on the way to it.
     pub fn queued_bytes(&self) -> usize {
-        self.downlink.queued_bytes
+        self.paths.iter().map(|(_, port)| port.queued_bytes).fold(self.downlink.queued_bytes, usize::max)
+    }
+
+    pub fn frames_by_path(&self) -> impl Iterator<Item = usize> {
+        self.paths.iter().map(|(_, port)| port.frames)
     }
 }
 
@@ -102,6 +146,7 @@ impl Star {
             core,
             delivered: VecDeque::new(),
             uplink: Port::default(),
+            paths: vec![],
             downlink: Port::default(),
         };
         Self {
@@ -114,25 +159,34 @@ impl Star {
         }
     }
 
+    /// The same with these paths to each host's port.
+    pub fn with_paths(mut self, paths: &[Links]) -> Self {
+        for host in &mut self.hosts {
+            host.paths = paths.iter().map(|&links| (links, Port::default())).collect();
+        }
+        self
+    }
+
+    /// The host's port drops the frames of these numbers, which count from 0.
+    pub fn lose(&mut self, host: usize, frames: &[usize]) {
+        self.hosts[host].downlink.lost = frames.to_vec();
+    }
+
     /// One clock. `watch` sees each frame that leaves the switch.
     pub fn tick(&mut self, mut watch: impl FnMut(&[u8])) -> Result<()> {
         let (links, clock) = (self.links, self.clock);
         for from in 0..self.hosts.len() {
             let host = &mut self.hosts[from];
-            let arrived = host.downlink.tick(links, clock, |frame, behind| {
-                let [low, high] = links.marking_bytes;
-                let chance = if behind > high {
-                    1.0
-                } else {
-                    links.most_marked * behind.saturating_sub(low) as f64 / (high - low) as f64
+            for (path, port) in &mut host.paths {
+                let mark = |frame: &mut [u8], behind| {
+                    self.marks += u64::from(path.mark(frame, behind, &mut self.rng))
                 };
-                if let Some(layout) = Layout::of(frame)
-                    .ok()
-                    .filter(|&layout| ecn(frame, layout) != 0 && self.rng.random_bool(chance))
-                {
-                    set_ecn(frame, layout, 0b11);
-                    self.marks += 1;
+                if let Some(frame) = port.tick(*path, clock, mark) {
+                    self.drops += u64::from(!host.downlink.offer(frame, links));
                 }
+            }
+            let arrived = host.downlink.tick(links, clock, |frame, behind| {
+                self.marks += u64::from(links.mark(frame, behind, &mut self.rng));
                 watch(frame);
             });
             if let Some(core) = &mut host.core {
@@ -147,10 +201,15 @@ impl Star {
             let Some(frame) = host.uplink.tick(links, clock, |_, _| ()) else { continue };
             for (to, host) in self.hosts.iter_mut().enumerate() {
                 let is_for_it = if frame[0] & 1 == 1 { to != from } else { usize::from(frame[5]) == to + 1 };
-                if is_for_it && host.queued_bytes() + frame.len() > links.buffer_bytes {
-                    self.drops += 1;
-                } else if is_for_it {
-                    host.downlink.push(frame.clone());
+                if is_for_it {
+                    let (links, port) = match host.paths.len() {
+                        0 => (links, &mut host.downlink),
+                        paths => {
+                            let (links, port) = &mut host.paths[ecmp(&frame, paths)];
+                            (*links, port)
+                        }
+                    };
+                    self.drops += u64::from(!port.offer(frame.clone(), links));
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! Seeded random traffic for an inline core: more QPs than rows, marks, CNPs, reuse, commands, stalls and resets.
 
+use super::paths::{Offer, Verdict};
 use super::{InlineBench, rc};
 use crate::devices;
 use crate::random::{self, pick, spread};
@@ -22,6 +23,15 @@ struct Flow {
 fn flow(rng: &mut impl Rng) -> Flow {
     let qp = rng.random_range(0..1 << 24);
     Flow { connection: random::connection(rng, qp), psns: [(); 2].map(|()| rng.random_range(1..1 << 24)) }
+}
+
+/// Mostly the next number or one near it, and now and then any or none.
+fn offer(rng: &mut impl Rng, psn: u32) -> Offer {
+    let (near, any) = (psn ^ rng.random_range(0..4), rng.random());
+    Offer {
+        number: rng.random_ratio(49, 50).then_some(pick(rng, &[any, near, near, psn, psn, psn, psn, psn])),
+        path: rng.random_range(0..8),
+    }
 }
 
 fn other_traffic(rng: &mut impl Rng) -> Vec<u8> {
@@ -51,6 +61,10 @@ pub fn exercise(bench: &mut InlineBench, build: Build, seed: u64, clocks: u64) -
             (ACK_TIMEOUT_NS, 4_000),
         ] {
             bench.write(register, value)?;
+        }
+        if build.multipath() {
+            bench.write(REORDER_TIMEOUT_NS, pick(rng, &[1_000, 10_000]))?;
+            bench.write(PATH_RETRY_VERDICTS, pick(rng, &[0, 2]))?;
         }
         let (phase_end, mut data_frames) = (end.min(bench.clock + 40_000), 0);
         while bench.clock < phase_end {
@@ -89,7 +103,16 @@ pub fn exercise(bench: &mut InlineBench, build: Build, seed: u64, clocks: u64) -
                 138..168 => {
                     *received += 1;
                     let packet = rc::request(back, *received, bytes, true);
-                    bench.from_mac.push(if rng.random() { packet.marked() } else { packet }.bytes());
+                    let frame = if rng.random() { packet.marked() } else { packet }.bytes();
+                    bench.from_mac.push(if build.multipath() {
+                        offer(rng, *received).on(frame)
+                    } else {
+                        frame
+                    });
+                }
+                168..180 if build.multipath() => {
+                    let verdict = Verdict { path: rng.random_range(0..8), grant: rng.random_range(4..40) };
+                    bench.from_mac.push(verdict.frame(back));
                 }
                 168..184 => bench.from_mac.push(back.cnp().bytes()),
                 184..194 => bench.from_mac.push_with_user(other_traffic(rng), rng.random()),

@@ -59,9 +59,11 @@ fn small_and_large_builds() -> Result<Vec<(Top, [Build; 2])>> {
     }
     let inline = |qps| anyhow::Ok(Build::new(qps, 512)?.with_inline(Inline::for_width(512))?);
     let programmable = |qps| inline(qps)?.with_engine(1).map_err(anyhow::Error::from);
+    let multipath = |qps| anyhow::Ok(programmable(qps)?.with_inline(Inline::multipath_for_width(512))?);
     builds.extend([
         (Top::Inline, [inline(8)?, inline(16)?]),
         (Top::Inline, [programmable(8)?, programmable(16)?]),
+        (Top::Inline, [multipath(8)?, multipath(16)?]),
     ]);
     Ok(builds)
 }

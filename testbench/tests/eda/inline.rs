@@ -11,12 +11,12 @@ use rnic_cc_cosim::driver::verilator::Model;
 use rnic_cc_frames::frame::{Packet, cnp_from};
 use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::export::Vectors;
-use rnic_cc_testbench::inline::{InlineBench, build, rc, stimulus};
+use rnic_cc_testbench::inline::{InlineBench, build, multipath_build, rc, stimulus};
 use rnic_cc_testbench::programs::image;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
-/// It has every block, so one compilation serves all the tests.
+/// It has every block but those of multi-path, so one compilation serves all the tests.
 fn compiled() -> Result<(Build, Model<InlineInputs, InlineOutputs>)> {
     let build = build(8, 512, |inline| {
         (inline.buffer_bytes, inline.program) = (16 << 10, image("swift").words().leak())
@@ -30,6 +30,7 @@ fn it_and_its_wrappers_are_lint_clean() -> Result<()> {
     for (build, wrapper) in [
         (build(2, 64, |inline| inline.buffer_bytes = 0), "corundum"),
         (build(Inline::MAX_QPS / 4, 512, |_| ()), "opennic"),
+        (multipath_build(64, 64, |_| ()), "corundum"),
     ] {
         workshop.export(build, Top::Inline, "cc")?;
         lint(&workshop, &["--default-language", "1364-2005", "cc.v"])?;
@@ -63,7 +64,19 @@ fn it_equals_rust_in_icarus() -> Result<()> {
 #[test]
 fn it_equals_rust_in_verilator_and_passes_a_soak() -> Result<()> {
     let (build, model) = compiled()?;
-    verilator::replay_on(&model, &stimulus::recorded(build, 1, 50_000)?)?;
+    compare_and_soak(build, &model)
+}
+
+#[test]
+fn with_multipath_too() -> Result<()> {
+    let build = multipath_build(8, 512, |inline| {
+        (inline.buffer_bytes, inline.program) = (16 << 10, image("lmc-multipath").words().leak())
+    });
+    compare_and_soak(build, &verilator::model(Top::Inline, build)?)
+}
+
+fn compare_and_soak(build: Build, model: &Model<InlineInputs, InlineOutputs>) -> Result<()> {
+    verilator::replay_on(model, &stimulus::recorded(build, 1, 50_000)?)?;
     let (mut clocks, mut held) = (0, 0);
     for seed in 0..(soak::total_clocks()? / 1_000_000).max(2) {
         let mut bench = InlineBench::with_device(model.device(), build)?;
@@ -71,6 +84,10 @@ fn it_equals_rust_in_verilator_and_passes_a_soak() -> Result<()> {
         held += stimulus::exercise(&mut bench, build, 100 + seed, 100_000)
             .with_context(|| format!("seed {seed}"))?;
         clocks += bench.clock;
+        if build.multipath() && seed % 2 == 1 {
+            let counts = bench.counts([TX_SPRAYED, VERDICTS_SENT, REORDER_HELD, REORDER_MISSING])?;
+            assert!(!counts.contains(&0), "seed {seed} left a part of multi-path idle: {counts:?}");
+        }
     }
     println!("{}: {clocks} clocks, {held} frames held", Top::Inline.describe(build));
     assert!(held > 100);

@@ -12,9 +12,26 @@ pub fn selector(
     destinations: usize,
     rules: Rules,
 ) -> Result<Box<dyn Selector>> {
-    let Some(level) = level else { return Ok(model(qps, destinations, rules)) };
+    level.map_or_else(
+        || Ok(model(qps, destinations, rules)),
+        |level| driver(level, qps, destinations, rules, false),
+    )
+}
+
+/// The hardware of [`spreading_model`].
+pub fn spreading(level: Level, qps: usize, destinations: usize, rules: Rules) -> Result<Box<dyn Selector>> {
+    driver(level, qps, destinations, rules, true)
+}
+
+fn driver(
+    level: Level,
+    qps: usize,
+    destinations: usize,
+    rules: Rules,
+    spreads: bool,
+) -> Result<Box<dyn Selector>> {
     let inputs = SelectorInputs { cfg: rules.on_pins()?, ..SelectorInputs::default() };
-    let block = Clocked::start(level.selector_device(qps, destinations)?, inputs, qps)?;
+    let block = Clocked::start(level.selector_device_with(qps, destinations, spreads)?, inputs, qps)?;
     Ok(Box::new(Driver { block, destinations }))
 }
 

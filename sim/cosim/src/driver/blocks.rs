@@ -98,20 +98,29 @@ impl Level {
         qps: usize,
         destinations: usize,
     ) -> Result<AnyDevice<SelectorInputs, SelectorOutputs>> {
+        self.selector_device_with(qps, destinations, false)
+    }
+
+    /// With `spreads`, the selector that the inline core has.
+    pub fn selector_device_with(
+        self,
+        qps: usize,
+        destinations: usize,
+        spreads: bool,
+    ) -> Result<AnyDevice<SelectorInputs, SelectorOutputs>> {
         static MODELS: Loaded<Standalone, SelectorInputs, SelectorOutputs> = Loaded::new();
-        Standalone::Selector { qps, destinations }.checked()?;
+        let sized = |qps, destinations| match spreads {
+            true => Standalone::SpreadingSelector { qps, destinations },
+            false => Standalone::Selector { qps, destinations },
+        };
+        sized(qps, destinations).checked()?;
         match self {
-            Self::Rtl => Ok(Box::new(Rtl {
-                block: Selector::new(qps, destinations),
-                outputs: SelectorOutputs::default(),
-            })),
-            Self::Verilator => MODELS.device(
-                Standalone::Selector {
-                    qps: qps.max(LEAST_COMPILED_QPS),
-                    destinations: Standalone::MOST_DESTINATIONS,
-                },
-                Model::of_block,
-            ),
+            Self::Rtl => {
+                let block = if spreads { Selector::spreading } else { Selector::new }(qps, destinations);
+                Ok(Box::new(Rtl { block, outputs: SelectorOutputs::default() }))
+            }
+            Self::Verilator => MODELS
+                .device(sized(qps.max(LEAST_COMPILED_QPS), Standalone::MOST_DESTINATIONS), Model::of_block),
         }
     }
 

@@ -3,9 +3,11 @@
 mod incast;
 mod learning;
 mod pacing;
+mod paths;
 mod programs;
 mod registers;
 mod streams;
+mod two_paths;
 
 use anyhow::Result;
 use rnic_cc::ports::{Operation, Verdict};

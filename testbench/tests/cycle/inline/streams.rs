@@ -2,6 +2,7 @@
 
 use super::*;
 use rnic_cc::registers::{CNP_WINDOW_NS, RX_CNP, TX_DATA};
+use rnic_cc_testbench::inline::multipath_build;
 use rnic_cc_testbench::inline::stimulus::exercise;
 use rnic_cc_testbench::random;
 
@@ -86,20 +87,17 @@ fn a_cnp_leaves_between_frames_ahead_of_those_that_wait_and_one_that_arrives_is_
 #[test]
 fn random_traffic_loses_changes_and_reorders_nothing() -> Result<()> {
     let swift = words("swift", &[]);
-    for (seed, build) in (0..).zip([
-        build(4, 512, |inline| inline.buffer_bytes = 16 << 10),
-        build(8, 64, |inline| inline.buffer_bytes = 16 << 10),
-        build(128, 256, |_| ()),
-        build(8, 1024, |_| ()),
-        build(4, 128, |inline| inline.buffer_bytes = 0),
-        build(8, 512, |inline| inline.program = swift),
+    let multipath = words("lmc-multipath", &[]);
+    for (seed, (build, clocks)) in (0..).zip([
+        (build(4, 512, |inline| inline.buffer_bytes = 16 << 10), 45_000),
+        (build(8, 64, |inline| inline.buffer_bytes = 16 << 10), 45_000),
+        (build(128, 256, |_| ()), 15_000),
+        (build(8, 1024, |_| ()), 15_000),
+        (build(4, 128, |inline| inline.buffer_bytes = 0), 15_000),
+        (build(8, 512, |inline| inline.program = swift), 45_000),
+        (multipath_build(8, 256, |inline| inline.program = multipath).with_hints(), 45_000),
     ]) {
-        let held = exercise(
-            &mut InlineBench::new(build)?,
-            build,
-            seed,
-            if matches!(seed, 0 | 1 | 5) { 45_000 } else { 15_000 },
-        )?;
+        let held = exercise(&mut InlineBench::new(build)?, build, seed, clocks)?;
         assert_eq!(held > 0, build.inline().unwrap().buffer_bytes > 0, "{build:?}");
     }
     Ok(())

@@ -1,8 +1,10 @@
 use super::BOTH;
 use anyhow::Result;
-use rnic_cc_cosim::blocks::selector::{Choice, News, Rules, Verdict, selector};
+use rand::Rng;
+use rnic_cc_cosim::blocks::selector::{Choice, News, Rules, Verdict, selector, spreading, spreading_model};
 use rnic_cc_cosim::driver::Level;
-use rnic_cc_testbench::blocks::selector::traffic;
+use rnic_cc_testbench::blocks::selector::{news, rules, traffic};
+use rnic_cc_testbench::random::seeded;
 
 const RULES: Rules = Rules { lmc: 2, most: 2, detour_weight: 3, penalty: 4, limit: 10 };
 
@@ -49,6 +51,26 @@ fn it_equals_the_model_back_to_back_under_any_rules_and_across_resets() -> Resul
         let choices = traffic(device, (qps, destinations), qps as u64, clocks)?;
         assert!(choices.iter().any(|choice| choice.paths.count_ones() >= 4), "{qps} QPs");
     }
+    Ok(())
+}
+
+#[test]
+fn the_one_that_spreads_equals_its_model() -> Result<()> {
+    let (rng, mut sets) = (&mut seeded(1), std::collections::BTreeSet::new());
+    for _ in 0..30 {
+        let rules = Rules { limit: rng.random_range(0..12), ..rules(rng) };
+        let (mut model, mut rtl) = (spreading_model(2, 2, rules), spreading(Level::Rtl, 2, 2, rules)?);
+        let mut in_use = [0; 2];
+        for _ in 0..200 {
+            let qp = rng.random_range(0..2);
+            let (news, salt) = (news(rng, 2, in_use[qp]), rng.random());
+            let choice = model.ask(qp as u32, news, salt)?;
+            assert_eq!(rtl.ask(qp as u32, news, salt)?, choice, "{rules:?}, {news:?}, salt {salt}");
+            in_use[qp] = choice.paths;
+            sets.insert(choice.paths);
+        }
+    }
+    assert!(sets.len() > 100);
     Ok(())
 }
 

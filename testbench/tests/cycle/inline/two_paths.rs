@@ -1,0 +1,112 @@
+//! One QP of a go-back-N stack over two paths of unequal delay, each of which carries 40% of the hosts' rate.
+
+use super::*;
+use rnic_cc::Build;
+use rnic_cc_testbench::inline::multipath_build;
+use rnic_cc_testbench::inline::rc::{Requester, Responder};
+use rnic_cc_testbench::inline::star::{Links, Star};
+
+const PAYLOAD_BYTES: usize = 1_024;
+const WIRE_BYTES: f64 = 1_106.0;
+const PATH_SHARE: f64 = 0.4;
+
+#[derive(Debug)]
+struct Outcome {
+    /// In the last two thirds of the run, over what one path carries.
+    throughput: f64,
+    naks: u32,
+    paths_used: usize,
+}
+
+/// The paths differ by the time of 12 packets at the hosts' rate. `lost` names the arrivals that are dropped at the receiver.
+fn transfer(width: usize, has_core: bool, qp: u8, packets: u64, lost: &[usize]) -> Result<Outcome> {
+    let (gbps, bytes_per_clock, khz) = if width == 64 { (10, 8.0, 156_250) } else { (100, 50.0, 250_000) };
+    let packet_clocks = (WIRE_BYTES / bytes_per_clock) as u64;
+    let environment = Environment {
+        line_rate_kbps: gbps * 1_000_000,
+        min_rate_kbps: 1_000,
+        base_rtt_ns: 50 * packet_clocks * 1_000_000 / khz,
+        packet_bytes: WIRE_BYTES as u64,
+        payload_bytes: PAYLOAD_BYTES as u64,
+    };
+    let program =
+        Program::built_in("lmc-multipath").unwrap().image(environment, "paper", &[])?.words().leak();
+    let build: Build = multipath_build(2, width, |inline| inline.program = program);
+    let links = Links {
+        bytes_per_clock,
+        delay_clocks: packet_clocks,
+        buffer_bytes: 300_000,
+        marking_bytes: [10_000, 40_000],
+        most_marked: 1.0,
+    };
+    let path = |packets| Links {
+        bytes_per_clock: PATH_SHARE * bytes_per_clock,
+        delay_clocks: packets * packet_clocks,
+        ..links
+    };
+    let cores = [Some(InlineBench::new(build)?), has_core.then(|| InlineBench::new(build)).transpose()?];
+    let mut star = Star::new(cores, links).with_paths(&[path(4), path(16)]);
+    star.lose(1, lost);
+    let mut requester = Requester::new(rc::connection(0, 17, 1, 40), 0xFF_FF00, PAYLOAD_BYTES, 4, 128);
+    requester.source_port += 8 * u16::from(qp);
+    let mut responder = Responder::new(rc::connection(1, 40, 0, 17), 0xFF_FF00);
+    let clocks = packets * packet_clocks;
+    for clock in 0..clocks {
+        star.tick(|_| ())?;
+        let [sender, receiver] = &mut star.hosts[..] else { unreachable!() };
+        for frame in sender.delivered.drain(..) {
+            requester.receive(&decode(&frame, true).header.unwrap(), &frame);
+        }
+        requester.tick(2_000 * packet_clocks);
+        if sender.backlog() < 2 {
+            requester.send().into_iter().for_each(|frame| sender.send(frame));
+        }
+        while let Some(frame) = receiver.delivered.pop_front() {
+            let answer = responder.receive(&decode(&frame, true).header.unwrap(), &frame);
+            answer.into_iter().for_each(|answer| receiver.send(answer));
+        }
+        if clock == clocks / 3 {
+            responder.delivered = 0;
+        }
+    }
+    let outcome = Outcome {
+        throughput: f64::from(responder.delivered) * WIRE_BYTES
+            / (PATH_SHARE * bytes_per_clock * (2 * clocks / 3) as f64),
+        naks: responder.naks,
+        paths_used: star.hosts[1].frames_by_path().filter(|&frames| frames > 0).count(),
+    };
+    println!("{width} bits, QP {qp}: {outcome:?}");
+    Ok(outcome)
+}
+
+#[test]
+fn two_paths_carry_at_least_1_7_times_as_much_as_one_and_the_stack_sees_no_gap() -> Result<()> {
+    for (width, qp) in [(512, 0), (512, 1), (512, 2), (64, 0)] {
+        let outcome = transfer(width, true, qp, if width == 64 { 900 } else { 2_400 }, &[])?;
+        assert!(outcome.throughput >= 1.7 && outcome.naks == 0, "{outcome:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_peer_without_the_core_gets_one_path_and_all_of_it() -> Result<()> {
+    let outcome = transfer(512, false, 0, 1_200, &[])?;
+    assert!(outcome.throughput > 0.95 && (outcome.naks, outcome.paths_used) == (0, 1), "{outcome:?}");
+    Ok(())
+}
+
+#[test]
+fn a_lost_packet_costs_one_nak_and_both_paths_are_in_use_again_afterwards() -> Result<()> {
+    let outcome = transfer(512, true, 0, 6_000, &[200])?;
+    assert!(outcome.throughput >= 1.7 && outcome.naks == 1, "{outcome:?}");
+    Ok(())
+}
+
+#[test]
+#[ignore = "a survey of source ports, which prints its figures"]
+fn survey() -> Result<()> {
+    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    (0..number("QPS", 16)).try_for_each(|qp| {
+        transfer(number("WIDTH", 512), true, qp as u8, number("PACKETS", 6_000) as u64, &[]).map(drop)
+    })
+}
