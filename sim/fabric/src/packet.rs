@@ -210,6 +210,8 @@ pub struct Extension {
     pub grant: Option<u32>,
     /// The sub-flow that the data or the grant belongs to.
     pub subflow: u8,
+    /// The selector's path of the packet that the grant is about.
+    pub path: u8,
 }
 
 /// Names an [`Extension`].

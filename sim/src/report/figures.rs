@@ -195,8 +195,9 @@ impl Report<'_> {
         let verdicts = summary.verdicts_right.map(|right| {
             let [path, receiver] = [summary.path_verdicts_right, summary.receiver_verdicts_right].map(share);
             let remark = format!(
-                "of {} were right: {path} on a shared path, {receiver} at the receiver",
-                summary.verdicts
+                "of {} were right, with {} that missed congestion: {path} on a shared path, {receiver} at the receiver",
+                summary.verdicts + summary.missed_congestion,
+                summary.missed_congestion
             );
             ("verdicts", share(Some(right)), remark)
         });

@@ -9,9 +9,7 @@ use std::collections::BinaryHeap;
 pub fn mean_completion_ps(plan: &Plan, flows: &[FlowResult]) -> f64 {
     let origin_ns = plan.origin_ns();
     let jobs = flows.iter().enumerate().filter_map(|(index, flow)| {
-        let start_ns = plan.flows()[index]
-            .start_ns
-            .or(flow.start_ps.map(|start_ps| origin_ns + start_ps / PS_PER_NS))?;
+        let start_ns = start_ns(plan, origin_ns, index, flow)?;
         let last_port = *plan.path(index)[0].last()?;
         Some((last_port, start_ns, plan.busy_ps(index, plan.link(last_port)) as u64 / PS_PER_NS))
     });
@@ -20,6 +18,11 @@ pub fn mean_completion_ps(plan: &Plan, flows: &[FlowResult]) -> f64 {
     let links = jobs.chunk_by(|a, b| a.0 == b.0);
     let waited_ns: u128 = links.map(|jobs| waits_ns(jobs.iter().map(|job| (job.1, job.2)))).sum();
     (flows.iter().map(|flow| flow.alone_ps).sum::<f64>() + waited_ns as f64 * 1e3) / flows.len() as f64
+}
+
+/// A flow that waits for another starts when it did in the run.
+pub fn start_ns(plan: &Plan, origin_ns: u64, index: usize, flow: &FlowResult) -> Option<u64> {
+    plan.flows()[index].start_ns.or(flow.start_ps.map(|start_ps| origin_ns + start_ps / PS_PER_NS))
 }
 
 /// Each job is its start and its length, in the order of their starts.

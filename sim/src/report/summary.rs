@@ -1,5 +1,6 @@
 //! `summary.json`. A figure that a run does not have is `null`.
 
+use super::fluid::{self, Sharing};
 use super::{collectives, ideal, nanoseconds};
 use crate::scenario::Scenario;
 use rnic_cc::ports::Cause;
@@ -77,6 +78,10 @@ pub struct Summary {
     pub bus_bandwidth_gbps: Option<f64>,
     cut_off_flows: usize,
     pub watchdog_trips: u64,
+    pub missed_congestion: u64,
+    false_alarms: u64,
+    fair_mean_fct_us: Option<f64>,
+    ordered_mean_fct_us: Option<f64>,
 }
 
 impl Summary {
@@ -95,7 +100,12 @@ impl Summary {
         let (hits, misses) = (totals.cache.hits, totals.cache.misses);
         let cnps: u64 = flows.iter().map(|flow| flow.cnps).sum();
         let (order, [on_path, at_receiver]) = (totals.reordering, totals.verdicts);
-        let verdicts = totals.verdicts.as_flattened().iter().sum();
+        let verdicts = totals.verdicts.as_flattened().iter().sum::<u64>() + totals.false_alarms;
+        let [missed_on_path, missed_at_receiver] = totals.missed_congestion;
+        let missed_congestion = missed_on_path + missed_at_receiver;
+        let fluid_us = |sharing| {
+            scenario.reports_fluid.then(|| tidy(fluid::mean_completion_ps(scenario, flows, sharing) / 1e6))
+        };
         let data_packets = flows.iter().map(|flow| flow.sent_packets).sum();
         let timings = collectives::timings(scenario, outcome);
         let per_collective = |figure: fn(&collectives::Timing) -> f64| {
@@ -170,9 +180,9 @@ impl Summary {
             subflows: totals.subflows,
             detour_share: ratio(totals.detour_packets, data_packets),
             verdicts,
-            verdicts_right: ratio(on_path[0] + at_receiver[1], verdicts),
-            path_verdicts_right: ratio(on_path[0], on_path[0] + on_path[1]),
-            receiver_verdicts_right: ratio(at_receiver[1], at_receiver[0] + at_receiver[1]),
+            verdicts_right: ratio(on_path[0] + at_receiver[1], verdicts + missed_congestion),
+            path_verdicts_right: ratio(on_path[0], on_path[0] + on_path[1] + missed_on_path),
+            receiver_verdicts_right: ratio(at_receiver[1], at_receiver[0] + at_receiver[1] + missed_at_receiver),
             run_utilization: outcome.utilization.map(tidy),
             mean_end_us: mean(&ends_us).map(tidy),
             last_end_us: ends_us.last().copied().map(tidy),
@@ -181,6 +191,10 @@ impl Summary {
             bus_bandwidth_gbps: per_collective(|own| own.bus_gbps),
             cut_off_flows: flows.iter().filter(|flow| flow.cut_off_by.is_some()).count(),
             watchdog_trips: totals.watchdog_trips,
+            missed_congestion,
+            false_alarms: totals.false_alarms,
+            fair_mean_fct_us: fluid_us(Sharing::MaxMin),
+            ordered_mean_fct_us: fluid_us(Sharing::LeastLeftFirst),
         }
     }
 }

@@ -102,13 +102,16 @@ pub fn poisson(
     let load = settings.get("traffic.load") as f64 / MILLION as f64;
     let mean_gap_ns =
         sizes.as_ref().map_or(bytes as f64, Sizes::mean_bytes) * 8e6 / (load * total_kbps as f64);
-    let mut at_ns = 0.0;
-    let flows = (0..settings.get("traffic.flows")).map(|_| {
+    let (burst, mut at_ns, mut burst_ns) = (settings.get("traffic.burst"), 0.0, 0);
+    let flows = (0..settings.get("traffic.flows")).map(|number| {
+        if number.is_multiple_of(burst) {
+            burst_ns = at_ns as u64;
+        }
         let drawn_kbps = random.below(total_kbps as usize) as u64;
         let src = sums_kbps.partition_point(|&sum_kbps| sum_kbps <= drawn_kbps);
         let dst = aim.draw(src, hosts.len(), random);
         let bytes = sizes.as_ref().map_or(bytes, |sizes| sizes.at(random.share()));
-        let flow = flow(hosts[src], hosts[dst], bytes, at_ns as u64);
+        let flow = flow(hosts[src], hosts[dst], bytes, burst_ns);
         at_ns -= mean_gap_ns * (1.0 - random.share()).ln();
         flow
     });

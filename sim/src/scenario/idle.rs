@@ -26,7 +26,9 @@ const USES: &[(&[&str], &str, &[&str])] = &[
     (&["link.uplink_rate"], KIND, &["leaf-spine", "fat-tree", "dragonfly", "rail"]),
     (&["link.lanes", "link.lane_buffer", "path.detours", "path.detour_weight"], "link.kind", &["infiniband"]),
     (&["switch.buffer", "switch.alpha", "switch.pfc", "switch.headroom"], "link.kind", &["ethernet"]),
-    (&["path.most", "path.detour_weight", "path.penalty", "path.limit"], "path.policy", &["selected"]),
+    (&["path.most"], "path.policy", &["selected"]),
+    (&["path.detour_weight", "path.penalty", "path.limit"], "path.policy", &["selected", "spread"]),
+    (&["meter.bytes"], "meter.marked_queue", &["off"]),
     (&["switch.pfc_priorities"], "switch.pfc", &["true"]),
     (&["path.entropies"], "path.policy", &["oblivious", "reps"]),
     (&["path.detours", "path.lag"], "path.policy", &["ack-clocked"]),
@@ -63,7 +65,7 @@ const USES: &[(&[&str], &str, &[&str])] = &[
     ),
     (&["cnp.hint_share"], "cnp.hint", &["true"]),
     (&["traffic.qps", "traffic.access", "traffic.messages", "traffic.depth"], PATTERN, &["messages"]),
-    (&["traffic.flows"], PATTERN, ARRIVALS),
+    (&["traffic.flows", "traffic.burst"], PATTERN, ARRIVALS),
     (&["traffic.schedule"], PATTERN, &["all-to-all"]),
     (&["traffic.hot_spots", "traffic.hot_share"], PATTERN, &["hot-spot"]),
     (&["cache.latency", "cache.slack"], "cache.memory", &["true"]),
@@ -85,6 +87,7 @@ fn unused(settings: &Settings) -> Vec<(&'static [&'static str], &'static str)> {
     let handles = |handler| programs.iter().any(|program| program.code.has(handler));
     let pipeline_runs = is("cc", "dcqcn") || is("mix.cc", "dcqcn");
     let is_metered = programs.iter().any(|program| program.is_metered());
+    let selects = is("path.policy", "selected") || is("path.policy", "spread");
     let is_shifted = is(PATTERN, "all-to-all") && is("traffic.schedule", "shifted");
     let reorders = is_metered
         || !is("transport.recovery", "go-back-n")
@@ -108,7 +111,7 @@ fn unused(settings: &Settings) -> Vec<(&'static [&'static str], &'static str)> {
         (!is_metered && !handles(Handler::Telemetry), &["telemetry."], "cc"),
         (!is_metered, &["meter."], "cc"),
         (!reorders && is("switch.trim", "off"), &["reorder."], "path.policy"),
-        (is("link.kind", "ethernet") && !is("path.policy", "selected"), &["path.lmc"], "link.kind"),
+        (is("link.kind", "ethernet") && !selects, &["path.lmc"], "link.kind"),
         (is("ack.every", "1"), &["ack.delay"], "ack.every"),
     ];
     let listed =

@@ -97,7 +97,7 @@ pub const KEYS: &[Key] = &[
     list("ecn.by_rate", "RATE:KMIN:KMAX:PMAX for each", "none"),
     choice("ecn.last_hop", SWITCH).preset("true"),
     choice("ecn.victims", SWITCH).preset("true"),
-    choice("path.policy", &["single", "selected", "ack-clocked", "oblivious", "reps"]).in_htsim("reps"),
+    choice("path.policy", &["single", "selected", "ack-clocked", "oblivious", "reps", "spread"]).in_htsim("reps"),
     number("path.entropies", Count, 1, 16_384, "128"),
     number("path.lmc", Count, 0, 3, "3"),
     number("path.most", Count, 1, 8, "8"),
@@ -109,6 +109,8 @@ pub const KEYS: &[Key] = &[
     number("reorder.window", Count, 16, 4_096, "512").in_htsim("4096"),
     number("reorder.slots", Count, 1, 65_536, "1024").in_htsim("65536"),
     number("meter.period", Nanoseconds, 1_024, 65_536, "auto").zero_is("auto"),
+    number("meter.bytes", Bytes, 0, 64, "4B"),
+    number("meter.marked_queue", Bytes, 1, 64 * MILLION, "off").zero_is("off"),
     choice(
         "traffic.pattern",
         &[
@@ -133,6 +135,7 @@ pub const KEYS: &[Key] = &[
     number("traffic.victim", Bytes, 1, TERABYTE, "none").zero_is("none"),
     number("traffic.flows", Count, 1, MOST_FLOWS as u64, "1000"),
     number("traffic.load", Parts(MILLION), 100, MILLION, "50%"),
+    number("traffic.burst", Count, 1, MOST_FLOWS as u64, "1"),
     choice("traffic.schedule", &["together", "shifted"]),
     number("traffic.hot_spots", Count, 1, MOST_HOSTS as u64, "4"),
     number("traffic.hot_share", Parts(MILLION), 0, MILLION, "10%"),
@@ -217,6 +220,7 @@ pub const KEYS: &[Key] = &[
     program("mix.cc", and_programs!["off", "dcqcn"]),
     choice("mix.separate", SWITCH),
     list("report.ports", "NODE:NODE for each", "none"),
+    choice("report.fluid", SWITCH),
     choice("output.hpcc", SWITCH),
 ];
 

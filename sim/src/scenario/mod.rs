@@ -35,6 +35,7 @@ use events::Events;
 pub use import::{KEY as IMPORT_KEY, locate as locate_import};
 pub use jobs::collective_name;
 use paths::Forwarding;
+pub use presets::PARAMETER;
 use programs::Programs;
 pub use reset_values::with_reset_values;
 use rnic_cc::registers::Parameters;
@@ -58,6 +59,8 @@ pub struct Scenario {
     pub has_victim: bool,
     pub events: Events,
     pub sampled_ports: Vec<u32>,
+    /// The summary has the completion times of the fluid model.
+    pub reports_fluid: bool,
     /// What is allowed, but may be a mistake.
     pub warnings: Vec<String>,
     forwarding: Forwarding,
@@ -94,6 +97,7 @@ impl Scenario {
             has_victim: settings.text("traffic.pattern") == "incast" && settings.get("traffic.victim") > 0,
             events: Events::new(settings, plan.network())?,
             sampled_ports: sampled.concat(),
+            reports_fluid: settings.get("report.fluid") != 0,
             buffers: Buffers::new(settings, &plan, forwarding.lanes(settings))?,
             warnings: warnings
                 .into_iter()

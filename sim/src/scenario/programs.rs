@@ -6,7 +6,7 @@ use crate::program::{Environment, Override, Program};
 use anyhow::{Result, bail, ensure};
 use rnic_cc::isa::{PROGRAMS, STATE_WORDS};
 use rnic_cc_fabric::Plan;
-use rnic_cc_fabric::roce::{self, Policy};
+use rnic_cc_fabric::roce;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl Programs {
         let programs: Vec<_> = keys.iter().map(|key| settings.program(key)).collect();
         for (flow, &base_rtt_ns) in base_rtts_ns.iter().enumerate() {
             // Nothing is marked inside a server, so the pipeline leaves such a flow at its line rate.
-            let is_free = plan.is_in_server(flow) && transport.paths.policy != Policy::Selected;
+            let is_free = plan.is_in_server(flow) && !transport.paths.policy.selects();
             let Some(program) = programs[flow % keys.len()].filter(|_| !is_free) else {
                 transport.flow_programs.push(None);
                 continue;
@@ -77,6 +77,12 @@ impl Programs {
     }
 }
 
+/// What every packet and ACK grows by, for the field in which switches tell a meter of their queues.
+pub fn meter_bytes(settings: &Settings) -> u16 {
+    let is_metered = ["cc", "mix.cc"].iter().filter_map(|key| settings.program(key)).any(|own| own.is_metered());
+    if is_metered && settings.given("meter.marked_queue").is_none() { settings.get("meter.bytes") as u16 } else { 0 }
+}
+
 fn check(
     settings: &Settings,
     programs: &[Arc<Program>],
@@ -105,7 +111,7 @@ fn check(
     }
     let unmetered =
         keys.iter().find(|key| !settings.program(key).is_some_and(|program| program.is_metered()));
-    if let Some(key) = unmetered.filter(|_| transport.paths.policy == Policy::Selected) {
+    if let Some(key) = unmetered.filter(|_| transport.paths.policy.selects()) {
         bail!(
             "{} needs verdicts, and {} is no program with `on meter`",
             settings.cite("path.policy"),

@@ -30,8 +30,9 @@ pub struct Traffic {
 
 impl Traffic {
     pub fn new(settings: &Settings, network: Network, forwarding: &Forwarding) -> Result<Self> {
-        let [payload_bytes, overhead_bytes, ack_bytes] =
-            ["packet.payload", "packet.overhead", "ack.bytes"].map(|key| settings.get(key) as u16);
+        let payload_bytes = settings.get("packet.payload") as u16;
+        let [overhead_bytes, ack_bytes] = ["packet.overhead", "ack.bytes"]
+            .map(|key| settings.get(key) as u16 + super::programs::meter_bytes(settings));
         let mut traffic = Self {
             routing: forwarding.tables(&network),
             plan: Plan::new(network, Framing { payload_bytes, overhead_bytes, ack_bytes }),

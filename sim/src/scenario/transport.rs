@@ -33,7 +33,7 @@ pub fn settings(settings: &Settings, plan: &Plan, longest: LongestPath) -> Resul
         );
     }
     let (small, cache) = (|key| settings.get(key) as u8, cache(settings)?);
-    let policies = [Policy::Single, Policy::Selected, Policy::AckClocked, Policy::Oblivious, Policy::Reps];
+    let policies = [Policy::Single, Policy::Selected, Policy::AckClocked, Policy::Oblivious, Policy::Reps, Policy::Spread];
     Ok(roce::Settings {
         controlled: settings.text("cc") != "none",
         parameters: parameters(settings, plan)?,
@@ -74,6 +74,7 @@ pub fn settings(settings: &Settings, plan: &Plan, longest: LongestPath) -> Resul
         reorder_window: settings.get("reorder.window"),
         reorder_slots: settings.get("reorder.slots") as usize,
         meter_shift: period_ns.ilog2(),
+        marked_queue_bytes: settings.given("meter.marked_queue"),
         clock_khz: match settings.text("core.clock").as_str() {
             "auto" => Some(CLOCKS_KHZ[usize::from(cache.is_some())]),
             _ => settings.given("core.clock"),

@@ -1,12 +1,14 @@
-//! Searches for a scenario's ECN thresholds and DCQCN parameters, and checks them on other seeds.
+//! Searches for the settings that suit a scenario, and checks them on other seeds.
 
 mod budget;
 mod check;
+mod dcqcn;
 mod figures;
 mod goal;
 mod ideal;
 mod journal;
 mod mlx5;
+mod ranges;
 mod report;
 mod runner;
 mod search;
@@ -20,6 +22,8 @@ use crate::units::{MILLION, Unit};
 use anyhow::{Result, ensure};
 use budget::Budget;
 use check::Check;
+use dcqcn::Dcqcn;
+use ranges::Ranges;
 use goal::{Goal, Objective};
 use report::Tuning;
 use runner::Runner;
@@ -42,6 +46,9 @@ pub struct Options {
     /// Leave a key or a table as the scenario has it, such as dcqcn.min_rate or ecn; may be repeated
     #[arg(long, value_name = "KEY")]
     keep: Vec<String>,
+    /// Search just this key, such as param.target=2us..50us, for any algorithm; may be repeated
+    #[arg(long, value_name = "KEY=LOW..HIGH", conflicts_with_all = ["connectx", "keep"])]
+    search: Vec<String>,
     #[command(flatten)]
     budget: Budget,
     /// Runs at a time [default: one for each core]
@@ -49,11 +56,29 @@ pub struct Options {
     jobs: Option<NonZeroUsize>,
 }
 
-pub fn tune(settings: &Settings, options: &Options, path: &Path) -> Result<()> {
+/// What a tuning found.
+pub struct Answer {
+    /// The keys that differ from the scenario's own, with their values.
+    pub changes: Vec<(String, String)>,
+    pub text: String,
+    pub warnings: Vec<String>,
+}
+
+/// Writes its result files to `path`.
+pub fn tune(settings: &Settings, options: &Options, path: &Path) -> Result<Answer> {
     let scenario = Scenario::new(settings)?;
-    ensure!(settings.text("cc") == "dcqcn", "tune sets DCQCN's parameters, but {}", settings.cite("cc"));
+    ensure!(
+        settings.text("cc") == "dcqcn" || !options.search.is_empty(),
+        "tune sets DCQCN's parameters, but {}; name the keys to search with --search",
+        settings.cite("cc")
+    );
     let objective = Objective::new(options.goal, options.slack, settings, &scenario)?;
-    let space = Space::new(settings, &scenario, options.connectx, &options.keep)?;
+    let dcqcn = options.search.is_empty().then(|| Dcqcn::new(settings, &scenario, options.connectx, &options.keep));
+    let dcqcn = dcqcn.transpose()?;
+    let space: &dyn Space = match &dcqcn {
+        Some(dcqcn) => dcqcn,
+        None => &Ranges::new(settings, &scenario, &options.search)?,
+    };
     let schedule = options.budget.schedule(settings)?;
     scenario.warnings.iter().for_each(console::warn);
     let out = OutDir::create(path)?.sparing(settings.inputs());
@@ -61,15 +86,18 @@ pub fn tune(settings: &Settings, options: &Options, path: &Path) -> Result<()> {
     out.check_inputs(&report::FILES)?;
 
     let mut runner = Runner::new(&out, options.jobs, schedule.runs())?;
-    let search = search::search(&space, objective, &schedule, &mut runner)?;
-    let tuned = space.settings(&search.answer)?;
+    let search = search::search(space, objective, &schedule, &mut runner)?;
+    let tuned = search.answer.settings(settings)?;
     let check = Check::run(settings, &tuned, objective, schedule.check.clone(), &mut runner)?;
     let runs = runner.finish(&out)?;
 
-    let tuning = Tuning { space: &space, tuned: &tuned, schedule: &schedule, search, check, runs };
+    let tuning = Tuning { space, dcqcn: dcqcn.as_ref(), tuned: &tuned, schedule: &schedule, search, check, runs };
     let warnings = tuning.write(&out)?;
     let files = out.commit()?.join(", ");
-    console::say(format_args!("{}\n\nIn {}: {files}", tuning.text(), path.display()))?;
-    warnings.iter().for_each(console::warn);
-    Ok(())
+    let changes = tuning.search.answer.values().filter(|&(key, text)| text != space.own_text(key));
+    Ok(Answer {
+        changes: changes.map(|(key, text)| (key.into(), text.into())).collect(),
+        text: format!("{}\n\nIn {}: {files}", tuning.text(), path.display()),
+        warnings,
+    })
 }

@@ -6,11 +6,11 @@ use super::figures::{Run, mean};
 use super::goal::Goal;
 use super::runner::with;
 use super::search::Search;
-use super::space::{Space, values_of};
+use super::dcqcn::{Dcqcn, values_of};
+use super::space::Space;
 use super::{journal, mlx5, sonic};
 use crate::console;
 use crate::out_dir::OutDir;
-use crate::scenario::register_keys::show;
 use crate::scenario::{IMPORT_KEY, Scenario, Settings};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -28,7 +28,9 @@ const CHECK: &str = "check.csv";
 pub const FILES: [&str; 7] = [SCENARIO, MLX5, SONIC, SUMMARY, TRIALS, CHECK, journal::NAME];
 
 pub struct Tuning<'a> {
-    pub space: &'a Space<'a>,
+    pub space: &'a dyn Space,
+    /// If that is the space, and so the answer can be written for NICs and switches.
+    pub dcqcn: Option<&'a Dcqcn<'a>>,
     pub tuned: &'a Settings,
     pub schedule: &'a Schedule,
     pub search: Search,
@@ -49,6 +51,10 @@ impl Tuning<'_> {
         self.check.objective.goal
     }
 
+    fn is_connectx(&self) -> bool {
+        self.dcqcn.is_some_and(|space| space.is_connectx)
+    }
+
     fn ideal(&self, goal: Goal) -> f64 {
         mean(&self.check.own, |run| goal.of(&run.ideal))
     }
@@ -59,20 +65,21 @@ impl Tuning<'_> {
 
     /// Gives the warnings.
     pub fn write(&self, out: &OutDir) -> Result<Vec<String>> {
-        let scenario = Scenario::new(self.tuned)?;
-        let marking = scenario.switching.marking.as_ref().context("DCQCN has marking")?;
         out.write(SCENARIO, self.tuned.to_toml())?;
-        out.write(MLX5, mlx5::file(&scenario.transport.parameters))?;
-        out.write(SONIC, sonic::file(marking, &self.space.rates_kbps))?;
         out.write(SUMMARY, format!("{:#}\n", self.summary()))?;
         out.write_with(TRIALS, |file| self.write_trials(file))?;
         out.write_with(CHECK, |file| self.write_check(file))?;
         let mut warnings = self.cautions();
+        let Some(space) = self.dcqcn else { return Ok(warnings) };
+        let scenario = Scenario::new(self.tuned)?;
+        let marking = scenario.switching.marking.as_ref().context("DCQCN has marking")?;
+        out.write(MLX5, mlx5::file(&scenario.transport.parameters))?;
+        out.write(SONIC, sonic::file(marking, &space.rates_kbps))?;
         for (name, device) in [(MLX5, "a ConnectX"), (SONIC, "SONiC")] {
             let lost =
-                self.lost_in(&scenario, out, name).with_context(|| format!("cannot read {name} back"))?;
+                self.lost_in(space, &scenario, out, name).with_context(|| format!("cannot read {name} back"))?;
             if !lost.is_empty() {
-                let has_remedy = name == MLX5 && !self.space.is_connectx;
+                let has_remedy = name == MLX5 && !space.is_connectx;
                 warnings.push(format!(
                     "{name} has only the nearest settings, which were not checked: {device} cannot take these values \
                      of {}{}",
@@ -85,10 +92,10 @@ impl Tuning<'_> {
     }
 
     /// The keys that change when a file that was written is read back over the tuned scenario.
-    fn lost_in(&self, tuned: &Scenario, out: &OutDir, name: &str) -> Result<BTreeSet<&'static str>> {
+    fn lost_in(&self, space: &Dcqcn, tuned: &Scenario, out: &OutDir, name: &str) -> Result<BTreeSet<&'static str>> {
         let read =
             Scenario::new(&with(self.tuned, IMPORT_KEY, out.staging().join(name).display().to_string())?)?;
-        let lost = self.space.rates_kbps.iter().flat_map(|&kbps| {
+        let lost = space.rates_kbps.iter().flat_map(|&kbps| {
             let read = values_of(&read, kbps);
             values_of(tuned, kbps).into_iter().filter(move |&(key, value)| read[key] != value)
         });
@@ -121,7 +128,7 @@ impl Tuning<'_> {
     fn summary(&self) -> serde_json::Value {
         let (goal, gain) = (self.goal(), self.check.gain());
         let settings =
-            self.search.answer.iter().map(|(&key, &value)| (key.to_owned(), show(key, value).into()));
+            self.search.answer.values().map(|(key, text)| (key.to_owned(), text.into()));
         json!({
             "version": 1,
             "figure": goal.figure(),
@@ -137,18 +144,18 @@ impl Tuning<'_> {
             "candidates": self.search.trials.len(),
             "runs": self.runs,
             "out_of_time": self.search.is_out_of_time,
-            "connectx": self.space.is_connectx,
+            "connectx": self.is_connectx(),
             "settings": serde_json::Map::from_iter(settings),
         })
     }
 
     fn write_trials(&self, file: &mut dyn Write) -> Result<()> {
-        let keys = Vec::from_iter(self.search.answer.keys().copied()).join(",");
+        let keys = Vec::from_iter(self.search.answer.values().map(|(key, _)| key)).join(",");
         writeln!(file, "candidate,unfinished,excess_delay,{},{keys}", self.goal().figure())?;
         for (number, trial) in self.search.trials.iter().enumerate() {
             let score = [trial.score.unfinished, trial.score.excess_delay, trial.score.figure];
             let [unfinished, excess, figure] = score.map(tidy);
-            let values = Vec::from_iter(trial.values.iter().map(|(key, &value)| show(key, value))).join(",");
+            let values = Vec::from_iter(trial.candidate.values().map(|(_, text)| text)).join(",");
             writeln!(file, "{number},{unfinished},{excess},{figure},{values}")?;
         }
         Ok(())
@@ -175,9 +182,9 @@ impl Tuning<'_> {
 
     pub fn text(&self) -> String {
         let mut keys = vec![["key", "scenario", "tuned"].map(String::from).to_vec()];
-        for (&key, &value) in &self.search.answer {
-            let own = self.space.own_values[key];
-            keys.extend((own != value).then(|| vec![key.into(), show(key, own), show(key, value)]));
+        for (key, text) in self.search.answer.values() {
+            let own = self.space.own_text(key);
+            keys.extend((own != text).then(|| vec![key.into(), own, text.into()]));
         }
         let [first, last] = span(&self.schedule.check);
         let mut figures = vec![vec![
@@ -196,7 +203,7 @@ impl Tuning<'_> {
         format!(
             "Tuned for the least {}{}: {} candidates in {} runs, on seeds {} to {}\n\n{}\n\n{}\n\n{}{}",
             self.goal().label(),
-            if self.space.is_connectx { " on a ConnectX" } else { "" },
+            if self.is_connectx() { " on a ConnectX" } else { "" },
             self.search.trials.len(),
             self.runs,
             self.schedule.search.start,

@@ -4,7 +4,7 @@ use super::budget::{FINALISTS, Schedule};
 use super::figures::Run;
 use super::goal::{Objective, Score};
 use super::runner::{Runner, with};
-use super::space::{Space, Values};
+use super::space::{Candidate, Space};
 use crate::scenario::Settings;
 use anyhow::{Result, ensure};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -17,15 +17,14 @@ const RANDOM_TRIALS: usize = 32;
 const PATIENCE: u64 = 3;
 
 pub struct Trial {
-    position: Vec<f64>,
-    pub values: Values,
+    pub candidate: Candidate,
     runs: Vec<Run>,
     pub score: Score,
 }
 
 pub struct Search {
     pub trials: Vec<Trial>,
-    pub answer: Values,
+    pub answer: Candidate,
     pub is_out_of_time: bool,
 }
 
@@ -42,10 +41,10 @@ impl Baseline {
     }
 
     /// The runs of each candidate on these seeds.
-    fn challenge(&self, space: &Space, candidates: &[Values], runner: &mut Runner) -> Result<Vec<Vec<Run>>> {
+    fn challenge(&self, own: &Settings, candidates: &[Candidate], runner: &mut Runner) -> Result<Vec<Vec<Run>>> {
         let mut jobs = Vec::new();
-        for values in candidates {
-            let settings = space.settings(values)?;
+        for candidate in candidates {
+            let settings = candidate.settings(own)?;
             for (seed, own) in self.seeds.clone().zip(&self.runs) {
                 // A run that deadlocked early says nothing of how long the flows need.
                 let patience_ns = if own.unfinished == 0.0 { PATIENCE * own.end_ns } else { u64::MAX };
@@ -65,20 +64,20 @@ fn best_first(trials: &[Trial]) -> Vec<&Trial> {
 }
 
 /// One for each dimension. TPE goes by the order of the trials alone, so it is told their ranks.
-fn estimators(space: &Space, trials: &[Trial]) -> Result<Vec<tpe::TpeOptimizer>> {
+fn estimators(dimensions: usize, trials: &[Trial]) -> Result<Vec<tpe::TpeOptimizer>> {
     let ranked = best_first(trials);
     let estimator = |dimension: usize| {
         let mut estimator = tpe::TpeOptimizer::new(tpe::parzen_estimator(), tpe::range(0.0, 1.0)?);
         for (rank, trial) in ranked.iter().enumerate() {
-            estimator.tell(trial.position[dimension], rank as f64)?;
+            estimator.tell(trial.candidate.position[dimension], rank as f64)?;
         }
         Ok(estimator)
     };
-    (0..space.dimensions()).map(estimator).collect()
+    (0..dimensions).map(estimator).collect()
 }
 
 pub fn search(
-    space: &Space,
+    space: &dyn Space,
     objective: Objective,
     schedule: &Schedule,
     runner: &mut Runner,
@@ -86,31 +85,26 @@ pub fn search(
     let baseline = Baseline::run(space.own(), schedule.search.clone(), runner)?;
     let mut random = Xoshiro256PlusPlus::seed_from_u64(schedule.search.start);
     let random_trials = RANDOM_TRIALS.min(schedule.rounds * schedule.batch / 3);
-    let (mut trials, mut is_out_of_time) = (Vec::new(), false);
+    let (start, mut trials, mut is_out_of_time) = (space.start(), Vec::new(), false);
     for round in 0..schedule.rounds {
         let runs_to_come = schedule.round_runs() + schedule.closing_runs();
         is_out_of_time = round > 0 && !runner.has_time_for(runs_to_come, schedule.time);
         if is_out_of_time {
             break;
         }
-        let (mut estimators, is_random) = (estimators(space, &trials)?, trials.len() <= random_trials);
-        let (mut positions, mut candidates) = (Vec::new(), Vec::new());
-        if round == 0 {
-            positions.push(space.start_position());
-            candidates.push(space.start());
-        }
+        let (mut estimators, is_random) = (estimators(start.position.len(), &trials)?, trials.len() <= random_trials);
+        let mut candidates = Vec::from_iter((round == 0).then(|| start.clone()));
         while candidates.len() < schedule.batch {
             let draw = |estimator: &mut tpe::TpeOptimizer| match is_random {
                 true => Ok(random.random()),
                 false => estimator.ask(&mut random),
             };
             let position = estimators.iter_mut().map(draw).collect::<Result<Vec<f64>, _>>()?;
-            candidates.push(space.values(&position));
-            positions.push(position);
+            candidates.push(space.at(position));
         }
-        let runs = baseline.challenge(space, &candidates, runner)?;
-        for ((position, values), runs) in positions.into_iter().zip(candidates).zip(runs) {
-            trials.push(Trial { position, values, score: objective.score(&runs, &baseline.runs), runs });
+        let runs = baseline.challenge(space.own(), &candidates, runner)?;
+        for (candidate, runs) in candidates.into_iter().zip(runs) {
+            trials.push(Trial { candidate, score: objective.score(&runs, &baseline.runs), runs });
         }
     }
     let best = best_first(&trials)[0].score;
@@ -122,28 +116,28 @@ pub fn search(
         space.own().cite("duration")
     );
     let finals = Baseline::run(space.own(), schedule.finals.clone(), runner)?;
-    let answer = winner(space, objective, &trials, [&baseline, &finals], runner)?;
+    let answer = winner(space.own(), objective, &trials, [&baseline, &finals], runner)?;
     Ok(Search { trials, answer, is_out_of_time })
 }
 
 /// Of the best trials, the one that is best over the seeds of the search and of the final together.
 fn winner(
-    space: &Space,
+    settings: &Settings,
     objective: Objective,
     trials: &[Trial],
     [search, finals]: [&Baseline; 2],
     runner: &mut Runner,
-) -> Result<Values> {
+) -> Result<Candidate> {
     let mut finalists = Vec::<&Trial>::new();
     for trial in best_first(trials) {
-        if finalists.len() < FINALISTS && finalists.iter().all(|other| other.values != trial.values) {
+        if finalists.len() < FINALISTS && finalists.iter().all(|other| !other.candidate.values().eq(trial.candidate.values())) {
             finalists.push(trial);
         }
     }
-    let candidates: Vec<_> = finalists.iter().map(|trial| trial.values.clone()).collect();
+    let candidates: Vec<_> = finalists.iter().map(|trial| trial.candidate.clone()).collect();
     let own = [&search.runs[..], &finals.runs].concat();
-    let scored = finalists.into_iter().zip(finals.challenge(space, &candidates, runner)?);
+    let scored = finalists.into_iter().zip(finals.challenge(settings, &candidates, runner)?);
     let scored =
         scored.map(|(trial, runs)| (trial, objective.score(&[&trial.runs[..], &runs].concat(), &own)));
-    Ok(scored.min_by(|a, b| a.1.compare(&b.1)).expect("a round has candidates").0.values.clone())
+    Ok(scored.min_by(|a, b| a.1.compare(&b.1)).expect("a round has candidates").0.candidate.clone())
 }

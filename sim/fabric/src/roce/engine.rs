@@ -5,6 +5,7 @@
 
 use super::connection::Connection;
 use super::nic::{Side, call};
+use super::verdicts::Metered;
 use super::{Due, Roce, clocks_ps, pacing_ps};
 use crate::{Fabric, Lane};
 use anyhow::Result;
@@ -117,6 +118,9 @@ impl Roce<'_> {
         let connection = self.connection(flow);
         let (nic, qp) =
             (connection.nics[side as usize], connection.subflows[usize::from(subflow)].qps[side as usize]);
+        if handler == Handler::Data && connection.metered {
+            connection.receiver.note_metered(Metered::from_tag(event.qp));
+        }
         let event = Feedback { valid: true, qp: U::wrapping(qp.into()), kind: handler.into(), ..event };
         self.with_core(fabric, nic as usize, |core| call!(*core, feedback(&event)))?;
         if side == Side::Sender && subflow == 0 { self.trace(fabric, flow, handler, &event) } else { Ok(()) }

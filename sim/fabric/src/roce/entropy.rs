@@ -4,6 +4,7 @@ use super::ack_clock::AckClock;
 use super::{Paths, Policy};
 use crate::random::Random;
 use crate::routing::{FIRST_UDP_PORT, Routing, UDP_PORTS};
+use rnic_cc_model::blocks::selector::{Choice, MOST_PATHS};
 use std::collections::VecDeque;
 
 /// The unmarked entropies that REPS keeps.
@@ -27,6 +28,11 @@ enum Rule {
     },
     Reps(VecDeque<u16>),
     AckClocked(AckClock),
+    /// `paths` has a bit for each that is in use, and `last` took the packet before.
+    Spread {
+        paths: u8,
+        last: u8,
+    },
 }
 
 impl Entropies {
@@ -34,23 +40,32 @@ impl Entropies {
     pub fn new(paths: &Paths, random: &mut Random) -> Option<Box<Self>> {
         let rule = match paths.policy {
             Policy::Single | Policy::Selected => return None,
-            Policy::AckClocked => {
-                return Some(Box::new(Self {
-                    first: 0,
-                    rule: Rule::AckClocked(AckClock::default()),
-                    suspects: Vec::new(),
-                }));
-            }
+            Policy::AckClocked => return Some(Self::boxed(0, Rule::AckClocked(AckClock::default()))),
+            Policy::Spread => return Some(Self::boxed(0, Rule::Spread { paths: 0, last: 0 })),
             Policy::Oblivious => Rule::Oblivious { turn: 0, mask: 0 },
             Policy::Reps => Rule::Reps(VecDeque::with_capacity(RECYCLED)),
         };
         let first = (FIRST_UDP_PORT + random.below(UDP_PORTS) as u16) & !(paths.entropies - 1);
-        Some(Box::new(Self { first, rule, suspects: Vec::new() }))
+        Some(Self::boxed(first, rule))
+    }
+
+    fn boxed(first: u16, rule: Rule) -> Box<Self> {
+        Box::new(Self { first, rule, suspects: Vec::new() })
+    }
+
+    /// A flow that is spread takes these paths from now on. Its first packet takes the one after the chosen one.
+    pub fn follow(&mut self, choice: Choice) {
+        if let Rule::Spread { paths, last } = &mut self.rule {
+            if *paths == 0 {
+                (self.first, *last) = (choice.udp_port - u16::from(choice.path), choice.path);
+            }
+            *paths = choice.paths;
+        }
     }
 
     /// Whether an ACK goes back by its packet's entropy, and not on the planned path.
     pub fn sprays_acks(&self) -> bool {
-        !matches!(self.rule, Rule::AckClocked(_))
+        matches!(self.rule, Rule::Oblivious { .. } | Rule::Reps(_))
     }
 
     /// A packet has vanished, so its entropy is passed over from now on. Once three quarters are, the losses
@@ -100,6 +115,11 @@ impl Entropies {
             Rule::Reps(clear) => clear
                 .pop_front()
                 .unwrap_or_else(|| routing.shortest(self.first | random.below(count.into()) as u16)),
+            Rule::Spread { paths, last } => {
+                let skipped = paths.rotate_right(u32::from(*last) + 1).trailing_zeros() as u8;
+                *last = (*last + 1 + skipped) % MOST_PATHS as u8;
+                self.first | u16::from(*last)
+            }
             Rule::AckClocked(clock) => clock.next(number, random).unwrap_or_else(|| {
                 let entropy = FIRST_UDP_PORT + random.below(UDP_PORTS) as u16;
                 if paths.detours { entropy } else { routing.shortest(entropy) }
@@ -118,7 +138,7 @@ impl Entropies {
                 }
                 clear.push_back(entropy);
             }
-            Rule::Reps(_) | Rule::Oblivious { .. } => {}
+            Rule::Reps(_) | Rule::Oblivious { .. } | Rule::Spread { .. } => {}
         }
         false
     }

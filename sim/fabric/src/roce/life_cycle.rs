@@ -6,7 +6,7 @@ use super::entropy::Entropies;
 use super::nic::{Needs, Nic, Owner, Side, call};
 use super::receiver::Receiver;
 use super::sender::{Scoreboard, Sender};
-use super::{Delay, Policy, Recovery, Roce, Window, clocks_ps};
+use super::{Delay, Policy, Recovery, Roce, Window, clocks_ps, verdicts};
 use crate::packet::{CONTROL, Flags};
 use crate::routing::Address;
 use crate::{Fabric, PS_PER_NS};
@@ -60,7 +60,7 @@ impl Roce<'_> {
             );
             let metered = places.is_some_and(|places| settings.programs[places[0]].metered);
             ensure!(
-                metered || settings.paths.policy != Policy::Selected,
+                metered || !settings.paths.policy.selects(),
                 "flow {flow} has no metered program to select its paths"
             );
         }
@@ -155,6 +155,8 @@ impl Roce<'_> {
                 infers_losses.then_some(reordering_ps),
             ))
         });
+        let metered = program.is_some_and(|program| program.metered);
+        let congestion_bytes = if metered { verdicts::congestion_bytes(plan, flow) } else { 0 };
         self.connections[flow] = Some(Box::new(Connection {
             data,
             sizes: Sizes::new(plan, flow),
@@ -162,11 +164,11 @@ impl Roce<'_> {
             permits: 0,
             in_use: 1,
             turn: 0,
-            metered: program.is_some_and(|program| program.metered),
+            metered,
             reads_acks,
             awaits_acks,
             ack,
-            receiver: Receiver::new(awaits_acks || program.is_some(), first_psn),
+            receiver: Receiver::new(awaits_acks || program.is_some(), first_psn, congestion_bytes),
             sender: Sender::new(if self.reorders { settings.reorder_window } else { u64::MAX }, scoreboard),
             nics: plan.route(flow).nics,
             entropies,
@@ -182,7 +184,7 @@ impl Roce<'_> {
             let (row, blocks) = self.nics[plan.route(flow).nics[1] as usize].blocks(qps[1]);
             blocks.tracker.open(row, first_psn)?;
         }
-        if settings.paths.policy == Policy::Selected {
+        if settings.paths.policy.selects() {
             let is_detour = |&entropy: &u16| fabric.routing.is_detour(Address { entropy, ..data.address() });
             let news = News::Open {
                 destination: (fabric.routing.destination_group(data.dst.into()) % self.destinations) as u16,
@@ -190,7 +192,11 @@ impl Roce<'_> {
                 detours: (0..1 << settings.paths.rules.lmc).filter(is_detour).map(|path| 1 << path).sum(),
             };
             let choice = self.ask_selector(flow, news)?;
-            self.connection(flow).subflows[0].path = Some((choice.path, choice.udp_port));
+            let connection = self.connection(flow);
+            match &mut connection.entropies {
+                Some(entropies) => entropies.follow(choice),
+                None => connection.subflows[0].path = Some((choice.path, choice.udp_port)),
+            }
         }
         self.start_qps(fabric, flow, qps)
     }
@@ -255,6 +261,10 @@ impl Roce<'_> {
     /// Tells the selector of a verdict on a path, and follows its choice.
     pub(super) fn reselect(&mut self, fabric: &mut Fabric, flow: usize, news: News) -> Result<()> {
         let choice = self.ask_selector(flow, news)?;
+        if self.settings.paths.policy == Policy::Spread {
+            self.connection(flow).entropies.iter_mut().for_each(|own| own.follow(choice));
+            return Ok(());
+        }
         let is_new =
             self.connection(flow).subflows.iter().all(|own| own.path.is_none_or(|own| own.0 != choice.path));
         let qps = is_new.then(|| self.add_subflow(fabric, flow)).transpose()?;

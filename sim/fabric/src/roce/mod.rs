@@ -17,8 +17,9 @@ mod sender;
 mod settings;
 mod trace;
 mod transmit;
+mod verdicts;
 
-use crate::packet::{Flags, Kind, Packet};
+use crate::packet::{Extension, Flags, Kind, Packet};
 use crate::prefetch::{prefetch, prefetch_all};
 use crate::random::{Purpose, Random};
 use crate::topology::Link;
@@ -202,10 +203,10 @@ impl Transport for Roce<'_> {
             _ => {}
         }
         if let Some(id) = packet.extension {
-            let (grant, subflow) = (fabric.extensions[id].grant, fabric.extensions[id].subflow);
+            let Extension { grant, subflow, path, .. } = fabric.extensions[id];
             fabric.extensions.remove(packet.extension);
             if let Some(grant) = grant.filter(|_| self.connections[flow].is_some()) {
-                self.take_grant(fabric, flow, subflow, grant)?;
+                self.take_grant(fabric, flow, subflow, path, grant)?;
             }
         }
         Ok(())

@@ -110,8 +110,9 @@ impl Nic {
         needs: Needs,
         mut hardware: Option<&mut dyn Hardware>,
     ) -> Result<Self> {
-        let selects = settings.paths.policy == Policy::Selected;
-        let qps = (needs.flows << if selects { settings.paths.rules.lmc } else { 0 }).next_power_of_two();
+        let policy = settings.paths.policy;
+        let has_subflows = policy == Policy::Selected;
+        let qps = (needs.flows << if has_subflows { settings.paths.rules.lmc } else { 0 }).next_power_of_two();
         let mut build = match settings.cache {
             Some(cache) => {
                 let qps = qps.max(2 * cache.entries).min(Build::MOST_CACHED_QPS);
@@ -143,19 +144,21 @@ impl Nic {
         let (window, slots, shift) =
             (settings.reorder_window as usize, settings.reorder_slots, settings.meter_shift);
         let (meters, rules) = (settings.programs.iter().any(|program| program.metered), settings.paths.rules);
+        let spreading =
+            (policy == Policy::Spread).then(|| selector::spreading_model(qps, needs.destinations, rules));
         let blocks = match hardware {
             _ if !needs.reorders => None,
             Some(hardware) => Some(Blocks {
                 tracker: hardware.tracker(qps, window, slots)?,
                 held: 0,
                 meter: meters.then(|| hardware.meter(qps, shift)).transpose()?,
-                selector: selects.then(|| hardware.selector(qps, needs.destinations, rules)).transpose()?,
+                selector: has_subflows.then(|| hardware.selector(qps, needs.destinations, rules)).transpose()?.or(spreading),
             }),
             None => Some(Blocks {
                 tracker: tracker::model(qps, window, slots),
                 held: 0,
                 meter: meters.then(|| meter::model(shift)),
-                selector: selects.then(|| selector::model(qps, needs.destinations, rules)),
+                selector: has_subflows.then(|| selector::model(qps, needs.destinations, rules)).or(spreading),
             }),
         };
         Ok(Self {

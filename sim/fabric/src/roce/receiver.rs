@@ -3,6 +3,7 @@
 use super::connection::Connection;
 use super::engine::event;
 use super::nic::Side;
+use super::verdicts::Metered;
 use super::{Due, Roce};
 use crate::packet::{Flags, Kind, Packet, Sack, unwrap_psn};
 use crate::stats::Order;
@@ -12,13 +13,7 @@ use anyhow::{Result, ensure};
 use rnic_cc::hdl::U;
 use rnic_cc::isa::Handler;
 use rnic_cc::ports::Feedback;
-use rnic_cc_model::blocks::selector::Verdict;
 use rnic_cc_model::blocks::tracker::{PSNS, Placing};
-
-/// A metered program has it in the low two bits of its grant.
-pub fn verdict(grant: u32) -> Verdict {
-    [Verdict::Clear, Verdict::Path, Verdict::Receiver, Verdict::Clear][grant as usize % 4]
-}
 
 #[derive(Default)]
 #[repr(C)]
@@ -54,14 +49,16 @@ struct Extras {
     timer_runs: bool,
     /// While the program handles a packet: what it has granted, for that packet's ACK.
     answer: Option<Option<u32>>,
-    /// The latest packet's congestion was in front of its last link.
-    congested_here: bool,
+    /// The packet that the program has handled last.
+    metered: Metered,
+    /// Verdicts are scored as if a deeper queue were congestion.
+    congestion_bytes: u64,
 }
 
 impl Receiver {
-    pub fn new(has_extras: bool, first_psn: u32) -> Self {
+    pub fn new(has_extras: bool, first_psn: u32, congestion_bytes: u64) -> Self {
         Self {
-            extras: has_extras.then(|| Box::new(Extras { first_psn, ..Extras::default() })),
+            extras: has_extras.then(|| Box::new(Extras { first_psn, congestion_bytes, ..Extras::default() })),
             ..Self::default()
         }
     }
@@ -74,6 +71,10 @@ impl Receiver {
     #[inline(always)]
     fn extras(&mut self) -> &mut Extras {
         self.extras.as_deref_mut().expect("the flow has a program or a window")
+    }
+
+    pub fn note_metered(&mut self, packet: Metered) {
+        self.extras().metered = packet;
     }
 
     pub fn end_wait_for_cnp(&mut self, fabric: &mut Fabric) {
@@ -138,22 +139,22 @@ impl Connection {
         let extension = &mut fabric.extensions[id];
         extension.sack =
             Sack { psn: data.psn, refused, entropy: data.entropy, ..std::mem::take(&mut extras.sack) };
-        (extension.grant, extension.held_ps) = (grant, held_ps);
+        (extension.grant, extension.path, extension.held_ps) = (grant, extras.metered.path, held_ps);
         self.send_ack(fabric, &data, true);
     }
 
     pub fn send_grant(&mut self, fabric: &mut Fabric, subflow: u8, grant: u32) {
         let extras = self.receiver.extras();
-        if let (true, said @ (Verdict::Path | Verdict::Receiver)) = (self.metered, verdict(grant)) {
-            fabric.stats.totals.verdicts[usize::from(extras.congested_here)]
-                [usize::from(said == Verdict::Receiver)] += 1;
+        if self.metered {
+            extras.metered.score(grant, &mut fabric.stats.totals);
         }
         if let Some(answer) = &mut extras.answer {
             *answer = Some(grant);
             return;
         }
         let id = fabric.extensions.add();
-        (fabric.extensions[id].grant, fabric.extensions[id].subflow) = (Some(grant), subflow);
+        let extension = &mut fabric.extensions[id];
+        (extension.grant, extension.subflow, extension.path) = (Some(grant), subflow, extras.metered.path);
         fabric.send_control(Packet { kind: Kind::Credit, extension: Some(id), ..self.ack });
     }
 }
@@ -290,14 +291,16 @@ impl Roce<'_> {
             let (row, blocks) = self.nics[connection.nics[1] as usize].blocks(connection.subflows[0].qps[1]);
             let meter = blocks.meter.as_mut().expect("the program brings a meter");
             let reading = meter.packet(fabric.now_ps() / PS_PER_NS, row, packet.wire_bytes, ends)?;
+            let stand_in = self.settings.marked_queue_bytes.map(|bytes| bytes * u64::from(marked));
             let feedback = Feedback {
+                qp: Metered::new(packet, extension, connection.receiver.extras().congestion_bytes).tag(),
                 time_ns: U::wrapping(reading.throughput_mbps.into()),
                 extra: U::wrapping(reading.flows.into()),
                 flag: marked,
-                ..event(bytes.into(), extension.deepest_queue_bytes)
+                ..event(bytes.into(), stand_in.unwrap_or(extension.deepest_queue_bytes))
             };
-            let (subflow, extras) = (extension.subflow, connection.receiver.extras());
-            (extras.answer, extras.congested_here) = (Some(None), extension.root.1);
+            let subflow = extension.subflow;
+            connection.receiver.extras().answer = Some(None);
             self.tell(fabric, flow, subflow, Side::Receiver, Handler::Data, feedback)?;
             return Ok(self.connection(flow).receiver.extras().answer.take().flatten());
         }

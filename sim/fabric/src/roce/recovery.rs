@@ -3,8 +3,8 @@
 use super::connection::Connection;
 use super::engine::event;
 use super::nic::Side;
-use super::receiver::verdict;
 use super::sender::{Fate, Landed};
+use super::verdicts::verdict;
 use super::{Due, Recovery, Roce, pacing_ps};
 use crate::packet::{ExtensionId, Flags, Kind, Packet, unwrap_psn};
 use crate::workload::Milestone;
@@ -212,15 +212,16 @@ impl Roce<'_> {
         fabric: &mut Fabric,
         flow: usize,
         subflow: u8,
+        path: u8,
         grant: u32,
     ) -> Result<()> {
         let connection = self.connection(flow);
         let credit = event(grant.into(), connection.sender.backlog_bytes(&connection.sizes));
-        let path = connection.subflows[usize::from(subflow)].path;
         self.tell(fabric, flow, subflow, Side::Sender, Handler::Credit, credit)?;
-        path.map_or(Ok(()), |(path, _)| {
-            self.reselect(fabric, flow, News::Heard { path, verdict: verdict(grant) })
-        })
+        if !self.settings.paths.policy.selects() {
+            return Ok(());
+        }
+        self.reselect(fabric, flow, News::Heard { path, verdict: verdict(grant) })
     }
 
     /// A timer is never moved. When it runs out too early, it is started again.

@@ -4,7 +4,7 @@ use rnic_cc::registers::{CacheSettings, LINE_RATE_KBPS, Parameters};
 use rnic_cc_model::blocks::selector::Rules;
 use rnic_cc_model::image::Image;
 
-/// Every choice here combines with every other, except that sub-flows need a [metered](Program::metered) program.
+/// Every choice here combines with every other, except that the selector needs a [metered](Program::metered) program.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// Whether the QPs start with ECN enabled.
@@ -30,6 +30,8 @@ pub struct Settings {
     pub reorder_slots: usize,
     /// A meter's period is 2 to this power nanoseconds: 10 to 16.
     pub meter_shift: u32,
+    /// With switches that only mark: the queue that a meter reads for a marked packet. It reads 0 for the others.
+    pub marked_queue_bytes: Option<u64>,
     /// Of each core.
     pub cache: Option<Cache>,
     /// The cores' clock. With `None` they take no time, but for the misses of a cache.
@@ -60,6 +62,7 @@ impl Default for Settings {
             reorder_window: 512,
             reorder_slots: 1_024,
             meter_shift: 13,
+            marked_queue_bytes: None,
             cache: None,
             clock_khz: Some(250_000),
             engine_lanes: 1,
@@ -161,6 +164,15 @@ pub enum Policy {
     Oblivious,
     /// An entropy that came back unmarked, or else one at random.
     Reps,
+    /// Each of the paths that the selector gives in turn, under one rate and one window.
+    Spread,
+}
+
+impl Policy {
+    /// Whether it needs the selector, and so a program that gives verdicts.
+    pub fn selects(self) -> bool {
+        matches!(self, Self::Selected | Self::Spread)
+    }
 }
 
 /// How senders pick paths.

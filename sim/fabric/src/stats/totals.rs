@@ -40,6 +40,10 @@ pub struct Totals {
     /// How often receivers said that they met congestion: by where it truly was, and then by where they said.
     /// 0 is a shared path, and 1 the receiver's own link.
     pub verdicts: [[u64; 2]; 2],
+    /// How often they said "clear" of a packet that had met congestion, by where that was.
+    pub missed_congestion: [u64; 2],
+    /// How often they said "congestion" of a packet that had met none.
+    pub false_alarms: u64,
     /// That were opened. A flow on one path is one.
     pub subflows: u64,
     /// Data packets that took no shortest path.

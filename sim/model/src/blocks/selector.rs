@@ -62,7 +62,14 @@ pub trait Selector {
 /// QPs are below `qps`, and destinations below `destinations`.
 pub fn model(qps: usize, destinations: usize, rules: Rules) -> Box<dyn Selector> {
     let (rows, histories) = (vec![Row::default(); qps], vec![[0; MOST_PATHS]; destinations]);
-    Box::new(Model { rules, rows, histories })
+    Box::new(Model { rules, spreads: false, rows, histories })
+}
+
+/// The same block under `path.policy = spread`: a QP uses every path that costs at most `limit` more than the cheapest.
+/// `most` does not count.
+pub fn spreading_model(qps: usize, destinations: usize, rules: Rules) -> Box<dyn Selector> {
+    let (rows, histories) = (vec![Row::default(); qps], vec![[0; MOST_PATHS]; destinations]);
+    Box::new(Model { rules, spreads: true, rows, histories })
 }
 
 fn fitted<const N: usize>(what: &str, value: impl Into<u64>) -> Result<U<N>> {
@@ -126,6 +133,7 @@ struct Row {
 
 struct Model {
     rules: Rules,
+    spreads: bool,
     rows: Vec<Row>,
     histories: Vec<[u8; MOST_PATHS]>,
 }
@@ -148,6 +156,16 @@ impl Selector for Model {
                 };
             }
         }
+        static X: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| std::env::var("SEL").map_or(0, |x| x.parse().unwrap()));
+        let probed = salt % (1 << rules.lmc);
+        if self.spreads && let News::Heard { path, verdict } = news {
+            if row.paths >> probed & 1 == 0 && *X & 1 == 0 {
+                history[usize::from(probed)] = history[usize::from(probed)].saturating_sub(1);
+            }
+            if *X & 2 != 0 && verdict == Verdict::Receiver {
+                history[usize::from(path)] /= 2;
+            }
+        }
         let detours = row.detours;
         let cost = |path: u8| history[usize::from(path)] + (detours >> path & 1) * rules.detour_weight;
         let cheapest = |among: u8| {
@@ -165,6 +183,11 @@ impl Selector for Model {
             News::Heard { .. } => (None, 0),
         };
         row.paths = chosen.map_or(row.paths, |path| kept | 1 << path);
+        if self.spreads && *X & 4 == 0 {
+            let least = cheapest(u8::MAX).map_or(0, cost);
+            let near = (0..1u8 << rules.lmc).filter(|&path| cost(path) - least <= rules.limit);
+            row.paths = near.map(|path| 1 << path).sum();
+        }
         row.hot = matches!(news, News::Heard { verdict: Verdict::Receiver, .. });
         let path = chosen.unwrap_or(if let News::Heard { path, .. } = news { path } else { 0 });
         Ok(Choice {
