@@ -1,7 +1,7 @@
 //! Runs a scenario with one of the three kinds of core.
 
 use crate::blocks::meter::{Meter, meter};
-use crate::blocks::selector::{Rules, Selector, selector};
+use crate::blocks::selector::{Rules, Selector, selector, spreading};
 use crate::blocks::tracker::{Tracker, tracker};
 use crate::driver::{EventDriver, FullDriver, Level};
 use crate::nic::Nic;
@@ -124,5 +124,14 @@ impl Hardware for Drivers<'_> {
 
     fn selector(&mut self, qps: usize, destinations: usize, rules: Rules) -> Result<Box<dyn Selector>> {
         selector(Some(self.level), qps, destinations, rules)
+    }
+
+    fn spreading_selector(
+        &mut self,
+        qps: usize,
+        destinations: usize,
+        rules: Rules,
+    ) -> Result<Box<dyn Selector>> {
+        spreading(self.level, qps, destinations, rules)
     }
 }

@@ -29,6 +29,16 @@ pub trait Hardware {
 
     /// As [`selector::model`].
     fn selector(&mut self, qps: usize, destinations: usize, rules: Rules) -> Result<Box<dyn Selector>>;
+
+    /// As [`selector::spreading_model`], which is the default.
+    fn spreading_selector(
+        &mut self,
+        qps: usize,
+        destinations: usize,
+        rules: Rules,
+    ) -> Result<Box<dyn Selector>> {
+        Ok(selector::spreading_model(qps, destinations, rules))
+    }
 }
 
 /// The model is called for every packet, so it is held and called directly.
@@ -110,8 +120,10 @@ impl Nic {
         needs: Needs,
         mut hardware: Option<&mut dyn Hardware>,
     ) -> Result<Self> {
-        let selects = settings.paths.policy == Policy::Selected;
-        let qps = (needs.flows << if selects { settings.paths.rules.lmc } else { 0 }).next_power_of_two();
+        let policy = settings.paths.policy;
+        let has_subflows = policy == Policy::Selected;
+        let qps =
+            (needs.flows << if has_subflows { settings.paths.rules.lmc } else { 0 }).next_power_of_two();
         let mut build = match settings.cache {
             Some(cache) => {
                 let qps = qps.max(2 * cache.entries).min(Build::MOST_CACHED_QPS);
@@ -143,19 +155,26 @@ impl Nic {
         let (window, slots, shift) =
             (settings.reorder_window as usize, settings.reorder_slots, settings.meter_shift);
         let (meters, rules) = (settings.programs.iter().any(|program| program.metered), settings.paths.rules);
+        let (spreads, destinations) = (policy == Policy::Spread, needs.destinations);
         let blocks = match hardware {
             _ if !needs.reorders => None,
             Some(hardware) => Some(Blocks {
                 tracker: hardware.tracker(qps, window, slots)?,
                 held: 0,
                 meter: meters.then(|| hardware.meter(qps, shift)).transpose()?,
-                selector: selects.then(|| hardware.selector(qps, needs.destinations, rules)).transpose()?,
+                selector: match spreads {
+                    true => Some(hardware.spreading_selector(qps, destinations, rules)?),
+                    false => has_subflows.then(|| hardware.selector(qps, destinations, rules)).transpose()?,
+                },
             }),
             None => Some(Blocks {
                 tracker: tracker::model(qps, window, slots),
                 held: 0,
                 meter: meters.then(|| meter::model(shift)),
-                selector: selects.then(|| selector::model(qps, needs.destinations, rules)),
+                selector: match spreads {
+                    true => Some(selector::spreading_model(qps, destinations, rules)),
+                    false => has_subflows.then(|| selector::model(qps, destinations, rules)),
+                },
             }),
         };
         Ok(Self {
