@@ -1,6 +1,7 @@
 //! The options of the inline core.
 
-use crate::registers::{LINE_RATE_KBPS, PACER_CREDIT_NS, QP_PROGRAM};
+use crate::registers::{LINE_RATE_KBPS, PACER_CREDIT_NS, QP_PROGRAM, REORDER_TIMEOUT_NS};
+use crate::wire::paths::max_lead_beats;
 use crate::{Build, BuildError, Role};
 
 /// The rates of Ethernet, in Gb/s.
@@ -8,7 +9,9 @@ const ETHERNET_GBPS: [u64; 9] = [1, 10, 25, 40, 50, 100, 200, 400, 800];
 /// How late a frame can be after its QP may send, beside a clock for each row.
 const LATENESS_CLOCKS: u64 = 512;
 const PAGE_BEATS: usize = 4;
-const REORDER_BEATS: usize = 8_192;
+const REORDER_BYTES_TO_512_BITS: usize = 512 << 10;
+/// Queues take longer to drain on a slower link, so below this rate the reorder timeout grows in proportion.
+const REORDER_TIMEOUT_KBPS: u64 = 100_000_000;
 /// What the pipeline needs to take one-beat frames back to back.
 const MIN_PAGES: usize = 64;
 
@@ -46,9 +49,14 @@ impl Inline {
         }
     }
 
-    /// The same with multi-path, and a reorder buffer of 8,192 beats. It needs the engine, and a program that gives verdicts.
+    /// The same with multi-path, and a reorder buffer of 512 KiB, or 1 MiB above 512 bits. It needs the engine, and a program that gives verdicts.
     pub fn multipath_for_width(width: usize) -> Self {
-        Self { reorder_bytes: REORDER_BEATS * width / 8, ..Self::for_width(width) }
+        Self { reorder_bytes: REORDER_BYTES_TO_512_BITS * width.div_ceil(512), ..Self::for_width(width) }
+    }
+
+    /// The bytes that may arrive on a bus of this width while a request waits in the reorder buffer.
+    pub fn reorder_room_bytes(self, width: usize) -> usize {
+        max_lead_beats(width / 64, self.reorder_bytes / (width / 8)) * width / 8
     }
 
     pub(crate) fn reorder_beats(self, build: Build) -> usize {
@@ -88,10 +96,12 @@ impl Inline {
     /// bus carries.
     pub(crate) fn reset_word(self, build: &Build, offset: u16) -> Option<u32> {
         let bus_kbps = self.clock_khz * build.width() as u64;
-        let line_kbps = ETHERNET_GBPS.iter().map(|gbps| gbps * 1_000_000).rfind(|&kbps| kbps <= bus_kbps);
+        let line_kbps = ETHERNET_GBPS.iter().map(|gbps| gbps * 1_000_000).rfind(|&kbps| kbps <= bus_kbps).unwrap_or(bus_kbps);
+        let timeout_ns = u64::from(REORDER_TIMEOUT_NS.setting?.reset) * REORDER_TIMEOUT_KBPS / line_kbps.clamp(1_000_000, REORDER_TIMEOUT_KBPS);
         let credit_ns = (LATENESS_CLOCKS + build.rows() as u64) * 1_000_000 / self.clock_khz;
         let values = [
-            (LINE_RATE_KBPS, line_kbps.unwrap_or(bus_kbps)),
+            (LINE_RATE_KBPS, line_kbps),
+            (REORDER_TIMEOUT_NS, timeout_ns),
             (PACER_CREDIT_NS, credit_ns.min(1_000_000)),
             (QP_PROGRAM, (!self.program.is_empty()).into()),
         ];

@@ -227,7 +227,7 @@ settings! {
         0x1A4 meter_period_shift: 5 = 13, 10..=16;
         /// The `queue` that a program's `on meter` sees for a marked packet.
         0x1A8 mark_queue_bytes: 24 = 8_000_000, 0..=0xFF_FFFF;
-        /// A request waits this long at most for those that were sent before it.
+        /// A request waits this long at most for those that were sent before it. Below 100 Gb/s, the reset value is longer in proportion.
         0x1AC reorder_timeout_ns: 24 = 50_000, 1_000..=8_000_000;
     }
 }

@@ -57,6 +57,8 @@ record! {
         /// A packet that asks for an ACK is in flight. The latest has this PSN.
         awaits_ack: bool,
         awaited_psn: Psn,
+        /// A NAK has come, and the stack's resends have not: the peer will answer none of the frames that are ahead of them.
+        awaits_resend: bool,
         waits_since_ns: Time,
         rtt_ns: Time,
     }
@@ -165,27 +167,34 @@ impl Logic for AckTracker {
             self.poll_is_due.d.next = true;
         }
 
-        let row = event.row.get_bits::<24>(0);
-        self.product.next = event.row.get_bits::<HALF_BITS>(0) ^ event.row.get_bits::<HALF_BITS>(HALF_BITS);
-        self.multiple.next = event.psn.get_bits::<HALF_BITS>(0);
+        // The records' address is worked out a clock ahead, as their RAMs are many and lie far apart.
+        let answer = self.answers.head.val();
+        let has_answer = self.answers.not_empty.val();
+        let takes_departure = self.departure.val().valid && !(has_answer && work == Work::Send);
+        let next_row = if takes_departure { self.departure.val().row } else { answer.row };
+        let next_psn = if takes_departure { self.departure.val().psn } else { answer.psn };
+        self.product.next = next_row.get_bits::<HALF_BITS>(0) ^ next_row.get_bits::<HALF_BITS>(HALF_BITS);
+        self.multiple.next = next_psn.get_bits::<HALF_BITS>(0);
         for bit in 0..HALF_BITS {
-            if event.row.get_bit(bit) {
+            if next_row.get_bit(bit) {
                 self.product.next = self.product.val() ^ self.multiple.val();
             }
             let overflow: U<HALF_BITS> =
                 if self.multiple.val().get_bit(HALF_BITS - 1) { FIELD_POLYNOMIAL.into() } else { 0.into() };
             self.multiple.next = (self.multiple.val() << 1) ^ overflow;
         }
-        let place = event.psn.get_bits::<RECORD_BITS>(0)
-            ^ (self.product.val().get_bits::<RECORD_BITS>(0) << HALF_BITS as u64);
+        if state == State::Idle {
+            self.place.d.next = next_psn.get_bits::<RECORD_BITS>(0)
+                ^ (self.product.val().get_bits::<RECORD_BITS>(0) << HALF_BITS as u64);
+        }
+        let row = event.row.get_bits::<24>(0);
         self.connections.read_enable.next = true;
         self.connections.read_address.next = row;
         self.connections.write_enable.next = self.stores.q.val();
         self.connections.write_address.next = row;
         self.connections.write_data.next = connection;
-        self.place.d.next = place;
         self.records.read_enable.next = true;
-        self.records.read_address.next = place.get_bits::<24>(0);
+        self.records.read_address.next = self.place.q.val().get_bits::<24>(0);
         self.records.write_enable.next = self.stores_record.q.val();
         self.records.write_address.next = self.place.q.val().get_bits::<24>(0);
         self.records.write_data.next = Record {
@@ -213,8 +222,6 @@ impl Logic for AckTracker {
 
         match state {
             State::Idle => {
-                let answer = self.answers.head.val();
-                let has_answer = self.answers.not_empty.val();
                 self.state.d.next = State::Fetch;
                 self.event.d.next = self.departure.val();
                 if self.opened.q.val().valid {
@@ -226,7 +233,7 @@ impl Logic for AckTracker {
                     self.event.d.next.row = self.polled_row.q.val();
                     self.polled_row.d.next = (self.polled_row.q.val() + 1) & self._row_mask;
                     self.poll_is_due.d.next = false;
-                } else if self.departure.val().valid && !(has_answer && work == Work::Send) {
+                } else if takes_departure {
                     self.work.d.next = Work::Send;
                 } else if has_answer {
                     self.work.d.next = Work::Ack;
@@ -267,8 +274,8 @@ impl Logic for AckTracker {
                 let expires = work == Work::Poll
                     && connection.awaits_ack
                     && compared.waited_ns > self.timeout_ns.val().get_bits::<32>(0);
-                let gives_up =
-                    expires || (work == Work::Ack && event.solicits) || (tracks && compared.went_back);
+                let is_nak = work == Work::Ack && event.solicits;
+                let gives_up = expires || is_nak || (tracks && compared.went_back);
                 let is_ack = work == Work::Ack && !event.solicits;
                 let advances = is_ack
                     && compared.has_record
@@ -310,6 +317,9 @@ impl Logic for AckTracker {
                 if ends_wait {
                     self.connection.d.next.awaits_ack = false;
                 }
+                if advances || gives_up {
+                    self.connection.d.next.awaits_resend = is_nak;
+                }
                 if sends {
                     self.connection.d.next.sent_bytes = compared.total_bytes;
                 }
@@ -319,7 +329,7 @@ impl Logic for AckTracker {
                     if !compared.is_resent {
                         self.connection.d.next.highest_psn = event.psn;
                     }
-                    if event.solicits {
+                    if event.solicits && (compared.went_back || !connection.awaits_resend) {
                         self.connection.d.next.awaits_ack = true;
                         self.connection.d.next.awaited_psn = event.psn;
                     }

@@ -24,7 +24,7 @@ pub struct InlineArgs {
     /// With --engine, spread each QP over paths to peers that have this core too. The program is lmc-multipath unless --cc names another
     #[arg(long, requires = "engine")]
     multipath: bool,
-    /// The buffer in which multi-path restores the order: a power of two from 32KiB to 1MiB [default: 8,192 beats]
+    /// The buffer in which multi-path restores the order: a power of two from 32KiB to 1MiB [default: 512KiB, or 1MiB above 512 bits]
     #[arg(long, value_name = "SIZE", requires = "multipath")]
     reorder_buffer: Option<String>,
 }

@@ -39,7 +39,7 @@ impl Tools {
             output => output.with_context(|| format!("cannot run {tool}"))?,
         };
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let lines: Vec<_> = text.lines().collect();
+        let lines: Vec<_> = text.lines().filter(|line| !line.starts_with("Warning: ")).collect();
         let ending = &lines[lines.len().saturating_sub(QUOTED_LINES)..];
         ensure!(output.status.success(), "{tool} failed ({}):\n{}", output.status, ending.join("\n"));
         Ok(text)

@@ -69,6 +69,22 @@ fn a_window_stops_a_qp_only_while_an_ack_is_due_and_a_lost_one_times_out() -> Re
 }
 
 #[test]
+fn after_a_nak_the_window_does_not_wait_for_the_acks_of_frames_that_were_held_behind_the_loss() -> Result<()> {
+    let on = to_peer(1);
+    let mut bench = running("on start { window = 3000 }", &on, 1)?;
+    (1..=30).for_each(|psn| send(&mut bench, &on, psn, 1_000));
+    bench.run(2_000)?;
+    assert!(bench.to_mac.len() < 12);
+    bench.from_mac.push(rc::nak(Packet::to(&on), 1).bytes());
+    bench.run(2_000)?;
+    assert_eq!(bench.to_mac.len(), 30);
+    (1..=30).for_each(|psn| send(&mut bench, &on, psn, 1_000));
+    bench.run(2_000)?;
+    assert!((31..42).contains(&bench.to_mac.len()), "the window holds again: {}", bench.to_mac.len());
+    Ok(())
+}
+
+#[test]
 fn a_window_gives_way_when_it_has_filled_the_buffer_since_the_acks_may_be_stuck_behind_it() -> Result<()> {
     let on = to_peer(1);
     let mut bench = running("on start { window = 3000 }", &on, 1)?;
