@@ -35,6 +35,22 @@ pub struct Spread {
     pub most: f64,
 }
 
+impl Spread {
+    /// `None` if there are no values.
+    pub fn of(values: &[f64]) -> Option<Self> {
+        Some(Self {
+            mean: values.iter().sum::<f64>() / values.len() as f64,
+            least: values.iter().copied().reduce(f64::min)?,
+            most: values.iter().copied().reduce(f64::max)?,
+        })
+    }
+
+    /// Half of the distance from the least to the most.
+    pub fn margin(self) -> f64 {
+        (self.most - self.least) / 2.0
+    }
+}
+
 pub fn series(index: usize) -> String {
     format!("series{index}")
 }

@@ -4,6 +4,7 @@
 
 use super::ideal;
 use crate::scenario::Scenario;
+use rnic_cc_fabric::Plan;
 use rnic_cc_fabric::stats::FlowResult;
 
 #[derive(Clone, Copy)]
@@ -13,7 +14,7 @@ pub enum Sharing {
     LeastLeftFirst,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Fluid {
     start_ps: f64,
     links: Vec<usize>,
@@ -23,7 +24,6 @@ struct Fluid {
 
 pub fn mean_completion_ps(scenario: &Scenario, flows: &[FlowResult], sharing: Sharing) -> f64 {
     let (plan, origin_ns) = (&scenario.plan, scenario.plan.origin_ns());
-    let capacities = Vec::from_iter(plan.network().wires.iter().map(|wire| wire.link.rate_kbps as f64));
     let (mut fluids, mut sum_ps) = (Vec::new(), 0.0);
     for (index, flow) in flows.iter().enumerate() {
         sum_ps += flow.alone_ps;
@@ -40,7 +40,20 @@ pub fn mean_completion_ps(scenario: &Scenario, flows: &[FlowResult], sharing: Sh
             left: busy_ps * slowest.rate_kbps as f64,
         });
     }
-    (sum_ps + total_stay_ps(fluids, &capacities, sharing)) / flows.len() as f64
+    (sum_ps + total_stay_ps(fluids, &capacities_kbps(plan), sharing)) / flows.len() as f64
+}
+
+/// By flow, its max-min fair rate in kb/s while all flows are active on their planned paths.
+pub fn fair_rates_kbps(plan: &Plan) -> Vec<f64> {
+    let fluid = |flow| Fluid {
+        links: plan.path(flow)[0].iter().map(|&port| port as usize).collect(),
+        ..Fluid::default()
+    };
+    max_min(&Vec::from_iter((0..plan.flows().len()).map(fluid)), capacities_kbps(plan))
+}
+
+fn capacities_kbps(plan: &Plan) -> Vec<f64> {
+    plan.network().wires.iter().map(|wire| wire.link.rate_kbps as f64).collect()
 }
 
 fn total_stay_ps(mut coming: Vec<Fluid>, capacities: &[f64], sharing: Sharing) -> f64 {
@@ -53,7 +66,8 @@ fn total_stay_ps(mut coming: Vec<Fluid>, capacities: &[f64], sharing: Sharing) -
             Sharing::LeastLeftFirst => in_order(&active, capacities.to_vec()),
         };
         let to_start_ps = coming.last().map_or(f64::INFINITY, |next| next.start_ps - now_ps);
-        let step_ps = active.iter().zip(&rates).map(|(own, rate)| own.left / rate).fold(to_start_ps, f64::min);
+        let step_ps =
+            active.iter().zip(&rates).map(|(own, rate)| own.left / rate).fold(to_start_ps, f64::min);
         (now_ps, total_ps) = (now_ps + step_ps, total_ps + step_ps * active.len() as f64);
         let mut rates = rates.into_iter();
         active.retain_mut(|own| {

@@ -7,7 +7,7 @@ mod fabric_plots;
 mod failures;
 mod figures;
 mod flow_plots;
-mod fluid;
+pub mod fluid;
 mod hot_spots;
 mod hpcc;
 mod ideal;

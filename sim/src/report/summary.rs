@@ -182,7 +182,10 @@ impl Summary {
             verdicts,
             verdicts_right: ratio(on_path[0] + at_receiver[1], verdicts + missed_congestion),
             path_verdicts_right: ratio(on_path[0], on_path[0] + on_path[1] + missed_on_path),
-            receiver_verdicts_right: ratio(at_receiver[1], at_receiver[0] + at_receiver[1] + missed_at_receiver),
+            receiver_verdicts_right: ratio(
+                at_receiver[1],
+                at_receiver[0] + at_receiver[1] + missed_at_receiver,
+            ),
             run_utilization: outcome.utilization.map(tidy),
             mean_end_us: mean(&ends_us).map(tidy),
             last_end_us: ends_us.last().copied().map(tidy),

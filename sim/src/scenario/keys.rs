@@ -97,7 +97,10 @@ pub const KEYS: &[Key] = &[
     list("ecn.by_rate", "RATE:KMIN:KMAX:PMAX for each", "none"),
     choice("ecn.last_hop", SWITCH).preset("true"),
     choice("ecn.victims", SWITCH).preset("true"),
-    choice("path.policy", &["single", "selected", "ack-clocked", "oblivious", "reps", "spread"]).in_htsim("reps"),
+    number("ecn.marking_rate", Count, 0, 65_535, "0"),
+    number("ecn.least_packet", Bytes, 0, 16_320, "0"),
+    choice("path.policy", &["single", "selected", "ack-clocked", "oblivious", "reps", "spread"])
+        .in_htsim("reps"),
     number("path.entropies", Count, 1, 16_384, "128"),
     number("path.lmc", Count, 0, 3, "3"),
     number("path.most", Count, 1, 8, "8"),

@@ -26,6 +26,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
+mod toml_keys;
 mod topology;
 mod traffic;
 mod transport;
@@ -44,6 +45,8 @@ use rnic_cc_fabric::workload::Triggers;
 use rnic_cc_fabric::{Parts, Plan, Switching, roce};
 pub use settings::{Entry, Settings};
 pub use switches::Buffers;
+pub use text::TextFile;
+pub use toml_keys::{Keys, read_toml};
 use traffic::Traffic;
 
 #[derive(Clone, Debug)]

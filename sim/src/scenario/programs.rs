@@ -79,8 +79,13 @@ impl Programs {
 
 /// What every packet and ACK grows by, for the field in which switches tell a meter of their queues.
 pub fn meter_bytes(settings: &Settings) -> u16 {
-    let is_metered = ["cc", "mix.cc"].iter().filter_map(|key| settings.program(key)).any(|own| own.is_metered());
-    if is_metered && settings.given("meter.marked_queue").is_none() { settings.get("meter.bytes") as u16 } else { 0 }
+    let is_metered =
+        ["cc", "mix.cc"].iter().filter_map(|key| settings.program(key)).any(|own| own.is_metered());
+    if is_metered && settings.given("meter.marked_queue").is_none() {
+        settings.get("meter.bytes") as u16
+    } else {
+        0
+    }
 }
 
 fn check(

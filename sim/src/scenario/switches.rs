@@ -33,6 +33,8 @@ pub fn switching(settings: &Settings, plan: &Plan, longest: LongestPath) -> Resu
             .with_context(|| settings.cite("ecn.by_rate"))?,
         victims: settings.get("ecn.victims") != 0,
         last_hop: settings.get("ecn.last_hop") != 0,
+        spared_packets: settings.get("ecn.marking_rate") as u16,
+        least_packet_bytes: settings.get("ecn.least_packet") as u16,
     };
     let telemetry_step_bytes = settings.get("telemetry.step");
     ensure!(telemetry_step_bytes.is_power_of_two(), "{} is no power of two", settings.cite("telemetry.step"));

@@ -33,7 +33,14 @@ pub fn settings(settings: &Settings, plan: &Plan, longest: LongestPath) -> Resul
         );
     }
     let (small, cache) = (|key| settings.get(key) as u8, cache(settings)?);
-    let policies = [Policy::Single, Policy::Selected, Policy::AckClocked, Policy::Oblivious, Policy::Reps, Policy::Spread];
+    let policies = [
+        Policy::Single,
+        Policy::Selected,
+        Policy::AckClocked,
+        Policy::Oblivious,
+        Policy::Reps,
+        Policy::Spread,
+    ];
     Ok(roce::Settings {
         controlled: settings.text("cc") != "none",
         parameters: parameters(settings, plan)?,

@@ -1,148 +1,116 @@
-//! Our two schemes and four baselines on a Dragonfly+, beside the gains that were published for such schemes.
+//! Our two schemes against their best rivals on a Dragonfly+, with the gains that were published elsewhere for context.
 
 use super::Points;
-use super::algorithms::Load;
-use super::comparison::{self, Section, Table};
-use crate::scenario::{Entry, Settings};
-use crate::simulate::NicKind;
-use crate::sweep::{Grid, Metric, Publication, Results};
+use super::comparison::{self, Table};
+use super::plan::{Load, Plan};
+use crate::chart::Spread;
+use crate::sweep::{Metric, Point, Publication, Results};
 use anyhow::{Context, Result};
 
 const SINGLE: &str = "scenario-aware";
 const MULTI: &str = "lmc-multipath";
 
-/// Tuned for this fabric, as the scenario is for DCQCN and the other programs are by default.
-const TIMELY: &[(&str, &str)] = &[
-    ("cc", "timely"),
-    ("param.t_low", "8us"),
-    ("param.t_high", "14us"),
-    ("param.step", "2Gbps"),
-    ("dcqcn.min_rate", "5Gbps"),
-];
-/// Without the favour for flows that are near their end, and with the queue that then does best.
-const fn even(cc: &'static str) -> [(&'static str, &'static str); 3] {
-    [("cc", cc), ("param.urgency", "0"), ("param.target", "2 * bdp")]
-}
-
-const SCHEMES: [(&str, &[(&str, &str)]); 9] = [
-    ("credits alone", &[("cc", "none")]),
-    ("dcqcn", &[("cc", "dcqcn")]),
-    ("timely", TIMELY),
-    (SINGLE, &[("cc", SINGLE)]),
-    ("single, even", &even(SINGLE)),
-    ("ib-cc", &[("cc", "ib-cc")]),
-    ("mp-rdma", &[("cc", "mp-rdma")]),
-    (MULTI, &[("cc", MULTI)]),
-    ("multi, even", &even(MULTI)),
-];
-
 const MEAN: Metric = Metric { key: "mean_fct_us", name: "mean completion" };
-const IDEAL: Metric = Metric { key: "ideal_mean_fct_us", name: "ideal" };
 const THROUGHPUT: Metric = Metric { key: "throughput_gbps", name: "throughput in Gb/s" };
-const QUEUE: Metric = Metric { key: "mean_queue_bytes", name: "mean queue" };
-const METRICS: [Metric; 3] = [MEAN, Metric { key: "p99_fct_us", name: "p99 completion" }, QUEUE];
+const REFERENCES: [Metric; 3] = [
+    Metric { key: "fair_mean_fct_us", name: "fair" },
+    Metric { key: "ordered_mean_fct_us", name: "ordered" },
+    Metric { key: "ideal_mean_fct_us", name: "ideal" },
+];
 const VERDICTS: [Metric; 3] = [
     Metric { key: "verdicts_right", name: "right" },
     Metric { key: "path_verdicts_right", name: "on a shared path" },
     Metric { key: "receiver_verdicts_right", name: "at the receiver" },
 ];
 
-const LOADS: [Load; 3] = [
-    Load {
-        name: "uniform",
-        title: "Uniform, at 60% of the hosts' links",
-        keys: &[("traffic.pattern", "uniform"), ("traffic.load", "60%")],
-        metrics: METRICS,
-    },
-    Load {
-        name: "hot-spot",
-        title: "Hot spots: a load of 50%, of which a tenth goes to four hosts",
-        keys: &[("traffic.pattern", "hot-spot"), ("traffic.load", "50%")],
-        metrics: METRICS,
-    },
-    Load {
-        name: "adversarial",
-        title: "Adversarial, at 20%: four fifths of what the shortest paths carry",
-        keys: &[("traffic.pattern", "adversarial"), ("traffic.load", "20%")],
-        metrics: METRICS,
-    },
+/// A scheme, a baseline, a load, a figure, and its change in percent.
+const PUBLISHED: [(&str, &str, &str, Metric, f64); 11] = [
+    (SINGLE, "dcqcn", "hot-spot", MEAN, -44.8),
+    (SINGLE, "dcqcn", "adversarial", MEAN, -29.8),
+    (SINGLE, "timely", "hot-spot", MEAN, -39.9),
+    (SINGLE, "timely", "adversarial", MEAN, -26.5),
+    (MULTI, "mp-rdma", "uniform", MEAN, -50.5),
+    (MULTI, "mp-rdma", "hot-spot", MEAN, -56.4),
+    (MULTI, "mp-rdma", "adversarial", MEAN, -9.3),
+    (MULTI, "ib-cc", "uniform", MEAN, -16.7),
+    (MULTI, "ib-cc", "hot-spot", MEAN, -45.2),
+    (MULTI, "ib-cc", "adversarial", MEAN, -26.2),
+    (MULTI, SINGLE, "saturated", THROUGHPUT, 51.2),
 ];
-const SATURATED: Load = Load {
-    name: "saturated",
-    title: "Adversarial, at full load",
-    keys: &[("traffic.pattern", "adversarial"), ("traffic.load", "100%")],
-    metrics: [THROUGHPUT, MEAN, QUEUE],
-};
-const SATURATED_ROWS: [&str; 3] = [SINGLE, "mp-rdma", MULTI];
 
-/// A scheme, a baseline, and the change in percent of the mean completion time under each of the loads.
-const PUBLISHED: [(&str, &str, [Option<f64>; 3]); 4] = [
-    (SINGLE, "dcqcn", [None, Some(-44.8), Some(-29.8)]),
-    (SINGLE, "timely", [None, Some(-39.9), Some(-26.5)]),
-    (MULTI, "mp-rdma", [Some(-50.5), Some(-56.4), Some(-9.3)]),
-    (MULTI, "ib-cc", [Some(-16.7), Some(-45.2), Some(-26.2)]),
-];
-const PUBLISHED_GAIN: f64 = 51.2;
+pub fn publication(plan: &Plan, results: &Results) -> Result<Publication> {
+    let points = Points::new(results);
+    comparison::publication(
+        plan,
+        results,
+        &[contests(plan, &points)?, published(&points), verdicts(plan, &points)],
+    )
+}
 
-pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
-    let base = Settings::load("dragonfly".as_ref())?;
-    let mut grid = Grid::empty(["load", "scheme"].map(String::from).into());
-    for load in LOADS.iter().chain([&SATURATED]) {
-        let wanted = |(name, _): &(&str, _)| load.name != SATURATED.name || SATURATED_ROWS.contains(name);
-        for (name, keys) in SCHEMES.into_iter().filter(wanted) {
-            let settings = super::layered(&base, load.keys, keys, changes)?;
-            grid.add(settings, vec![load.name.into(), name.into()], seeds, NicKind::Model)?;
+fn figures(point: &Point, metric: Metric) -> Result<Vec<f64>> {
+    point
+        .figures(metric)
+        .with_context(|| format!("no flow of {} finished in a run: raise duration", point.values[1]))
+}
+
+/// Each seed gives both the same flows, so the change is taken seed by seed.
+fn change(new: Option<Vec<f64>>, old: &[f64]) -> String {
+    let changes = Vec::from_iter(new.iter().flatten().zip(old).map(|(new, old)| 100.0 * (new / old - 1.0)));
+    Spread::of(&changes).map_or("-".into(), |own| format!("{:+.1} ± {:.1}%", own.mean, own.margin()))
+}
+
+fn contests(plan: &Plan, points: &Points) -> Result<Table<'static>> {
+    let heading =
+        ["scheme", "load", "best rival", "ours"].into_iter().chain(REFERENCES.map(|metric| metric.name));
+    let mut rows = vec![heading.map(String::from).collect()];
+    for contest in &plan.contests {
+        for load in &plan.loads {
+            let Ok(ours) = points.of(&load.name, &contest.scheme) else { continue };
+            let rivals = contest.rivals.iter().filter_map(|name| points.of(&load.name, name).ok());
+            let rivals =
+                rivals.map(|rival| Ok((rival, figures(rival, MEAN)?))).collect::<Result<Vec<_>>>()?;
+            let best = rivals.into_iter().min_by(|a, b| a.1.iter().sum::<f64>().total_cmp(&b.1.iter().sum()));
+            let Some((rival, theirs)) = best else { continue };
+            let changes =
+                [MEAN].into_iter().chain(REFERENCES).map(|metric| change(ours.figures(metric), &theirs));
+            rows.push(
+                [&contest.scheme, &load.name, &rival.values[1]]
+                    .map(String::clone)
+                    .into_iter()
+                    .chain(changes)
+                    .collect(),
+            );
         }
     }
-    Ok(grid)
+    Ok(("The change in mean completion time against the best rival, and what three models would give", rows))
 }
 
-pub fn publication(results: &Results) -> Result<Publication> {
-    let (points, rows) = (Points::new(results), SCHEMES.map(|(name, _)| name));
-    let sections = LOADS.iter().map(|load| Section { load, rows: &rows });
-    let sections: Vec<_> = sections.chain([Section { load: &SATURATED, rows: &SATURATED_ROWS }]).collect();
-    comparison::publication("Dragonfly", results, &points, &[gains(&points)?, verdicts(&points)?], &sections)
+fn published(points: &Points) -> Table<'static> {
+    let rows = PUBLISHED.into_iter().filter_map(|(scheme, baseline, load, metric, published)| {
+        let [ours, theirs] = [scheme, baseline].map(|name| points.of(load, name).ok()?.figures(metric));
+        let changes = [format!("{published:+.1}%"), change(ours, &theirs?)];
+        Some([scheme, baseline, load, metric.name].map(String::from).into_iter().chain(changes).collect())
+    });
+    let heading = ["scheme", "against", "load", "figure", "published", "here"].map(String::from).into();
+    (
+        "For context: the changes that were published for such schemes, on another network",
+        [heading].into_iter().chain(rows).collect(),
+    )
 }
 
-fn gains(points: &Points) -> Result<Table<'static>> {
-    let mean = |load: &Load, scheme: &str, metric| -> Result<f64> {
-        let spread = points.find(&[load.name.into(), scheme.into()])?.spread(metric);
-        Ok(spread.with_context(|| format!("no flow of {scheme} finished in a run: raise duration"))?.mean)
-    };
-    let change = |new: f64, old: f64| 100.0 * (new / old - 1.0);
-    let percent = |change: Option<f64>| change.map_or("-".into(), |change| format!("{change:+.1}%"));
-    let met = |met: Option<bool>| met.map_or("-", |met| if met { "yes" } else { "no" }).to_owned();
-    let mut rows =
-        vec![["scheme", "against", "load", "published", "ours", "met", "ideal"].map(String::from).into()];
-    for (scheme, baseline, published) in PUBLISHED {
-        for (load, published) in LOADS.iter().zip(published) {
-            let theirs = mean(load, baseline, MEAN)?;
-            let (ours, ideal) =
-                (change(mean(load, scheme, MEAN)?, theirs), change(mean(load, baseline, IDEAL)?, theirs));
-            let verdict = met(published.map(|published| ours <= published));
-            let cells = [percent(published), percent(Some(ours)), verdict, percent(Some(ideal))];
-            rows.push([scheme, baseline, load.name].map(String::from).into_iter().chain(cells).collect());
-        }
-    }
-    let gain = change(mean(&SATURATED, MULTI, THROUGHPUT)?, mean(&SATURATED, SINGLE, THROUGHPUT)?);
-    let cells = [
-        percent(Some(PUBLISHED_GAIN)),
-        percent(Some(gain)),
-        met(Some(gain >= PUBLISHED_GAIN)),
-        percent(None),
-    ];
-    rows.push([MULTI, SINGLE, "throughput"].map(String::from).into_iter().chain(cells).collect());
-    Ok(("The change in mean completion time, and what the ideal time would give", rows))
-}
-
-fn verdicts(points: &Points) -> Result<Table<'static>> {
+fn verdicts(plan: &Plan, points: &Points) -> Table<'static> {
     let heading = ["scheme", "load"].into_iter().chain(VERDICTS.map(|metric| metric.name));
     let mut rows = vec![heading.map(String::from).collect()];
-    for scheme in [SINGLE, MULTI] {
-        for load in &LOADS {
-            let shares = points.find(&[load.name.into(), scheme.into()])?.means(&VERDICTS);
-            rows.push([vec![scheme.into(), load.name.into()], shares].concat());
-        }
+    for scheme in &plan.schemes {
+        let row = |load: &Load| {
+            let point =
+                points.of(&load.name, &scheme.name).ok().filter(|own| own.spread(VERDICTS[0]).is_some())?;
+            Some([vec![scheme.name.clone(), load.name.clone()], point.cells(&VERDICTS)].concat())
+        };
+        rows.extend(plan.loads.iter().filter(|load| !load.is_variation()).filter_map(row));
     }
-    Ok(("The share of verdicts that were right, by where the congestion was", rows))
+    (
+        "The share of verdicts that were right, by where the congestion was. Missed congestion counts as wrong",
+        rows,
+    )
 }

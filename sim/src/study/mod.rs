@@ -1,23 +1,24 @@
-//! Built-in sweeps that each answer one question.
+//! Built-in sweeps that each answer one question. Their settings are the files under `studies/`.
 
-mod algorithms;
 mod cluster;
 mod cnp_overload;
 mod coexistence;
 mod comparison;
 mod dragonfly;
 mod eviction;
+mod figures;
+mod plan;
 mod points;
 mod reorder;
-mod signals;
+mod tuning;
 
-use crate::scenario::{Entry, Settings};
+use crate::scenario::Entry;
 use crate::sweep::{Grid, Publication, Results};
 use anyhow::{Result, ensure};
+pub use plan::Folder;
+use plan::PLAN;
 use points::{Line, Points};
 use std::path::Path;
-
-const DEFAULT_SEEDS: u64 = 5;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Study {
@@ -31,7 +32,7 @@ pub enum Study {
     Coexistence,
     /// What is lost as telemetry shrinks to fewer bits, to the RTT or to ECN
     Signals,
-    /// Our single-path and multi-path schemes on a Dragonfly+, beside the published gains
+    /// Our single-path and multi-path schemes on a Dragonfly+, against their best rivals
     Dragonfly,
     /// The reorder buffer that adaptive routing needs under all-to-all traffic
     Reorder,
@@ -41,67 +42,40 @@ pub enum Study {
 
 impl Study {
     /// `changes` apply to every run.
-    pub fn grid(self, changes: &[Entry], seeds: Option<u64>) -> Result<Grid> {
+    pub fn grid(self, folder: Folder, changes: &[Entry], seeds: Option<u64>) -> Result<Grid> {
+        let plan = || folder.plan(PLAN);
         match self {
-            Self::CnpOverload => cnp_overload::grid(changes, seeds.unwrap_or(cnp_overload::SEEDS)),
-            Self::Eviction => eviction::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
-            Self::Algorithms => algorithms::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
-            Self::Coexistence => coexistence::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
-            Self::Signals => signals::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
-            Self::Dragonfly => dragonfly::grid(changes, seeds.unwrap_or(DEFAULT_SEEDS)),
-            Self::Reorder => reorder::grid(changes, seeds.unwrap_or(reorder::SEEDS)),
-            Self::Cluster => cluster::grid(changes, seeds.unwrap_or(cluster::SEEDS)),
+            Self::CnpOverload => cnp_overload::grid(folder, changes, seeds),
+            Self::Eviction => eviction::grid(&plan()?, changes, seeds),
+            Self::Coexistence => coexistence::grid(&plan()?, changes, seeds),
+            Self::Reorder => reorder::grid(&plan()?, changes, seeds),
+            Self::Algorithms => comparison::grid(&plan()?, "cc", changes, seeds),
+            Self::Signals => comparison::grid(&plan()?, "signal", changes, seeds),
+            Self::Dragonfly | Self::Cluster => comparison::grid(&plan()?, "scheme", changes, seeds),
         }
     }
 
-    pub fn publication(self, results: &Results) -> Result<Publication> {
+    pub fn publication(self, folder: Folder, results: &Results) -> Result<Publication> {
+        let plan = || folder.plan(PLAN);
         match self {
-            Self::CnpOverload => cnp_overload::publication(results),
-            Self::Eviction => eviction::publication(results),
-            Self::Algorithms => algorithms::publication(results),
-            Self::Coexistence => coexistence::publication(results),
-            Self::Signals => signals::publication(results),
-            Self::Dragonfly => dragonfly::publication(results),
-            Self::Reorder => reorder::publication(results),
-            Self::Cluster => cluster::publication(results),
+            Self::CnpOverload => cnp_overload::publication(folder, results),
+            Self::Eviction => eviction::publication(&plan()?, results),
+            Self::Coexistence => coexistence::publication(&plan()?, results),
+            Self::Reorder => reorder::publication(&plan()?, results),
+            Self::Algorithms | Self::Signals => comparison::publication(&plan()?, results, &[]),
+            Self::Dragonfly => dragonfly::publication(&plan()?, results),
+            Self::Cluster => cluster::publication(&plan()?, results),
         }
     }
-}
 
-fn with<'a>(
-    base: &Settings,
-    pairs: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>,
-) -> Result<Settings> {
-    let entries: Vec<_> =
-        pairs.into_iter().map(|(key, text)| Entry::new(key, text.as_ref(), "the study")).collect();
-    let mut settings = base.clone();
-    settings.layer(&entries, Path::new(""))?;
-    Ok(settings)
-}
-
-/// `base` with a load's keys, a row's `own`, and then the user's `changes`, which must leave those alone.
-fn layered(
-    base: &Settings,
-    load: &[(&str, &str)],
-    own: &[(&str, &str)],
-    changes: &[Entry],
-) -> Result<Settings> {
-    let sets = |key: &str| key == "traffic.pattern" || own.iter().any(|(name, _)| *name == key);
-    for Entry { key, origin, .. } in changes {
-        ensure!(!sets(key), "{origin}: the study sets this key itself");
+    /// Writes the tuned settings of its schemes to `path`.
+    pub fn tune(self, folder: Folder, changes: &[Entry], jobs: Option<usize>, path: &Path) -> Result<()> {
+        ensure!(!matches!(self, Self::CnpOverload), "{} has no schemes to tune", folder.study);
+        tuning::tune(&folder.untuned(PLAN)?, changes, jobs, path)
     }
-    let mut settings = with(&with(base, load.iter().copied())?, own.iter().copied())?;
-    settings.layer(changes, Path::new(""))?;
-    Ok(settings)
 }
 
-/// A study's settings under the user's changes, which must leave its own keys alone.
-fn base(settings: &[(&str, &str)], changes: &[Entry], own_keys: &[&str]) -> Result<Settings> {
-    let mut base = with(&Settings::default(), settings.iter().copied())?;
-    base.layer(changes, Path::new(""))?;
-    for key in own_keys.iter().chain(&["traffic.pattern"]) {
-        let changed = base.origin(key).is_some_and(|origin| origin.starts_with("--"));
-        ensure!(!changed, "{}: the study sets this key itself", base.cite(key));
-    }
-    Ok(base)
+/// A name of a plan, as part of a file's.
+fn file_name(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-")
 }

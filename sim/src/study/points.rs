@@ -9,8 +9,8 @@ const HEIGHT_PX: f64 = 170.0;
 
 pub struct Points<'a>(pub Vec<Point<'a>>);
 
-pub struct Line {
-    pub name: &'static str,
+pub struct Line<'a> {
+    pub name: &'a str,
     pub class: String,
     /// Each place across, with the values of its point.
     pub points: Vec<(f64, Vec<String>)>,
@@ -28,20 +28,19 @@ impl<'a> Points<'a> {
         self.0.iter().find(|point| point.values == values).context("these runs are not those of this study")
     }
 
-    /// The same for every plot of the study.
-    fn axis(&self, metric: Metric, logarithmic: bool) -> Axis {
-        let spreads = || self.0.iter().filter_map(|point| point.spread(metric));
-        let most = spreads().map(|spread| spread.most).fold(0.0, f64::max);
-        let least = spreads().map(|spread| spread.mean).filter(|&mean| mean > 0.0).fold(most, f64::min);
-        if logarithmic && least > 0.0 {
-            // A figure of 0 lies on the lower edge.
-            Axis::logarithmic("", metric.unit(), least / 2.0..most)
-        } else {
-            Axis::values(metric.name, metric.unit(), most)
-        }
+    /// In a study of loads and schemes.
+    pub fn of(&self, load: &str, scheme: &str) -> Result<&Point<'a>> {
+        self.find(&[load.into(), scheme.into()])
     }
 
-    /// A whole SVG file, with a chart for each metric.
+    pub fn subtitle(&self) -> String {
+        let seeds = self.0.iter().map(|point| point.runs.len());
+        let (least, most) = (seeds.clone().min().unwrap_or(0), seeds.max().unwrap_or(0));
+        let seeds = if least == most { most.to_string() } else { format!("{least} to {most}") };
+        format!("Each figure is the mean over {seeds} seeds, ± half of their range")
+    }
+
+    /// A whole SVG file, with a chart for each metric. Its axes suit the points of these lines.
     pub fn panels(
         &self,
         across: &Axis,
@@ -49,9 +48,10 @@ impl<'a> Points<'a> {
         logarithmic: &[Metric],
         lines: &[Line],
     ) -> Result<String> {
-        let mut charts = Vec::new();
+        let shown = lines.iter().flat_map(|line| &line.points).map(|(_, values)| self.find(values));
+        let (shown, mut charts) = (shown.collect::<Result<Vec<_>>>()?, Vec::new());
         for &metric in metrics {
-            let up = self.axis(metric, logarithmic.iter().any(|wide| wide.key == metric.key));
+            let up = axis(&shown, metric, logarithmic.iter().any(|wide| wide.key == metric.key));
             let mut chart = Chart::sized(across.clone(), up, COLUMNS, HEIGHT_PX);
             for line in lines {
                 let spreads =
@@ -62,5 +62,17 @@ impl<'a> Points<'a> {
         }
         let legend: Vec<_> = lines.iter().map(|line| (line.class.clone(), line.name.to_owned())).collect();
         Ok(chart::panels(&charts, COLUMNS, &legend))
+    }
+}
+
+fn axis(points: &[&Point], metric: Metric, logarithmic: bool) -> Axis {
+    let spreads = || points.iter().filter_map(|point| point.spread(metric));
+    let most = spreads().map(|spread| spread.most).fold(0.0, f64::max);
+    let least = spreads().map(|spread| spread.mean).filter(|&mean| mean > 0.0).fold(most, f64::min);
+    if logarithmic && least > 0.0 {
+        // A figure of 0 lies on the lower edge.
+        Axis::logarithmic("", metric.unit(), least / 2.0..most)
+    } else {
+        Axis::values(metric.name, metric.unit(), most)
     }
 }

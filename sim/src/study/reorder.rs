@@ -1,139 +1,81 @@
 //! The reorder buffer that all-to-all traffic needs under adaptive routing, as one thing changes at a time.
 
+use super::plan::{Plan, Scheme, Step, Sweep};
 use super::{Line, Points};
-use crate::chart::{self, Axis, page};
+use crate::chart::{self, page};
 use crate::console;
-use crate::scenario::{Entry, Settings};
+use crate::scenario::Entry;
 use crate::simulate::NicKind;
-use crate::sweep::{self, Grid, Metric, Publication, Results};
-use crate::units::Unit;
+use crate::sweep::{self, Grid, Publication, Results};
 use anyhow::Result;
 
-pub const SEEDS: u64 = 3;
-/// Each with its published depth.
-const ROUTINGS: [(&str, &str); 3] = [("deterministic", "-"), ("greedy", "61"), ("round-robin", "62")];
-/// Credits alone hold the senders back, and the buffer is too large to fill.
-const LOAD: [(&str, &str); 7] = [
-    ("cc", "none"),
-    ("traffic.pattern", "all-to-all"),
-    ("traffic.schedule", "shifted"),
-    ("traffic.bytes", "128KiB"),
-    ("traffic.load", "100%"),
-    ("reorder.window", "4096"),
-    ("reorder.slots", "65536"),
-];
-const METRICS: [Metric; 6] = [
-    Metric { key: "reorder_depth_packets", name: "depth" },
-    Metric { key: "reorder_window_packets", name: "window" },
-    Metric { key: "throughput_gbps", name: "throughput in Gb/s" },
-    Metric { key: "reordered_share", name: "share reordered" },
-    Metric { key: "mean_reorder_extent", name: "mean extent" },
-    Metric { key: "max_reorder_extent", name: "greatest extent" },
-];
-const BASE: &str = "base";
+const PUBLISHED_DEPTHS: [(&str, &str); 2] = [("greedy", "61"), ("round-robin", "62")];
 
-struct Sweep {
-    name: &'static str,
-    title: &'static str,
-
-    /// Each with its keys. One without any is the base.
-    steps: Vec<(u64, Vec<(&'static str, String)>)>,
-}
-
-impl Sweep {
-    fn of(
-        name: &'static str,
-        title: &'static str,
-        base: u64,
-        values: &[u64],
-        key: (&'static str, &str),
-    ) -> Self {
-        let keys = |value: u64| Vec::from_iter((value != base).then(|| (key.0, format!("{value}{}", key.1))));
-        Self { name, title, steps: values.iter().map(|&value| (value, keys(value))).collect() }
-    }
-
-    fn values(&self, step: usize, routing: &str) -> Vec<String> {
-        match &self.steps[step] {
-            (_, keys) if keys.is_empty() => base_values(routing),
-            (value, _) => vec![self.name.into(), value.to_string(), routing.into()],
-        }
+/// A step that sets no key is the first load itself.
+fn values(plan: &Plan, sweep: &Sweep, step: &Step, scheme: &Scheme) -> Vec<String> {
+    match step.set.0.is_empty() {
+        true => load_values(&plan.loads[0].name, scheme),
+        false => vec![sweep.name.clone(), step.at.to_string(), scheme.name.clone()],
     }
 }
 
-fn base_values(routing: &str) -> Vec<String> {
-    vec![BASE.into(), "-".into(), routing.into()]
+fn load_values(load: &str, scheme: &Scheme) -> Vec<String> {
+    vec![load.into(), "-".into(), scheme.name.clone()]
 }
 
-fn sweeps() -> [Sweep; 5] {
-    // Switches of twice `half` ports, with every spine linked to every other group.
-    let fabric = |half: u64| {
-        let each = ["topology.leaves", "topology.spines", "topology.hosts_per_leaf", "topology.global_links"];
-        let keys = each.map(|key| (key, half)).into_iter().chain([("topology.groups", half + 1)]);
-        (
-            (half + 1) * half * half,
-            keys.filter(|_| half != 4).map(|(key, value)| (key, value.to_string())).collect(),
-        )
-    };
-    [
-        Sweep { name: "hosts", title: "hosts", steps: (2..=5).map(fabric).collect() },
-        Sweep::of("message", "message in KiB", 128, &[32, 128, 512], ("traffic.bytes", "KiB")),
-        Sweep::of("load", "load in percent", 100, &[10, 25, 50, 100], ("traffic.load", "%")),
-        Sweep::of("buffer", "lane buffer in KiB", 128, &[16, 32, 128, 512], ("link.lane_buffer", "KiB")),
-        Sweep::of("slots", "slots", 0, &[8, 32, 64, 128], ("reorder.slots", "")),
-    ]
-}
-
-pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
-    let mut base = super::layered(
-        &Settings::load("dragonfly".as_ref())?,
-        &LOAD,
-        &[("routing", "deterministic")],
-        changes,
-    )?;
+pub fn grid(plan: &Plan, changes: &[Entry], seeds: Option<u64>) -> Result<Grid> {
     let mut grid = Grid::empty(["sweep", "value", "routing"].map(String::from).into());
-    for (routing, _) in ROUTINGS {
-        base = super::with(&base, [("routing", routing)])?;
-        grid.add(base.clone(), base_values(routing), seeds, NicKind::Model)?;
-        for sweep in sweeps() {
-            for (step, (_, keys)) in sweep.steps.iter().enumerate().filter(|(_, step)| !step.1.is_empty()) {
-                let settings = super::with(&base, keys.iter().cloned())?;
-                grid.add(settings, sweep.values(step, routing), seeds, NicKind::Model)?;
+    for scheme in &plan.schemes {
+        for load in &plan.loads {
+            let settings = plan.settings(&plan.keys(load, scheme), changes)?;
+            grid.add(settings, load_values(&load.name, scheme), plan.seeds_on(load, seeds), NicKind::Model)?;
+        }
+        for sweep in &plan.sweeps {
+            for step in sweep.steps.iter().filter(|step| !step.set.0.is_empty()) {
+                let changes = [changes, &step.set.entries(&plan.origin)].concat();
+                let settings = plan.settings(&plan.keys(&plan.loads[0], scheme), &changes)?;
+                grid.add(
+                    settings,
+                    values(plan, sweep, step, scheme),
+                    seeds.unwrap_or(plan.seeds),
+                    NicKind::Model,
+                )?;
             }
         }
     }
     Ok(grid)
 }
 
-pub fn publication(results: &Results) -> Result<Publication> {
-    let points = Points::new(results);
-    let subtitle =
-        format!("Depths are in packets. Each figure is the mean over {} seeds", points.0[0].runs.len());
-    let heading = ["routing", "published depth"].into_iter().chain(METRICS.map(|metric| metric.name));
+pub fn publication(plan: &Plan, results: &Results) -> Result<Publication> {
+    let (points, metrics) = (Points::new(results), plan.loads[0].metrics());
+    let subtitle = format!("Depths are in packets. {}", points.subtitle());
+    let heading = ["routing", "published depth"].into_iter().chain(metrics.iter().map(|metric| metric.name));
     let mut table = vec![heading.map(String::from).collect()];
-    for (routing, published) in ROUTINGS {
-        table.push(
-            [vec![routing.into(), published.into()], points.find(&base_values(routing))?.means(&METRICS)]
-                .concat(),
-        );
+    for scheme in &plan.schemes {
+        let published = PUBLISHED_DEPTHS.iter().find(|own| own.0 == scheme.name).map_or("-", |own| own.1);
+        let cells = points.find(&load_values(&plan.loads[0].name, scheme))?.cells(&metrics);
+        table.push([vec![scheme.name.clone(), published.into()], cells].concat());
     }
     let (mut body, mut files) = (page::table(&table), Vec::new());
-    for sweep in sweeps() {
-        let places: Vec<_> = sweep.steps.iter().map(|step| step.0 as f64).collect();
-        let across = Axis::logarithmic(sweep.title, Unit::Count, places[0]..places[places.len() - 1]);
-        let lines = ROUTINGS.into_iter().zip(["ink".into(), chart::series(0), chart::series(1)]);
-        let lines = lines.map(|((name, _), class)| Line {
-            name,
+    for sweep in &plan.sweeps {
+        let classes = ["ink".into()].into_iter().chain((0..chart::MOST_SERIES).map(chart::series));
+        let lines = plan.schemes.iter().zip(classes).map(|(scheme, class)| Line {
+            name: &scheme.name,
             class,
-            points: places.iter().enumerate().map(|(step, &at)| (at, sweep.values(step, name))).collect(),
+            points: sweep
+                .steps
+                .iter()
+                .map(|step| (step.at as f64, values(plan, sweep, step, scheme)))
+                .collect(),
         });
-        let picture = points.panels(&across, &METRICS, &[], &lines.collect::<Vec<_>>())?;
+        let picture = points.panels(&sweep.axis(), &metrics, &[], &lines.collect::<Vec<_>>())?;
         body += &(page::section(&format!("By {}", sweep.title), Points::CAPTION) + &page::picture(&picture));
-        files.push((format!("reorder-{}.svg", sweep.name), picture));
+        files.push((format!("reorder-{}.svg", super::file_name(&sweep.name)), picture));
     }
-    let every = sweep::table(results, &points.0, &METRICS);
+    let every = sweep::table(results, &points.0, &metrics);
     body += &(page::section("Every setting", "") + &page::table(&every));
     body += &page::listing("Scenario of the first run", &results.plan.scenario);
-    files.push(("report.html".into(), page::document("Reorder", &subtitle, &results.warnings(), &body)));
+    files.push(("report.html".into(), page::document(&plan.title, &subtitle, &results.warnings(), &body)));
     Ok(Publication {
         text: format!("{subtitle}.\n\n{}\n\n{}", console::table(&table), console::table(&every)),
         files,

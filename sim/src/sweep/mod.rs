@@ -26,7 +26,7 @@ use store::{Store, Stored};
 /// The flags that `sweep` and `study` share.
 #[derive(clap::Args)]
 pub struct Batch {
-    /// Seeds for each setting, from the scenario's on [default: 3 for a sweep, 5 for a study]
+    /// Seeds for each setting, from the scenario's on [default: 3 for a sweep, or the study's own]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub seeds: Option<u64>,
     /// Do only one in N of the runs. I goes from 1 to N, or from 0 to N - 1
@@ -37,7 +37,7 @@ pub struct Batch {
     merge: Option<Vec<PathBuf>>,
     /// Runs at a time [default: one for each core]
     #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// Keep each run's flows.csv, which the column flows_file of results.csv then names
     #[arg(long, conflicts_with = "merge")]
     keep_flows: bool,

@@ -56,6 +56,15 @@ impl Metric {
         }
     }
 
+    /// The mean, and half of the range in the same unit and to as many places.
+    pub fn show_spread(self, spread: Spread) -> String {
+        let mean = self.show(spread.mean);
+        let (number, unit) = mean.split_once(' ').unwrap_or((&mean, ""));
+        let places = number.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+        let size = if unit.is_empty() { 1 } else { self.unit().scale(spread.mean).1 };
+        format!("{number} ± {:.places$} {unit}", spread.margin() / size as f64).trim_end().into()
+    }
+
     pub fn show(self, value: f64) -> String {
         match self.unit() {
             _ if value == 0.0 => "0".to_owned(),
@@ -66,22 +75,28 @@ impl Metric {
 }
 
 impl Point<'_> {
+    /// By seed, in the metric's least unit. `None` unless every seed has the figure.
+    pub fn figures(&self, metric: Metric) -> Option<Vec<f64>> {
+        let scale = if metric.unit() == Unit::Nanoseconds { 1e3 } else { 1.0 };
+        self.runs.iter().map(|run| Some(run.get(metric.key)?.as_f64()? * scale)).collect()
+    }
+
     /// In the metric's least unit. `None` unless every seed has the figure.
     pub fn spread(&self, metric: Metric) -> Option<Spread> {
-        let scale = if metric.unit() == Unit::Nanoseconds { 1e3 } else { 1.0 };
-        let values = self.runs.iter().map(|run| Some(run.get(metric.key)?.as_f64()? * scale));
-        let values: Vec<_> = values.collect::<Option<_>>()?;
-        Some(Spread {
-            mean: values.iter().sum::<f64>() / values.len() as f64,
-            least: values.iter().copied().reduce(f64::min)?,
-            most: values.iter().copied().reduce(f64::max)?,
-        })
+        Spread::of(&self.figures(metric)?)
     }
 
     /// As cells of a table.
     pub fn means(&self, metrics: &[Metric]) -> Vec<String> {
         let cell =
             |&metric: &Metric| self.spread(metric).map_or("-".into(), |spread| metric.show(spread.mean));
+        metrics.iter().map(cell).collect()
+    }
+
+    /// The same with their spread: each mean, and half of the distance from the least to the most.
+    pub fn cells(&self, metrics: &[Metric]) -> Vec<String> {
+        let cell =
+            |&metric: &Metric| self.spread(metric).map_or("-".into(), |spread| metric.show_spread(spread));
         metrics.iter().map(cell).collect()
     }
 

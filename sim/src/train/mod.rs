@@ -1,37 +1,37 @@
 //! Reinforcement learning of the `rl` program, by policy gradients in the space of its weights.
 //!
-//! While an incast runs, trial weights are loaded into every core, and each trial earns a reward. The
+//! While traffic runs, trial weights are loaded into every core, and each trial earns a reward. The
 //! weights then move towards the better one of each pair of opposite trials (Sehnke et al., 2010).
 
+mod mix;
 mod policy;
 mod report;
 
 use crate::console;
-use crate::scenario::{Entry, Scenario, Settings};
-use anyhow::Result;
+use crate::report::fluid;
+use crate::scenario::Scenario;
+use anyhow::{Result, ensure};
+pub use mix::Mix;
 use policy::Policy;
 pub use report::publication;
 use rnic_cc_fabric::random::{Purpose, Random};
 use rnic_cc_fabric::roce::Roce;
 use rnic_cc_fabric::stats::jain_index;
 use rnic_cc_fabric::{Fabric, PS_PER_NS, Simulation};
-use std::path::Path;
 
-const SENDERS: [u64; 5] = [2, 4, 8, 16, 32];
-const LINK_RATES: [&str; 3] = ["25Gbps", "40Gbps", "100Gbps"];
-/// Pairs of trials for one update, and updates in one incast.
+/// Pairs of trials for one update, and updates in one round.
 const PAIRS: usize = 8;
 const UPDATES: usize = 2;
 /// A trial lasts this many ticks, of which the second half earns its reward.
 const TICKS: usize = 32;
-/// A tick is a base RTT, and the time of this many packets for each sender.
+/// A tick is a base RTT, and the time of this many packets of the slowest flow.
 const PACKETS_A_TICK: u64 = 2;
 const NOISE: f64 = 0.2;
 const FIRST_STEP: f64 = 0.3;
 /// Weights whose trials all earn within this of each other pin the rate at a limit, and have no slope to follow. Early on,
 /// they are drawn anew.
 const FLAT_REWARD: f64 = 0.005;
-/// A queue of this many packets, times the root of the senders, costs a tenth.
+/// A queue of this many packets, over the root of the slowest flow's share of its link, has the mix's `queue_cost`.
 const QUEUE_PACKETS: f64 = 4.0;
 
 pub struct Training {
@@ -40,32 +40,22 @@ pub struct Training {
     pub rewards: Vec<f64>,
 }
 
-fn incast(cc: &str, senders: u64, rate: &str, more: &[(&str, &str)]) -> Result<Settings> {
-    let senders = senders.to_string();
-    let keys = [("cc", cc), ("traffic.senders", &senders), ("link.rate", rate)];
-    let entries: Vec<_> =
-        keys.iter().chain(more).map(|&(key, text)| Entry::new(key, text, "the training")).collect();
-    let mut settings = Settings::default();
-    settings.layer(&entries, Path::new(""))?;
-    Ok(settings)
-}
-
-pub fn learn(rounds: u32, seed: u64) -> Result<Training> {
+pub fn learn(mix: &Mix, rounds: u32, seed: u64) -> Result<Training> {
     let mut random = Random::new(seed, Purpose::Learning);
     let (mut policy, mut rewards) = (Policy::random(&mut random), Vec::new());
     let bar = console::progress("training", rounds.into());
     for round in 0..rounds {
-        let (senders, rate) =
-            (SENDERS[random.below(SENDERS.len())], LINK_RATES[random.below(LINK_RATES.len())]);
-        // The flows begin at different times, so they have to find their shares.
-        let endless = [("traffic.bytes", "1TB"), ("traffic.stagger", "20us")];
-        let scenario = Scenario::new(&incast("rl", senders, rate, &endless)?)?;
+        let scenario = mix.draw(&mut random)?;
         let step = FIRST_STEP * (1.0 - f64::from(round) / f64::from(rounds)).max(0.1);
-        let mut trainer = Trainer::new(&scenario, &mut policy, &mut random, step);
+        let mut trainer = Trainer::new(&scenario, &mut policy, &mut random, step, mix.queue_cost);
         let tick_ps = trainer.tick_ns * PS_PER_NS;
         let simulation = Simulation::new(&scenario.plan, scenario.parts(), Roce::new(&scenario.transport))?;
         simulation
             .run_observed(|fabric, transport| Ok(trainer.tick(fabric, transport)?.then_some(tick_ps)))?;
+        ensure!(
+            trainer.earned.len() == 2 * PAIRS * UPDATES,
+            "the traffic of round {round} ended before its trials did"
+        );
         rewards.push(trainer.earned.iter().sum::<f64>() / trainer.earned.len() as f64);
         let last = &trainer.earned[trainer.earned.len().saturating_sub(2 * PAIRS)..];
         if round < rounds / 4 && last.iter().all(|reward| (reward - last[0]).abs() < FLAT_REWARD) {
@@ -81,6 +71,11 @@ struct Trainer<'a> {
     policy: &'a mut Policy,
     random: &'a mut Random,
     step: f64,
+    queue_cost: f64,
+    /// By flow.
+    fair_kbps: Vec<f64>,
+    /// The least of those, as a share of the line rate.
+    least_share: f64,
     tick_ns: u64,
     ticks: usize,
     /// One for each pair since the last update.
@@ -92,17 +87,27 @@ struct Trainer<'a> {
 }
 
 impl<'a> Trainer<'a> {
-    fn new(scenario: &'a Scenario, policy: &'a mut Policy, random: &'a mut Random, step: f64) -> Self {
+    fn new(
+        scenario: &'a Scenario,
+        policy: &'a mut Policy,
+        random: &'a mut Random,
+        step: f64,
+        queue_cost: f64,
+    ) -> Self {
         let environment = scenario.environment();
-        let packet_ns = environment.packet_bytes * 8_000_000 / environment.line_rate_kbps;
-        let tick_ns =
-            environment.base_rtt_ns + PACKETS_A_TICK * packet_ns * scenario.plan.flows().len() as u64;
+        let fair_kbps = fluid::fair_rates_kbps(&scenario.plan);
+        let least_kbps = fair_kbps.iter().copied().fold(f64::INFINITY, f64::min);
+        let packet_ns = (environment.packet_bytes as f64 * 8e6 / least_kbps) as u64;
+        let tick_ns = environment.base_rtt_ns + PACKETS_A_TICK * packet_ns;
         let (noises, earned, delivered_bytes) = Default::default();
         Self {
             scenario,
             policy,
             random,
             step,
+            queue_cost,
+            fair_kbps,
+            least_share: least_kbps / environment.line_rate_kbps as f64,
             tick_ns,
             ticks: 0,
             noises,
@@ -112,7 +117,7 @@ impl<'a> Trainer<'a> {
         }
     }
 
-    /// Whether the incast goes on.
+    /// Whether the round goes on.
     fn tick(&mut self, fabric: &Fabric, transport: &mut Roce) -> Result<bool> {
         let (trial, tick) = (self.ticks / TICKS, self.ticks % TICKS);
         self.ticks += 1;
@@ -139,20 +144,20 @@ impl<'a> Trainer<'a> {
         Ok(trial < 2 * PAIRS * UPDATES)
     }
 
-    /// Utilisation times Jain's index, less a tenth of the logarithm of the queue.
+    /// Utilisation times Jain's index, both against the max-min fair rates, less a cost by the logarithm of the queue.
     fn reward(&self, fabric: &Fabric) -> f64 {
         let environment = self.scenario.environment();
-        let arrived = fabric
-            .stats
-            .delivered_bytes()
-            .iter()
-            .zip(&self.delivered_bytes)
-            .map(|(now, before)| (now - before) as f64);
-        let packets: Vec<_> = arrived.map(|bytes| bytes / environment.payload_bytes as f64).collect();
         let (packet_bytes, ticks) = (environment.packet_bytes as f64, (TICKS / 2) as f64);
-        let capacity = ticks * self.tick_ns as f64 * environment.line_rate_kbps as f64 / 8e6 / packet_bytes;
-        let queue = self.queue_bytes as f64 / ticks / packet_bytes / (packets.len() as f64).sqrt();
-        let utilisation = (packets.iter().sum::<f64>() / capacity).min(1.0);
-        utilisation * jain_index(&packets).unwrap_or(0.0) - 0.1 * (1.0 + queue / QUEUE_PACKETS).log2()
+        let kbps_a_byte =
+            8e6 * packet_bytes / environment.payload_bytes as f64 / (ticks * self.tick_ns as f64);
+        let arrived = fabric.stats.delivered_bytes().iter().zip(&self.delivered_bytes);
+        let shares = arrived
+            .zip(&self.fair_kbps)
+            .map(|((now, before), fair)| (now - before) as f64 * kbps_a_byte / fair);
+        let shares: Vec<_> = shares.collect();
+        let queue = self.queue_bytes as f64 / ticks / packet_bytes * self.least_share.sqrt();
+        let utilisation = (shares.iter().sum::<f64>() / shares.len() as f64).min(1.0);
+        utilisation * jain_index(&shares).unwrap_or(0.0)
+            - self.queue_cost * (1.0 + queue / QUEUE_PACKETS).log2()
     }
 }

@@ -1,15 +1,16 @@
 //! The reward over the training, and the policy on incasts that it has not met.
 
-use super::{Training, incast};
+use super::Training;
 use crate::chart::{self, Axis, Chart, page};
 use crate::console;
 use crate::report::Summary;
-use crate::scenario::Scenario;
+use crate::scenario::{Entry, Scenario, Settings};
 use crate::simulate::{NicKind, simulate};
 use crate::sweep::Publication;
 use crate::units::Unit;
 use anyhow::Result;
 use rayon::prelude::*;
+use std::path::Path;
 
 const SENDERS: [u64; 4] = [3, 12, 48, 100];
 const LINK_GBPS: [u64; 3] = [10, 50, 200];
@@ -53,6 +54,16 @@ pub fn publication(training: &Training) -> Result<Publication> {
 
 fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn incast(cc: &str, senders: u64, rate: &str, more: &[(&str, &str)]) -> Result<Settings> {
+    let senders = senders.to_string();
+    let keys = [("cc", cc), ("traffic.senders", &senders), ("link.rate", rate)];
+    let entries: Vec<_> =
+        keys.iter().chain(more).map(|&(key, text)| Entry::new(key, text, "the training")).collect();
+    let mut settings = Settings::default();
+    settings.layer(&entries, Path::new(""))?;
+    Ok(settings)
 }
 
 fn row(training: &Training, senders: u64, gbps: u64) -> Result<Vec<String>> {

@@ -14,6 +14,8 @@ pub struct Figures {
     pub p99_slowdown: f64,
     pub pause_time_us: f64,
     pub collective_time_us: f64,
+    #[serde(default)]
+    pub mean_slowdown: f64,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -43,6 +45,7 @@ impl Run {
                 p99_slowdown: summary.p99_slowdown.unwrap_or(0.0),
                 pause_time_us: summary.pause_time_us,
                 collective_time_us: summary.collective_time_us.unwrap_or(0.0),
+                mean_slowdown: summary.mean_slowdown.unwrap_or(0.0),
             },
             ideal: Figures {
                 p99_fct_us: p99_fct_ps / 1e6,
@@ -50,6 +53,7 @@ impl Run {
                 p99_slowdown,
                 pause_time_us: 0.0,
                 collective_time_us: ideal::collective_ps(scenario) / 1e6,
+                mean_slowdown: 1.0,
             },
         }
     }

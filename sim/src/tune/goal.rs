@@ -20,6 +20,8 @@ pub enum Goal {
     Pauses,
     /// The mean time of a collective
     CollectiveTime,
+    /// The mean of a flow's completion time over its time alone
+    MeanSlowdown,
 }
 
 impl Goal {
@@ -31,6 +33,7 @@ impl Goal {
             Self::TailSlowdown => "p99_slowdown",
             Self::Pauses => "pause_time_us",
             Self::CollectiveTime => "collective_time_us",
+            Self::MeanSlowdown => "mean_slowdown",
         }
     }
 
@@ -41,6 +44,7 @@ impl Goal {
             Self::TailSlowdown => "p99 slowdown",
             Self::Pauses => "pause time",
             Self::CollectiveTime => "collective time",
+            Self::MeanSlowdown => "mean slowdown",
         }
     }
 
@@ -51,6 +55,7 @@ impl Goal {
             Self::TailSlowdown => figures.p99_slowdown,
             Self::Pauses => figures.pause_time_us,
             Self::CollectiveTime => figures.collective_time_us,
+            Self::MeanSlowdown => figures.mean_slowdown,
         }
     }
 
@@ -60,7 +65,7 @@ impl Goal {
 
     pub fn show(self, value: f64) -> String {
         match self {
-            Self::TailSlowdown => format!("{value:.2}"),
+            Self::TailSlowdown | Self::MeanSlowdown => format!("{value:.2}"),
             _ => Unit::Nanoseconds.round(value * 1e3),
         }
     }

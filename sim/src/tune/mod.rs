@@ -23,8 +23,8 @@ use anyhow::{Result, ensure};
 use budget::Budget;
 use check::Check;
 use dcqcn::Dcqcn;
-use ranges::Ranges;
 use goal::{Goal, Objective};
+use ranges::Ranges;
 use report::Tuning;
 use runner::Runner;
 use space::Space;
@@ -60,6 +60,8 @@ pub struct Options {
 pub struct Answer {
     /// The keys that differ from the scenario's own, with their values.
     pub changes: Vec<(String, String)>,
+    /// Whether the check found it better, in a sentence.
+    pub verdict: String,
     pub text: String,
     pub warnings: Vec<String>,
 }
@@ -73,7 +75,8 @@ pub fn tune(settings: &Settings, options: &Options, path: &Path) -> Result<Answe
         settings.cite("cc")
     );
     let objective = Objective::new(options.goal, options.slack, settings, &scenario)?;
-    let dcqcn = options.search.is_empty().then(|| Dcqcn::new(settings, &scenario, options.connectx, &options.keep));
+    let dcqcn =
+        options.search.is_empty().then(|| Dcqcn::new(settings, &scenario, options.connectx, &options.keep));
     let dcqcn = dcqcn.transpose()?;
     let space: &dyn Space = match &dcqcn {
         Some(dcqcn) => dcqcn,
@@ -91,12 +94,14 @@ pub fn tune(settings: &Settings, options: &Options, path: &Path) -> Result<Answe
     let check = Check::run(settings, &tuned, objective, schedule.check.clone(), &mut runner)?;
     let runs = runner.finish(&out)?;
 
-    let tuning = Tuning { space, dcqcn: dcqcn.as_ref(), tuned: &tuned, schedule: &schedule, search, check, runs };
+    let tuning =
+        Tuning { space, dcqcn: dcqcn.as_ref(), tuned: &tuned, schedule: &schedule, search, check, runs };
     let warnings = tuning.write(&out)?;
     let files = out.commit()?.join(", ");
     let changes = tuning.search.answer.values().filter(|&(key, text)| text != space.own_text(key));
     Ok(Answer {
         changes: changes.map(|(key, text)| (key.into(), text.into())).collect(),
+        verdict: tuning.verdict(),
         text: format!("{}\n\nIn {}: {files}", tuning.text(), path.display()),
         warnings,
     })

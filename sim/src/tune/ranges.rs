@@ -18,7 +18,8 @@ struct Range {
 
 /// The number at the start, and the rest.
 fn split(text: &str) -> Option<(f64, &str)> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     Some((number.parse().ok()?, unit))
 }
 
@@ -26,7 +27,8 @@ fn split(text: &str) -> Option<(f64, &str)> {
 fn magnitude(settings: &Settings, scenario: &Scenario, key: &str) -> Result<f64> {
     let Some(name) = key.strip_prefix(PARAMETER) else { return Ok(settings.get(key) as f64) };
     let (profile, overrides) = (settings.text("profile"), settings.overrides());
-    let program = scenario.programs.sources.iter().find(|program| program.parameters().any(|own| own == name));
+    let program =
+        scenario.programs.sources.iter().find(|program| program.parameters().any(|own| own == name));
     let program = program.with_context(|| format!("there is no parameter `{name}`"))?;
     Ok(program.values(scenario.environment(), &profile, &overrides)?[name])
 }
@@ -78,7 +80,8 @@ impl<'a> Ranges<'a> {
     fn order_thresholds(&self, entries: &mut Vec<Entry>) {
         let places = THRESHOLDS.map(|key| entries.iter().position(|entry| entry.key == key));
         let bytes = |end: usize| {
-            let own = places[end].and_then(|place| with(self.own, THRESHOLDS[end], entries[place].text.clone()).ok());
+            let own = places[end]
+                .and_then(|place| with(self.own, THRESHOLDS[end], entries[place].text.clone()).ok());
             own.as_ref().unwrap_or(self.own).get(THRESHOLDS[end])
         };
         let leader = usize::from(places[0].is_none());
@@ -94,7 +97,9 @@ impl<'a> Ranges<'a> {
     }
 
     fn candidate(&self, position: Vec<f64>, texts: impl Iterator<Item = String>) -> Candidate {
-        let mut entries = Vec::from_iter(self.ranges.iter().zip(texts).map(|(range, text)| Entry::new(&range.key, text, "tune")));
+        let mut entries = Vec::from_iter(
+            self.ranges.iter().zip(texts).map(|(range, text)| Entry::new(&range.key, text, "tune")),
+        );
         self.order_thresholds(&mut entries);
         Candidate { position, shown: entries.len(), entries }
     }

@@ -2,11 +2,11 @@
 
 use super::budget::Schedule;
 use super::check::{Check, Verdict};
+use super::dcqcn::{Dcqcn, values_of};
 use super::figures::{Run, mean};
 use super::goal::Goal;
 use super::runner::with;
 use super::search::Search;
-use super::dcqcn::{Dcqcn, values_of};
 use super::space::Space;
 use super::{journal, mlx5, sonic};
 use crate::console;
@@ -76,8 +76,9 @@ impl Tuning<'_> {
         out.write(MLX5, mlx5::file(&scenario.transport.parameters))?;
         out.write(SONIC, sonic::file(marking, &space.rates_kbps))?;
         for (name, device) in [(MLX5, "a ConnectX"), (SONIC, "SONiC")] {
-            let lost =
-                self.lost_in(space, &scenario, out, name).with_context(|| format!("cannot read {name} back"))?;
+            let lost = self
+                .lost_in(space, &scenario, out, name)
+                .with_context(|| format!("cannot read {name} back"))?;
             if !lost.is_empty() {
                 let has_remedy = name == MLX5 && !space.is_connectx;
                 warnings.push(format!(
@@ -92,7 +93,13 @@ impl Tuning<'_> {
     }
 
     /// The keys that change when a file that was written is read back over the tuned scenario.
-    fn lost_in(&self, space: &Dcqcn, tuned: &Scenario, out: &OutDir, name: &str) -> Result<BTreeSet<&'static str>> {
+    fn lost_in(
+        &self,
+        space: &Dcqcn,
+        tuned: &Scenario,
+        out: &OutDir,
+        name: &str,
+    ) -> Result<BTreeSet<&'static str>> {
         let read =
             Scenario::new(&with(self.tuned, IMPORT_KEY, out.staging().join(name).display().to_string())?)?;
         let lost = space.rates_kbps.iter().flat_map(|&kbps| {
@@ -127,8 +134,7 @@ impl Tuning<'_> {
 
     fn summary(&self) -> serde_json::Value {
         let (goal, gain) = (self.goal(), self.check.gain());
-        let settings =
-            self.search.answer.values().map(|(key, text)| (key.to_owned(), text.into()));
+        let settings = self.search.answer.values().map(|(key, text)| (key.to_owned(), text.into()));
         json!({
             "version": 1,
             "figure": goal.figure(),
@@ -215,7 +221,7 @@ impl Tuning<'_> {
         )
     }
 
-    fn verdict(&self) -> String {
+    pub fn verdict(&self) -> String {
         let gain = self.check.gain().map_or("there is nothing to gain".into(), |gain| {
             format!(
                 "the gain is {:.1}% ± {:.1}% (95% confidence), and {} of {} unsearched seeds improve",

@@ -41,7 +41,12 @@ impl Baseline {
     }
 
     /// The runs of each candidate on these seeds.
-    fn challenge(&self, own: &Settings, candidates: &[Candidate], runner: &mut Runner) -> Result<Vec<Vec<Run>>> {
+    fn challenge(
+        &self,
+        own: &Settings,
+        candidates: &[Candidate],
+        runner: &mut Runner,
+    ) -> Result<Vec<Vec<Run>>> {
         let mut jobs = Vec::new();
         for candidate in candidates {
             let settings = candidate.settings(own)?;
@@ -92,7 +97,8 @@ pub fn search(
         if is_out_of_time {
             break;
         }
-        let (mut estimators, is_random) = (estimators(start.position.len(), &trials)?, trials.len() <= random_trials);
+        let (mut estimators, is_random) =
+            (estimators(start.position.len(), &trials)?, trials.len() <= random_trials);
         let mut candidates = Vec::from_iter((round == 0).then(|| start.clone()));
         while candidates.len() < schedule.batch {
             let draw = |estimator: &mut tpe::TpeOptimizer| match is_random {
@@ -130,7 +136,9 @@ fn winner(
 ) -> Result<Candidate> {
     let mut finalists = Vec::<&Trial>::new();
     for trial in best_first(trials) {
-        if finalists.len() < FINALISTS && finalists.iter().all(|other| !other.candidate.values().eq(trial.candidate.values())) {
+        if finalists.len() < FINALISTS
+            && finalists.iter().all(|other| !other.candidate.values().eq(trial.candidate.values()))
+        {
             finalists.push(trial);
         }
     }

@@ -30,17 +30,35 @@ pub struct Marking {
     pub victims: bool,
     /// Whether ports in front of hosts mark.
     pub last_hop: bool,
+    /// InfiniBand's marking rate: the mean number of packets that are spared between two marks.
+    pub spared_packets: u16,
+    /// A packet that is smaller on the wire is never marked.
+    pub least_packet_bytes: u16,
 }
 
 impl Default for Marking {
     /// That of the DCQCN paper, for 40 Gb/s.
     fn default() -> Self {
         let ecn = Ecn { kmin_bytes: 5_000, kmax_bytes: 200_000, pmax: 0.01 };
-        Self { ecn, at_rate_kbps: None, by_rate: Vec::new(), victims: true, last_hop: true }
+        Self {
+            ecn,
+            at_rate_kbps: None,
+            by_rate: Vec::new(),
+            victims: true,
+            last_hop: true,
+            spared_packets: 0,
+            least_packet_bytes: 0,
+        }
     }
 }
 
 impl Marking {
+    /// Whether a packet that the thresholds would mark goes unmarked after all.
+    pub(super) fn spares(&self, wire_bytes: u16, random: &mut Random) -> bool {
+        wire_bytes < self.least_packet_bytes
+            || (self.spared_packets > 0 && random.below(usize::from(self.spared_packets) + 1) > 0)
+    }
+
     /// For a link of this rate.
     pub fn at(&self, rate_kbps: u64) -> Ecn {
         let scale = self.at_rate_kbps.map_or(1.0, |own_kbps| rate_kbps as f64 / own_kbps as f64);
@@ -64,6 +82,14 @@ pub fn marks(Ecn { kmin_bytes, kmax_bytes, pmax }: Ecn, queued_bytes: u64, rando
 mod tests {
     use super::*;
     use crate::random::Purpose;
+
+    #[test]
+    fn a_marking_rate_of_three_marks_one_packet_in_four_and_never_a_small_one() {
+        let marking = Marking { spared_packets: 3, least_packet_bytes: 128, ..Marking::default() };
+        let mut random = Random::new(1, Purpose::Marking);
+        let mut marks = |bytes| (0..40_000).filter(|_| !marking.spares(bytes, &mut random)).count();
+        assert!(marks(128).abs_diff(10_000) < 400 && marks(127) == 0);
+    }
 
     #[test]
     fn the_probability_rises_from_kmin_to_pmax_at_kmax_and_then_is_one() {

@@ -258,6 +258,11 @@ impl Fabric<'_> {
             && !packet.flags.has(Flags::MARKED)
             && (self.victims_mark || !self.is_victim(index, packet.class))
             && marker::marks(ecn, behind_bytes, &mut self.marking)
+            && !self
+                .switching
+                .marking
+                .as_ref()
+                .is_some_and(|own| own.spares(packet.wire_bytes, &mut self.marking))
         {
             packet.flags = packet.flags.with(Flags::MARKED, true);
             self.stats.ports[index].marks += 1;

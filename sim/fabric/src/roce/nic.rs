@@ -112,7 +112,8 @@ impl Nic {
     ) -> Result<Self> {
         let policy = settings.paths.policy;
         let has_subflows = policy == Policy::Selected;
-        let qps = (needs.flows << if has_subflows { settings.paths.rules.lmc } else { 0 }).next_power_of_two();
+        let qps =
+            (needs.flows << if has_subflows { settings.paths.rules.lmc } else { 0 }).next_power_of_two();
         let mut build = match settings.cache {
             Some(cache) => {
                 let qps = qps.max(2 * cache.entries).min(Build::MOST_CACHED_QPS);
@@ -152,7 +153,10 @@ impl Nic {
                 tracker: hardware.tracker(qps, window, slots)?,
                 held: 0,
                 meter: meters.then(|| hardware.meter(qps, shift)).transpose()?,
-                selector: has_subflows.then(|| hardware.selector(qps, needs.destinations, rules)).transpose()?.or(spreading),
+                selector: has_subflows
+                    .then(|| hardware.selector(qps, needs.destinations, rules))
+                    .transpose()?
+                    .or(spreading),
             }),
             None => Some(Blocks {
                 tracker: tracker::model(qps, window, slots),

@@ -32,7 +32,10 @@ pub struct Metered {
 impl Metered {
     pub fn new(packet: &Packet, extension: &Extension, congestion_bytes: u64) -> Self {
         let congested = extension.deepest_queue_bytes > congestion_bytes;
-        Self { path: packet.entropy as u8 % MOST_PATHS as u8, truth: u8::from(congested) << u8::from(extension.root.1) }
+        Self {
+            path: packet.entropy as u8 % MOST_PATHS as u8,
+            truth: u8::from(congested) << u8::from(extension.root.1),
+        }
     }
 
     /// An event that waits for the engine has no QP yet, so that field keeps this with it through any merging.

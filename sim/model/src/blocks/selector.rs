@@ -156,15 +156,10 @@ impl Selector for Model {
                 };
             }
         }
-        static X: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| std::env::var("SEL").map_or(0, |x| x.parse().unwrap()));
         let probed = salt % (1 << rules.lmc);
-        if self.spreads && let News::Heard { path, verdict } = news {
-            if row.paths >> probed & 1 == 0 && *X & 1 == 0 {
-                history[usize::from(probed)] = history[usize::from(probed)].saturating_sub(1);
-            }
-            if *X & 2 != 0 && verdict == Verdict::Receiver {
-                history[usize::from(path)] /= 2;
-            }
+        if self.spreads && matches!(news, News::Heard { .. }) && row.paths >> probed & 1 == 0 {
+            // No verdict comes of a path that is out of use, so it earns another try by waiting.
+            history[usize::from(probed)] = history[usize::from(probed)].saturating_sub(1);
         }
         let detours = row.detours;
         let cost = |path: u8| history[usize::from(path)] + (detours >> path & 1) * rules.detour_weight;
@@ -174,6 +169,7 @@ impl Selector for Model {
         };
         let (chosen, kept) = match news {
             News::Open { .. } => (cheapest(u8::MAX), 0),
+            News::Heard { .. } if self.spreads => (None, 0),
             News::Heard { verdict: Verdict::Receiver, .. } => (cheapest(row.paths), 0),
             News::Heard { path, verdict: Verdict::Path } if !row.hot && row.paths >> path & 1 == 1 => {
                 let leaves = row.paths.count_ones() >= rules.most.into() || cost(path) > rules.limit;
@@ -183,7 +179,7 @@ impl Selector for Model {
             News::Heard { .. } => (None, 0),
         };
         row.paths = chosen.map_or(row.paths, |path| kept | 1 << path);
-        if self.spreads && *X & 4 == 0 {
+        if self.spreads {
             let least = cheapest(u8::MAX).map_or(0, cost);
             let near = (0..1u8 << rules.lmc).filter(|&path| cost(path) - least <= rules.limit);
             row.paths = near.map(|path| 1 << path).sum();
@@ -196,5 +192,27 @@ impl Selector for Model {
             lid: row.base_lid | u16::from(path),
             udp_port: FIRST_UDP_PORT | row.destination << 3 | u16::from(path),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spread_qp_starts_on_the_shortest_paths_and_trades_a_congested_one_for_the_detours() -> Result<()> {
+        let mut selector =
+            spreading_model(1, 1, Rules { lmc: 2, most: 1, detour_weight: 3, penalty: 3, limit: 2 });
+        let mut paths = |news, salt| selector.ask(0, news, salt).map(|choice| choice.paths);
+        let heard = |path, verdict| News::Heard { path, verdict };
+        assert_eq!(paths(News::Open { destination: 0, base_lid: 0, detours: 0b1100 }, 0)?, 0b0011);
+        assert_eq!(paths(heard(0, Verdict::Receiver), 0)?, 0b0011);
+        // The costs become 3, 0, 3, 3. Then path 0 is probed, and costs 2.
+        assert_eq!(paths(heard(0, Verdict::Path), 1)?, 0b0010);
+        assert_eq!(paths(heard(1, Verdict::Clear), 0)?, 0b0011);
+        // At 2, 3, 3, 3 the detours are within the limit, and at 2, 6, 3, 3 path 1 is not.
+        assert_eq!(paths(heard(1, Verdict::Path), 0)?, 0b1111);
+        assert_eq!(paths(heard(1, Verdict::Path), 0)?, 0b1101);
+        Ok(())
     }
 }

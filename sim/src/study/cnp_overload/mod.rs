@@ -4,7 +4,7 @@ mod hints;
 mod policies;
 mod settings;
 
-use super::Points;
+use super::{Folder, Points};
 use crate::chart::page;
 use crate::console;
 use crate::scenario::{Entry, Settings};
@@ -12,7 +12,7 @@ use crate::simulate::NicKind;
 use crate::sweep::{self, Grid, Metric, Point, Publication, Results};
 use anyhow::{Context, Result, ensure};
 
-pub const SEEDS: u64 = 3;
+const SEEDS: u64 = 3;
 /// The columns that tell the runs apart: these keys, and then the names.
 const KEYS: [&str; 4] = ["traffic.senders", "cnp.capacity", "cnp.overload", "traffic.bytes"];
 const NAMES: [&str; 3] = ["part", "case", "scheme"];
@@ -39,8 +39,10 @@ struct Adder<'a> {
 impl Adder<'_> {
     /// A built-in scenario or the defaults, then `keys`, and then the user's changes.
     fn add(&mut self, names: [&str; 3], scenario: Option<&str>, keys: &[(&str, String)]) -> Result<()> {
-        let base = scenario.map_or(Ok(Settings::default()), |name| Settings::load(name.as_ref()))?;
-        let mut settings = super::with(&base, keys.iter().cloned().chain([("seed", FIRST_SEED.into())]))?;
+        let mut settings = scenario.map_or(Ok(Settings::default()), |name| Settings::load(name.as_ref()))?;
+        let own = keys.iter().cloned().chain([("seed", FIRST_SEED.into())]);
+        settings
+            .layer(&Vec::from_iter(own.map(|(key, text)| Entry::new(key, text, "the study"))), "".as_ref())?;
         settings.layer(self.changes, "".as_ref())?;
         let text = |key| {
             keys.iter().find(|own| own.0 == key).map_or_else(|| settings.text(key), |own| own.1.clone())
@@ -79,31 +81,28 @@ impl Part {
     }
 }
 
-pub fn grid(changes: &[Entry], seeds: u64) -> Result<Grid> {
+pub fn grid(folder: Folder, changes: &[Entry], seeds: Option<u64>) -> Result<Grid> {
     for Entry { key, origin, .. } in changes {
         let is_own = KEYS.contains(&key.as_str())
             || ["traffic.pattern", "cnp.queue_depth", "cnp.hint", "cnp.scope"].contains(&key.as_str());
         ensure!(!is_own, "{origin}: the study sets this key itself");
     }
     let grid = Grid::empty(KEYS.into_iter().chain(NAMES).map(String::from).collect());
-    let mut adder = Adder { grid, changes, seeds, nic: NicKind::Model };
+    let mut adder = Adder { grid, changes, seeds: seeds.unwrap_or(SEEDS), nic: NicKind::Model };
     // The longest runs go first.
     policies::add_rtl_check(&mut adder)?;
     hints::add(&mut adder)?;
-    settings::add(&mut adder)?;
+    settings::add(folder, seeds, &mut adder)?;
     policies::add(&mut adder)?;
     Ok(adder.grid)
 }
 
-pub fn publication(results: &Results) -> Result<Publication> {
+pub fn publication(folder: Folder, results: &Results) -> Result<Publication> {
     let points = Points::new(results);
-    let seeds = points.0.last().map_or(0, |point| point.runs.len());
-    let subtitle = format!(
-        "Each figure is the mean over {seeds} seeds, or the worst; a dash means that a run did not have it"
-    );
+    let subtitle = format!("{}, or the worst; a dash means that a run did not have it", points.subtitle());
     let parts = [hints::part(&points)?]
         .into_iter()
-        .chain(settings::parts(&points)?)
+        .chain(settings::parts(folder, &points)?)
         .chain([policies::part(&points)?]);
     let (mut text, mut body, mut files) = (format!("{subtitle}."), String::new(), Vec::new());
     for part in parts {

@@ -63,9 +63,6 @@ pub fn add(adder: &mut Adder) -> Result<()> {
 }
 
 pub fn part(points: &Points) -> Result<Part> {
-    // The charts take their axes from these points, and the other parts have far larger runs.
-    let own = points.0.iter().filter(|point| point.values.iter().any(|value| value == PART));
-    let points = &Points(own.map(|point| Point { values: point.values, runs: point.runs.clone() }).collect());
     let mut verdicts = verdicts(points)?;
     verdicts.push(rtl_check(points)?);
     let mut part = Part::of_tables("Without hints, at five times overload", &[table(points)?], &verdicts);
@@ -104,7 +101,7 @@ fn table(points: &Points) -> Result<Vec<Vec<String>>> {
         {
             let policy = if values[1] == UNLIMITED { "" } else { &values[2] };
             let names = [&values[0], &values[1], policy].map(String::from);
-            rows.push(names.into_iter().chain(points.find(&values)?.means(&METRICS)).collect());
+            rows.push(names.into_iter().chain(points.find(&values)?.cells(&METRICS)).collect());
         }
     }
     Ok(rows)
