@@ -37,15 +37,10 @@ impl Report<'_> {
         format!("{traffic}{place} at {}", Kbps.show(self.scenario.plan.nic_rates_kbps().min().unwrap_or(0)))
     }
 
-    pub(super) fn subtitle(&self) -> String {
+    /// A result file names a program by its copy among the results, so that a run of the stored scenario gives the same bytes.
+    pub(super) fn subtitle(&self, cc: &str) -> String {
         let text = |key| self.settings.text(key);
-        format!(
-            "nic {}, cc {}, profile {}, seed {}",
-            self.summary.nic,
-            text("cc"),
-            text("profile"),
-            text("seed")
-        )
+        format!("nic {}, cc {cc}, profile {}, seed {}", self.summary.nic, text("profile"), text("seed"))
     }
 
     /// Set if the run could not go on.
@@ -279,7 +274,8 @@ impl Report<'_> {
 
     /// What the command prints.
     pub fn text(&self) -> String {
-        let heading = format!("{} ({})", self.title(), self.subtitle());
+        let cc = self.settings.file("cc").map_or_else(|| self.settings.text("cc"), |file| file.name.clone());
+        let heading = format!("{} ({})", self.title(), self.subtitle(&cc));
         let mut lines = vec![heading, String::new()];
         if self.settings.text("traffic.pattern") != "collective" {
             lines.push(console::table(&self.flow_rows(PRINTED_FLOWS)));

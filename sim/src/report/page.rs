@@ -24,7 +24,7 @@ impl Report<'_> {
             page::listing("Scenario", &self.settings.to_toml()),
         ];
         let warnings: Vec<_> = self.fault().into_iter().chain(self.warnings()).collect();
-        page::document(&self.title(), &self.subtitle(), &warnings, &body.concat())
+        page::document(&self.title(), &self.subtitle(&self.settings.text("cc")), &warnings, &body.concat())
     }
 
     fn flow_list(&self) -> String {

@@ -39,7 +39,7 @@ pub fn tune(plan: &Plan, changes: &[Entry], jobs: Option<usize>, path: &Path) ->
                 tune::tune(&settings, &Flags::try_parse_from(flags)?.options, &own)
             };
             let answer = answer().with_context(|| format!("tuning {} on {}", scheme.name, load.name))?;
-            console::say(format_args!("{}, {}. {}", load.name, scheme.name, answer.verdict))?;
+            console::say(format_args!("{}, {}. {}", load.name, scheme.name, answer.finding))?;
             let [load, scheme] = [&load.name, &scheme.name].map(|name| Value::from(name.as_str()));
             file += &format!("\n[{load}.{scheme}]\n");
             file.extend(

@@ -61,7 +61,7 @@ pub struct Answer {
     /// The keys that differ from the scenario's own, with their values.
     pub changes: Vec<(String, String)>,
     /// Whether the check found it better, in a sentence.
-    pub verdict: String,
+    pub finding: String,
     pub text: String,
     pub warnings: Vec<String>,
 }
@@ -101,7 +101,7 @@ pub fn tune(settings: &Settings, options: &Options, path: &Path) -> Result<Answe
     let changes = tuning.search.answer.values().filter(|&(key, text)| text != space.own_text(key));
     Ok(Answer {
         changes: changes.map(|(key, text)| (key.into(), text.into())).collect(),
-        verdict: tuning.verdict(),
+        finding: tuning.finding(),
         text: format!("{}\n\nIn {}: {files}", tuning.text(), path.display()),
         warnings,
     })

@@ -221,7 +221,8 @@ impl Tuning<'_> {
         )
     }
 
-    pub fn verdict(&self) -> String {
+    /// What the check found, in a sentence.
+    pub fn finding(&self) -> String {
         let gain = self.check.gain().map_or("there is nothing to gain".into(), |gain| {
             format!(
                 "the gain is {:.1}% ± {:.1}% (95% confidence), and {} of {} unsearched seeds improve",
@@ -240,7 +241,14 @@ impl Tuning<'_> {
             Verdict::Unfinished => "the tuned settings leave flows unfinished".into(),
             Verdict::TooSlow => format!("flows take over {:.1}% longer", 100.0 * self.check.objective.slack),
         };
-        format!("No better: {reason}. Keep the scenario's settings.")
+        format!("No better: {reason}.")
+    }
+
+    fn verdict(&self) -> String {
+        match self.check.verdict() {
+            Verdict::Better | Verdict::Finishes => self.finding(),
+            _ => format!("{} Keep the scenario's settings.", self.finding()),
+        }
     }
 
     fn distance(&self) -> Option<String> {
