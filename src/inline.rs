@@ -1,7 +1,7 @@
 //! The options of the inline core.
 
 use crate::registers::{LINE_RATE_KBPS, PACER_CREDIT_NS, QP_PROGRAM, REORDER_TIMEOUT_NS};
-use crate::wire::paths::max_lead_beats;
+use crate::wire::paths::room_bytes;
 use crate::{Build, BuildError, Role};
 
 /// The rates of Ethernet, in Gb/s.
@@ -54,9 +54,9 @@ impl Inline {
         Self { reorder_bytes: REORDER_BYTES_TO_512_BITS * width.div_ceil(512), ..Self::for_width(width) }
     }
 
-    /// The bytes that may arrive on a bus of this width while a request waits in the reorder buffer.
-    pub fn reorder_room_bytes(self, width: usize) -> usize {
-        max_lead_beats(width / 64, self.reorder_bytes / (width / 8)) * width / 8
+    /// The bytes that may arrive on a bus of this width, in frames of this size, while a request waits in the reorder buffer.
+    pub fn reorder_room_bytes(self, width: usize, frame_bytes: usize) -> usize {
+        room_bytes(width / 64, self.reorder_bytes / (width / 8), frame_bytes)
     }
 
     pub(crate) fn reorder_beats(self, build: Build) -> usize {
@@ -96,8 +96,13 @@ impl Inline {
     /// bus carries.
     pub(crate) fn reset_word(self, build: &Build, offset: u16) -> Option<u32> {
         let bus_kbps = self.clock_khz * build.width() as u64;
-        let line_kbps = ETHERNET_GBPS.iter().map(|gbps| gbps * 1_000_000).rfind(|&kbps| kbps <= bus_kbps).unwrap_or(bus_kbps);
-        let timeout_ns = u64::from(REORDER_TIMEOUT_NS.setting?.reset) * REORDER_TIMEOUT_KBPS / line_kbps.clamp(1_000_000, REORDER_TIMEOUT_KBPS);
+        let line_kbps = ETHERNET_GBPS
+            .iter()
+            .map(|gbps| gbps * 1_000_000)
+            .rfind(|&kbps| kbps <= bus_kbps)
+            .unwrap_or(bus_kbps);
+        let timeout_ns = u64::from(REORDER_TIMEOUT_NS.setting?.reset) * REORDER_TIMEOUT_KBPS
+            / line_kbps.clamp(1_000_000, REORDER_TIMEOUT_KBPS);
         let credit_ns = (LATENESS_CLOCKS + build.rows() as u64) * 1_000_000 / self.clock_khz;
         let values = [
             (LINE_RATE_KBPS, line_kbps),

@@ -9,6 +9,8 @@ use std::path::Path;
 
 /// The keys that go into a program's constants, and into no register.
 const PROGRAM_KEYS: [&str; 3] = ["param.", "program.", "packet."];
+/// A program that has this parameter is told the room of the reorder buffer.
+const ROOM: &str = "reorder_room";
 
 #[derive(clap::Args)]
 pub struct InlineArgs {
@@ -78,9 +80,15 @@ impl InlineArgs {
         entries.extend(of_registers.into_iter().chain(of_program.iter().cloned()));
         let mut settings = Settings::default();
         settings.layer(&entries, Path::new(""))?;
-        settings
+        let program = settings
             .program("cc")
             .with_context(|| format!("{}: --cc has to name a program", of_program[0].origin))?;
+        if self.multipath && program.parameters().any(|name| name == ROOM) {
+            let room = inline.reorder_room_bytes(build.width(), settings.get("packet.payload") as usize);
+            entries.insert(0, Entry::new(format!("param.{ROOM}"), format!("{room}B"), "--reorder-buffer"));
+            settings = Settings::default();
+            settings.layer(&entries, Path::new(""))?;
+        }
         let transport = Scenario::new(&settings)?.transport;
         let program = &transport.programs[0];
         ensure!(

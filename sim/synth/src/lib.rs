@@ -114,13 +114,21 @@ impl Flow {
         })
     }
 
-    fn route_all(&self, routes: u32, placer: &str, directory: &Path, progress: &ProgressBar) -> Result<Vec<Routed>> {
+    fn route_all(
+        &self,
+        routes: u32,
+        placer: &str,
+        directory: &Path,
+        progress: &ProgressBar,
+    ) -> Result<Vec<Routed>> {
         let seeds: Vec<_> = (1..=routes).collect();
         let mut runs = vec![];
         for batch in seeds.chunks(thread::available_parallelism()?.get()) {
             thread::scope(|scope| {
-                let threads: Vec<_> =
-                    batch.iter().map(|&seed| scope.spawn(move || self.route(seed, placer, directory))).collect();
+                let threads: Vec<_> = batch
+                    .iter()
+                    .map(|&seed| scope.spawn(move || self.route(seed, placer, directory)))
+                    .collect();
                 threads.into_iter().try_for_each(|thread| {
                     runs.push(thread.join().expect("routing does not panic")?);
                     progress.inc(1);

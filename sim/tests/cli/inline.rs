@@ -8,7 +8,9 @@ fn multipath_brings_its_program_and_the_registers_that_go_with_it() {
     desk.run("export --top inline --qps 2 --engine --multipath --reorder-buffer 128KiB --set path.lmc=2");
     let header = desk.read("out/export/rnic_cc.h");
     // A period of the meter is the power of two that holds 24 packets, which take 21 µs at 10 Gb/s.
-    for (register, value) in [("MULTIPATH", 1), ("QP_PROGRAM", 1), ("PATH_LMC", 2), ("METER_PERIOD_SHIFT", 15)] {
+    for (register, value) in
+        [("MULTIPATH", 1), ("QP_PROGRAM", 1), ("PATH_LMC", 2), ("METER_PERIOD_SHIFT", 15)]
+    {
         let expected = format!("#define RNIC_CC_{register}_RESET {value}u");
         assert!(header.contains(&expected), "the header lacks {expected}");
     }

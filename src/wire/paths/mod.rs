@@ -17,6 +17,6 @@ mod verdict_queue;
 pub use feedback::PathFeedback;
 pub use header_reader::HeaderReader;
 pub use path_table::PathTable;
-pub use reorder::{Reorder, max_lead_beats};
+pub use reorder::{Reorder, room_bytes};
 pub use sprayer::Sprayer;
 pub use verdict_queue::VerdictQueue;

@@ -8,9 +8,9 @@ mod tally;
 use anyhow::{Context, Result, bail, ensure};
 use guest::Guest;
 use pcap_file::pcap::{PcapPacket, PcapWriter};
-use rnic_cc::{Build, Profile};
+use rnic_cc::{Build, Inline, Profile};
 use rnic_cc_cosim::driver::Level;
-use rnic_cc_lang::{Environment, Program};
+use rnic_cc_lang::{Environment, Override, Program};
 use rnic_cc_testbench::inline::star::{Links, Star};
 use rnic_cc_testbench::inline::{InlineBench, build, multipath_build};
 use std::fs::{self, File};
@@ -50,7 +50,7 @@ struct Setup {
     paths: &'static [Links],
 }
 
-fn words(program: &str, base_rtt_ns: u64) -> Result<&'static [(usize, u64)]> {
+fn words(program: &str, base_rtt_ns: u64, parameters: &[Override]) -> Result<&'static [(usize, u64)]> {
     let environment = Environment {
         line_rate_kbps: 10_000_000,
         min_rate_kbps: 1_000,
@@ -60,14 +60,16 @@ fn words(program: &str, base_rtt_ns: u64) -> Result<&'static [(usize, u64)]> {
     };
     Ok(Program::built_in(program)
         .context("no such program")?
-        .image(environment, "paper", &[])?
+        .image(environment, "paper", parameters)?
         .words()
         .leak())
 }
 
 fn setup(run: &str) -> Result<Setup> {
     let plain = build(8, 512, |inline| inline.clock_khz = CLOCK_KHZ);
-    let (swift, multipath) = (words("swift", 25_000)?, words("lmc-multipath", 50_000)?);
+    let room = Inline::multipath_for_width(512).reorder_room_bytes(512, 1_024).to_string();
+    let room = Override { name: "reorder_room", text: &room, origin: "the reorder buffer" };
+    let (swift, multipath) = (words("swift", 25_000, &[])?, words("lmc-multipath", 50_000, &[room])?);
     let swift = build(8, 512, |inline| (inline.clock_khz, inline.program) = (CLOCK_KHZ, swift));
     let multipath =
         multipath_build(8, 512, |inline| (inline.clock_khz, inline.program) = (CLOCK_KHZ, multipath));

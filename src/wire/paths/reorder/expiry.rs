@@ -1,12 +1,10 @@
-use super::types::{BeatCount, Early, Place, SLOT_BITS, Sequence};
+use super::types::{BeatCount, Early, Place, SLOT_BITS, Sequence, USABLE_SLOTS};
 use crate::common::{Fifo, Level};
 use crate::hdl::*;
 use crate::multipath::ports::Slot;
 use crate::types::Time;
 use crate::wire::types::PSN_SIGN_BIT;
 
-/// The oldest request gives up when the slots are this near to running out.
-const SPARE_SLOTS: u64 = 16;
 /// A skip has come back as a new head within 2 to this power clocks.
 const SETTLE_BITS: usize = 5;
 
@@ -93,7 +91,7 @@ impl Logic for Expiry {
         self.has_left.d.next = (place.sequence - sequence).get_bit(PSN_SIGN_BIT);
         self.is_due.d.next = self.waited_ns.q.val() > self.timeout_ns.val()
             || self.lead.q.val() > self._max_lead
-            || self.slots.level.val() >= (1 << SLOT_BITS) - SPARE_SLOTS;
+            || self.slots.level.val() >= USABLE_SLOTS;
         self.settling.d.next = if state == State::Settle { self.settling.q.val() + 1 } else { 0.into() };
         match state {
             State::Idle => {

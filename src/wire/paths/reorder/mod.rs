@@ -17,7 +17,7 @@ use crate::wire::cnp_remover::LaneBeat;
 use expiry::Expiry;
 use ring::Ring;
 use sequencer::{SEQUENCER_CLOCKS, Sequencer};
-use types::{Early, Exits, Place, SLOT_BITS, Span, WINDOW};
+use types::{Early, Exits, Place, SLOT_BITS, Span, USABLE_SLOTS, WINDOW};
 
 /// From a frame's span to its arrival.
 const PARSER_CLOCKS: usize = 8;
@@ -27,8 +27,13 @@ const JUMBO_BYTES: usize = 10 << 10;
 const SKIP_BEATS: usize = 3 * WINDOW;
 
 /// The beats that may arrive while a request waits. As many again may arrive while it queues to be read.
-pub fn max_lead_beats(lanes: usize, beats: usize) -> usize {
+fn max_lead_beats(lanes: usize, beats: usize) -> usize {
     (beats - (JUMBO_BYTES / (8 * lanes) + SKIP_BEATS).min(beats / 2)) / 2
+}
+
+/// The same in bytes, or less if frames of this size use up the slots first.
+pub fn room_bytes(lanes: usize, beats: usize, frame_bytes: usize) -> usize {
+    (max_lead_beats(lanes, beats) * 8 * lanes).min(USABLE_SLOTS as usize * frame_bytes)
 }
 
 record! {

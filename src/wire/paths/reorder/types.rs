@@ -7,6 +7,8 @@ use crate::wire::types::InlineRow;
 pub const WINDOW: usize = 256;
 /// The requests of all QPs that can wait at once.
 pub const SLOT_BITS: usize = 8;
+/// With this many waiting, the oldest gives up, so that the slots do not run out meanwhile.
+pub const USABLE_SLOTS: u64 = (1 << SLOT_BITS) - 16;
 
 /// Counts the beats that have arrived, and wraps. Its low bits are a beat's address.
 pub type BeatCount = U<20>;

@@ -53,8 +53,10 @@ fn delivered(bench: &InlineBench, on: &Connection) -> Vec<u32> {
 }
 
 fn receiver(width: usize) -> Result<(InlineBench, [Connection; 2])> {
-    let (mut bench, connections) =
-        (InlineBench::new(multipath_build(4, width, |_| ()))?, [to_peer(1), to_peer(2)]);
+    let (mut bench, connections) = (
+        InlineBench::new(multipath_build(4, width, |inline| inline.reorder_bytes = 1_024 * width))?,
+        [to_peer(1), to_peer(2)],
+    );
     connections.iter().zip([7, 70_000]).try_for_each(|(on, psn)| respond(&mut bench, on, psn))?;
     bench.to_stack.clear();
     Ok((bench, connections))
@@ -248,7 +250,7 @@ fn the_receiver_follows_a_sender_that_is_far_ahead_or_that_starts_anew() -> Resu
 
 #[test]
 fn frames_of_one_length_pass_at_a_beat_a_clock_each_way() -> Result<()> {
-    for (width, bytes, added) in [(512, 60, [22, 34]), (64, 60, [28, 41]), (512, 1_500, [22, 57])] {
+    for (width, bytes, added) in [(512, 60, [22, 35]), (64, 60, [31, 42]), (512, 1_500, [22, 58])] {
         let mut bench = InlineBench::new(multipath_build(2, width, |_| ()))?;
         for number in 0..200 {
             bench.from_stack.push(vec![number; bytes]);
@@ -258,8 +260,7 @@ fn frames_of_one_length_pass_at_a_beat_a_clock_each_way() -> Result<()> {
         for (frames, added) in [&bench.to_mac, &bench.to_stack].into_iter().zip(added) {
             let clocks =
                 frames[199].left[1] + 1 - frames[0].entered.unwrap() - 200 * bytes.div_ceil(width / 8) as u64;
-            println!("{width} bits, {bytes} bytes: {clocks} clocks added");
-            assert!(clocks <= added + 3, "{clocks} clocks at {width} bits");
+            assert!(clocks <= added, "{clocks} clocks at {width} bits");
         }
     }
     Ok(())

@@ -69,7 +69,8 @@ fn a_window_stops_a_qp_only_while_an_ack_is_due_and_a_lost_one_times_out() -> Re
 }
 
 #[test]
-fn after_a_nak_the_window_does_not_wait_for_the_acks_of_frames_that_were_held_behind_the_loss() -> Result<()> {
+fn after_a_nak_the_window_does_not_wait_for_the_acks_of_frames_that_were_held_behind_the_loss() -> Result<()>
+{
     let on = to_peer(1);
     let mut bench = running("on start { window = 3000 }", &on, 1)?;
     (1..=30).for_each(|psn| send(&mut bench, &on, psn, 1_000));

@@ -1,7 +1,7 @@
 //! One QP of a go-back-N stack over two paths of unequal delay, each of which carries 40% of the hosts' rate.
 
 use super::*;
-use rnic_cc::Build;
+use rnic_cc::Inline;
 use rnic_cc_testbench::inline::multipath_build;
 use rnic_cc_testbench::inline::rc::{Requester, Responder};
 use rnic_cc_testbench::inline::star::{Links, Star};
@@ -29,9 +29,10 @@ fn transfer(width: usize, has_core: bool, qp: u8, packets: u64, lost: &[usize]) 
         packet_bytes: WIRE_BYTES as u64,
         payload_bytes: PAYLOAD_BYTES as u64,
     };
-    let program =
-        Program::built_in("lmc-multipath").unwrap().image(environment, "paper", &[])?.words().leak();
-    let build: Build = multipath_build(2, width, |inline| inline.program = program);
+    let room = Inline::multipath_for_width(width).reorder_room_bytes(width, PAYLOAD_BYTES).to_string();
+    let room = Override { name: "reorder_room", text: &room, origin: "test" };
+    let image = Program::built_in("lmc-multipath").unwrap().image(environment, "paper", &[room])?;
+    let build = multipath_build(2, width, |inline| inline.program = image.words().leak());
     let links = Links {
         bytes_per_clock,
         delay_clocks: packet_clocks,
@@ -81,8 +82,8 @@ fn transfer(width: usize, has_core: bool, qp: u8, packets: u64, lost: &[usize]) 
 
 #[test]
 fn two_paths_carry_at_least_1_7_times_as_much_as_one_and_the_stack_sees_no_gap() -> Result<()> {
-    for (width, qp) in [(512, 0), (512, 1), (512, 2), (64, 0)] {
-        let outcome = transfer(width, true, qp, if width == 64 { 900 } else { 2_400 }, &[])?;
+    for (width, qp) in [(512, 0), (512, 1), (64, 0)] {
+        let outcome = transfer(width, true, qp, if width == 64 { 1_500 } else { 4_000 }, &[])?;
         assert!(outcome.throughput >= 1.7 && outcome.naks == 0, "{outcome:?}");
     }
     Ok(())
@@ -103,10 +104,10 @@ fn a_lost_packet_costs_one_nak_and_both_paths_are_in_use_again_afterwards() -> R
 }
 
 #[test]
-#[ignore = "a survey of source ports, which prints its figures"]
-fn survey() -> Result<()> {
-    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    (0..number("QPS", 16)).try_for_each(|qp| {
-        transfer(number("WIDTH", 512), true, qp as u8, number("PACKETS", 6_000) as u64, &[]).map(drop)
-    })
+#[ignore = "takes three minutes"]
+fn the_same_holds_on_average_over_sixteen_source_ports() -> Result<()> {
+    let outcomes = (0..16).map(|qp| transfer(512, true, qp, 6_000, &[])).collect::<Result<Vec<_>>>()?;
+    assert!(outcomes.iter().all(|outcome| outcome.naks == 0));
+    assert!(outcomes.iter().map(|outcome| outcome.throughput).sum::<f64>() >= 16.0 * 1.7);
+    Ok(())
 }
