@@ -9,18 +9,23 @@ use rnic_cc::{Build, Inline};
 use rnic_cc_cosim::driver::pins::{InlineInputs, InlineOutputs};
 use rnic_cc_cosim::driver::verilator::Model;
 use rnic_cc_frames::frame::{Packet, cnp_from};
+use rnic_cc_lang::{Environment, Program};
 use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::export::Vectors;
 use rnic_cc_testbench::inline::{InlineBench, build, multipath_build, rc, stimulus};
-use rnic_cc_testbench::programs::image;
+use rnic_cc_testbench::programs::{ENVIRONMENT, image};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
+/// With a minimum rate at which a held frame leaves before the bench gives up.
+fn words(program: &str) -> &'static [(usize, u64)] {
+    let environment = Environment { min_rate_kbps: 1_000_000, ..ENVIRONMENT };
+    Program::built_in(program).unwrap().image(environment, "paper", &[]).unwrap().words().leak()
+}
+
 /// It has every block but those of multi-path, so one compilation serves all the tests.
 fn compiled() -> Result<(Build, Model<InlineInputs, InlineOutputs>)> {
-    let build = build(8, 512, |inline| {
-        (inline.buffer_bytes, inline.program) = (16 << 10, image("swift").words().leak())
-    });
+    let build = build(8, 512, |inline| (inline.buffer_bytes, inline.program) = (16 << 10, words("swift")));
     Ok((build, verilator::model(Top::Inline, build)?))
 }
 
@@ -70,7 +75,7 @@ fn it_equals_rust_in_verilator_and_passes_a_soak() -> Result<()> {
 #[test]
 fn with_multipath_too() -> Result<()> {
     let build = multipath_build(8, 512, |inline| {
-        (inline.buffer_bytes, inline.program) = (16 << 10, image("lmc-multipath").words().leak())
+        (inline.buffer_bytes, inline.program) = (16 << 10, words("lmc-multipath"))
     });
     compare_and_soak(build, &verilator::model(Top::Inline, build)?)
 }

@@ -9,7 +9,7 @@ use rnic_cc_testbench::inline::paths::{NUMBERS, Offer, Verdict};
 use rnic_cc_testbench::random;
 
 /// The grant shows the flows and the bytes, and its verdict is "path" for a mark. A credit sets the rate in Gb/s.
-const PROGRAM: &str = "
+pub const PROGRAM: &str = "
 on meter {
     grant = 4 * (bytes + 65536 * flows) + min(queue, 1)
 }

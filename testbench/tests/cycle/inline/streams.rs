@@ -87,7 +87,7 @@ fn a_cnp_leaves_between_frames_ahead_of_those_that_wait_and_one_that_arrives_is_
 #[test]
 fn random_traffic_loses_changes_and_reorders_nothing() -> Result<()> {
     let swift = words("swift", &[]);
-    let multipath = words("lmc-multipath", &[]);
+    let multipath = words(paths::PROGRAM, &[]);
     for (seed, (build, clocks)) in (0..).zip([
         (build(4, 512, |inline| inline.buffer_bytes = 16 << 10), 45_000),
         (build(8, 64, |inline| inline.buffer_bytes = 16 << 10), 45_000),
