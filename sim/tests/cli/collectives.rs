@@ -146,5 +146,5 @@ fn the_cluster_study_covers_its_grid_and_names_a_choice() {
     let line = "study cluster --seeds 1 --set topology.rails=2 --set traffic.bytes=256KB";
     assert!(String::from_utf8(desk.run(line).stdout).unwrap().contains("Choose "));
     let rows = desk.rows("out/study/results.csv");
-    assert!(rows.len() == 60 && rows.iter().all(|row| row["ending"] == "finished" && !row[BUS].is_empty()));
+    assert!(rows.len() == 100 && rows.iter().all(|row| row["ending"] == "finished" && !row[BUS].is_empty()));
 }

@@ -59,21 +59,27 @@ fn verdicts_tell_an_incast_from_a_shared_link_and_an_incast_does_not_spread() {
         "4\n0 16 3 1 2000000 0\n1 20 3 1 2000000 0\n2 24 3 1 2000000 0\n3 28 3 1 2000000 0\n",
     );
     desk.write("incast.txt", "3\n0 3 3 1 2000000 0\n1 3 3 1 2000000 0\n2 3 3 1 2000000 0\n");
-    let both = |flows: &str| {
-        ["scenario-aware", "lmc-multipath"].map(|cc| {
-            run(&desk, "dragonfly", &format!("cc={cc} traffic.file={flows} topology.global_links=1"))
-        })
+    let each = |flows: &str| {
+        ["scenario-aware report.fluid=true", "lmc-multipath", "lmc-multipath path.policy=selected"].map(
+            |cc| run(&desk, "dragonfly", &format!("cc={cc} traffic.file={flows} topology.global_links=1")),
+        )
     };
-    let ([single, multi], [incast, kept]) = (both("shared.txt"), both("incast.txt"));
+    let ([single, spread, selected], [incast, _, kept]) = (each("shared.txt"), each("incast.txt"));
     assert!(figure(&single, "path_verdicts_right") > 0.95 && single["receiver_verdicts_right"].is_null());
     assert!(figure(&incast, "receiver_verdicts_right") > 0.95 && incast["path_verdicts_right"].is_null());
-    assert!(figure(&multi, "detour_share") > 0.4);
-    assert!(figure(&multi, "last_fct_us") < 0.5 * figure(&single, "last_fct_us"));
+    for multi in [&spread, &selected] {
+        assert!(figure(multi, "detour_share") > 0.4);
+        assert!(figure(multi, "last_fct_us") < 0.5 * figure(&single, "last_fct_us"));
+    }
     // Spreading would take each of the three flows to eight paths.
     assert!(figure(&kept, "subflows") <= 4.0);
     // Three flows of 2 MB and their headers take 486 µs of the link.
     assert!(figure(&incast, "last_fct_us") < 1.05 * 486.0);
     assert!((figure(&incast, "ideal_mean_fct_us") / (2.0 / 3.0 * 486.0) - 1.0).abs() < 0.02);
+    // On the shared link four flows take 648 µs together, or end one after the other.
+    for (key, expected_us) in [("fair_mean_fct_us", 648.0), ("ordered_mean_fct_us", 648.0 * 10.0 / 16.0)] {
+        assert!((figure(&single, key) / expected_us - 1.0).abs() < 0.02, "{key}");
+    }
 }
 
 #[test]
@@ -173,19 +179,26 @@ fn keys_that_cannot_work_are_refused() {
 #[test]
 fn the_studies_cover_their_grids_and_their_tables_follow_from_their_runs() {
     let desk = Desk::new();
-    let said = desk.run("study dragonfly --seeds 1 --set traffic.flows=100 --set traffic.bytes=200KB").stdout;
+    let said = desk.run("study dragonfly --seeds 1 --set traffic.flows=40 --set traffic.bytes=200KB").stdout;
     let rows = desk.rows("out/study/results.csv");
-    assert!(rows.len() == 3 * 9 + 3 && rows.iter().all(|row| row["ending"] == "finished"));
+    assert!(rows.len() == 3 * 14 + 6 + 7 * 8 && rows.iter().all(|row| row["ending"] == "finished"));
     let mean_us = |scheme: &str| -> f64 {
         let row = rows.iter().find(|row| row["load"] == "hot-spot" && row["scheme"] == scheme);
         row.unwrap()["mean_fct_us"].parse().unwrap()
     };
-    let change = 100.0 * (mean_us("lmc-multipath") - mean_us("ib-cc")) / mean_us("ib-cc");
+    let change = |rival| 100.0 * (mean_us("lmc-multipath") - mean_us(rival)) / mean_us(rival);
+    let rivals = ["mp-rdma", "nscc, sprayed", "ib-cc"];
+    let best = rivals.into_iter().min_by(|a, b| mean_us(a).total_cmp(&mean_us(b))).unwrap();
     let words = String::from_utf8(said).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(words.contains(&format!("lmc-multipath ib-cc hot-spot -45.2% {change:+.1}%")), "{words}");
+    for row in [
+        format!("lmc-multipath hot-spot {best} {:+.1} ±", change(best)),
+        format!("lmc-multipath ib-cc hot-spot mean completion -45.2% {:+.1} ±", change("ib-cc")),
+    ] {
+        assert!(words.contains(&row), "{row} is not in {words}");
+    }
 
     desk.run("study reorder --seeds 1 --set traffic.senders=10");
     let rows = desk.rows("out/study/results.csv");
-    assert!(rows.len() == 3 * 16 && rows.iter().all(|row| row["ending"] == "finished"));
+    assert!(rows.len() == 3 * 17 && rows.iter().all(|row| row["ending"] == "finished"));
     assert!(desk.read("out/study/report.html").contains(&desk.read("out/study/reorder-buffer.svg")));
 }

@@ -10,6 +10,7 @@ mod fabric;
 mod failures;
 mod hpcc_files;
 mod htsim;
+mod meter;
 mod ns3;
 mod operator;
 mod out_dir;

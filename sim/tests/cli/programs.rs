@@ -42,6 +42,8 @@ fn a_users_file_runs_takes_parameters_and_is_kept_with_the_results() {
         desk.run(&format!("run --cc mine.prog --set traffic.senders=1 --set traffic.bytes=1024000B {flags}"));
         assert!((figure(&desk, "last_fct_us") / expected_us - 1.0).abs() < 0.01);
     }
+    let said = String::from_utf8(desk.run("run --cc mine.prog --set traffic.bytes=1KB").stdout).unwrap();
+    assert!(said.contains("cc mine.prog,"), "{said}");
     desk.write("mine.prog", "");
     desk.run("run out/scenario.toml --out again");
     assert_eq!(desk.results("again"), desk.results("out"));
@@ -117,9 +119,45 @@ fn training_raises_the_reward_and_its_program_runs() {
 }
 
 #[test]
+fn training_refuses_a_mix_that_it_cannot_learn_from() {
+    let desk = Desk::new();
+    for (kind, message) in [
+        ("traffic.senders = []", "traffic.senders has no values"),
+        ("cc = 'swift'", "the training sets cc itself"),
+        ("traffic.bytes = '1KB'", "ended before its trials did"),
+    ] {
+        desk.write("mix.toml", format!("version = 1\nqueue_cost = 0.1\n[set]\n[[kind]]\n{kind}\n"));
+        desk.refuses("train --rounds 1 --mix mix.toml", message);
+    }
+}
+
+#[test]
+fn rl_fills_a_slow_link_when_messages_end_in_short_packets() {
+    let line = "run --cc rl --set link.rate=100Gbps --set link.uplink_rate=50Gbps --set topology.kind=leaf-spine \
+                --set topology.leaves=4 --set topology.hosts_per_leaf=1 --set topology.spines=1 \
+                --set traffic.pattern=all-reduce --set traffic.bytes=4MB";
+    // Each rank sends six messages of 1 MB, in 245 packets with 82 bytes of overhead.
+    let ideal_us = 6.0 * (1e6 + 245.0 * 82.0) * 8.0 / 50e3;
+    assert!(Desk::new().figure(line, "last_fct_us") < 1.15 * ideal_us);
+}
+
+/// Falcon's rule: the first timeout of a run halves the window, and the third leaves the least one.
+#[test]
+fn swift_falls_to_its_least_window_at_the_third_timeout_in_a_row() {
+    let desk = Desk::new();
+    desk.run(
+        "run --cc swift --trace 0 --set traffic.senders=1 --set link.loss=100% --set param.first_packets=8 \
+         --set param.least_packets=0.5 --set ack.timeout=100us --set duration=1ms",
+    );
+    let rows = desk.rows("out/trace.csv");
+    let timeouts = rows.iter().filter(|row| row["event"] == "nack");
+    assert_eq!(Vec::from_iter(timeouts.map(|row| row["packets"].parse::<f64>().unwrap())), [4.0, 4.0, 0.5]);
+}
+
+#[test]
 fn the_studies_cover_their_grids_and_separate_queues_share_evenly() {
     let desk = Desk::new();
-    for (study, runs) in [("algorithms", 24), ("signals", 18), ("coexistence", 56)] {
+    for (study, runs) in [("algorithms", 9 * 9), ("signals", 6 * 9), ("coexistence", 3 * 56)] {
         let bytes = if study == "coexistence" { "3MB" } else { "200KB" };
         desk.run(&format!("study {study} --seeds 1 --set traffic.bytes={bytes} --set traffic.flows=20"));
         let rows = desk.rows("out/study/results.csv");

@@ -68,3 +68,15 @@ fn poisson_flows_offer_their_load_with_exponential_gaps() {
         assert!(flows.iter().filter(|flow| flow[end] == host).count().abs_diff(1_250) < 120);
     }
 }
+
+#[test]
+fn a_burst_starts_when_its_first_flow_would_have() {
+    let (desk, flags) = (Desk::new(), "dragonfly --set traffic.flows=12 --set traffic.bytes=20KB");
+    let mut expected = plans(&desk, flags);
+    assert!(expected[0][3] < expected[3][3]);
+    for burst in expected.chunks_mut(4) {
+        let start_ns = burst[0][3];
+        burst.iter_mut().for_each(|flow| flow[3] = start_ns);
+    }
+    assert_eq!(plans(&desk, &format!("{flags} --set traffic.burst=4")), expected);
+}

@@ -206,3 +206,25 @@ fn what_cannot_be_tuned_is_refused_with_its_cause() {
     desk.write("scenario.toml", "version = 1\n");
     desk.refuses("tune scenario.toml --out .", "the results would replace this input");
 }
+
+#[test]
+fn a_search_over_named_keys_tunes_any_algorithm_within_their_ranges() {
+    let desk = Desk::new();
+    desk.write("p.prog", "version 1\nparam share = 0.1\non start { rate = share * line_rate }\n");
+    let line = format!("tune --cc p.prog --set traffic.senders=1 --set traffic.bytes=1MB {BUDGET}");
+    desk.run(&format!("{line} --search param.share=0.05..0.5"));
+    // One flow's time is inverse to its rate, so the best share is the greatest.
+    let tuning = tuning(&desk);
+    let share: f64 = tuning["settings"]["param.share"].as_str().unwrap().parse().unwrap();
+    assert!((0.4..=0.5).contains(&share), "{tuning}");
+    assert!((tuning["gain"].as_f64().unwrap() - (1.0 - 0.1 / share)).abs() < 0.01, "{tuning}");
+    for (flags, message) in [
+        ("", "name the keys to search with --search"),
+        ("--search param.shar=1..2", "there is no parameter `shar`"),
+        ("--search param.share=2..1", "below the second"),
+        ("--search ack.delay=1us..1ms", "the same unit"),
+        ("--search seed=1..9", "sets this key itself"),
+    ] {
+        desk.refuses(&format!("{line} {flags}"), message);
+    }
+}

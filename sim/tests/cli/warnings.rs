@@ -48,10 +48,10 @@ fn a_stored_scenario_follows_an_edit_of_its_algorithm() {
     desk.run(&format!("{run} --cc lmc-multipath --out flag"));
     assert!(
         desk.results("out") == desk.results("flag")
-            && desk.read("out/scenario.toml").contains("policy = \"selected\"")
+            && desk.read("out/scenario.toml").contains("policy = \"spread\"")
     );
     desk.write("older.toml", edited.replace("# policy", "policy"));
-    desk.warns("run older.toml", "keeps lmc-multipath from setting it to selected");
+    desk.warns("run older.toml", "keeps lmc-multipath from setting it to spread");
 }
 
 fn with_program(text: &str) -> Desk {
