@@ -40,7 +40,7 @@ fn a_key_without_effect_is_named_wherever_it_came_from() {
 #[test]
 fn a_stored_scenario_follows_an_edit_of_its_algorithm() {
     let desk = Desk::new();
-    let run = "run dragonfly --set traffic.flows=6 --set traffic.bytes=200KB";
+    let run = "run fat-tree --set traffic.flows=6";
     desk.run(run);
     let edited = desk.read("out/scenario.toml").replace("cc = \"dcqcn\"", "cc = \"lmc-multipath\"");
     desk.write("edited.toml", &edited);
