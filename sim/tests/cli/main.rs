@@ -11,6 +11,7 @@ mod failures;
 mod hpcc_files;
 mod htsim;
 mod inline;
+mod meter;
 mod ns3;
 mod operator;
 mod out_dir;
