@@ -221,7 +221,7 @@ settings! {
         0x198 path_penalty: 4 = 4, 0..=15;
         /// A QP uses every path whose history is at most this much above the least.
         0x19C path_limit: 5 = 4, 0..=31;
-        /// After a loss, a QP keeps the stack's source port for this many verdicts.
+        /// After a loss, a QP keeps the stack's source port for this many verdicts, and up to 128 times as many if losses recur.
         0x1A0 path_retry_verdicts: 8 = 16, 0..=255;
         /// The meter counts throughput over 2 to this power nanoseconds.
         0x1A4 meter_period_shift: 5 = 13, 10..=16;

@@ -72,7 +72,7 @@ impl Logic for MultiPath {
         connect!(self => self.table, self.reorder, self.events: rst);
         connect!(self => self.sprayer, self.table, self.verdicts: sweep);
         connect!(self => self.reorder, self.events: now_ns);
-        connect!(self => self.table, self.events, self.verdicts: binding);
+        connect!(self => self.table, self.verdicts: binding);
         connect!(self.headers => self.table, self.reorder, self.events, self.verdicts: arrival);
         self.init_done.next =
             self.table.init_done.val() && self.reorder.init_done.val() && self.events.init_done.val();

@@ -148,6 +148,11 @@ impl Program {
         Ok(vanishing.collect())
     }
 
+    /// Whether the handler of that event reads that name.
+    pub fn reads(&self, event: &str, name: &str) -> bool {
+        self.source.handlers.iter().any(|(_, handler, body)| handler == event && syntax::reads(body, name))
+    }
+
     /// The hops that `on telemetry` runs for, if an array limits them.
     pub fn hops(&self) -> Option<usize> {
         let (.., body) = self.source.handlers.iter().find(|(_, name, _)| name == "telemetry")?;

@@ -1,5 +1,7 @@
 //! The flags that only `--top inline` takes.
 
+use crate::console;
+use crate::program::Program;
 use crate::scenario::{Entry, Scenario, Settings, with_reset_values};
 use crate::units::Unit;
 use anyhow::{Context, Result, ensure};
@@ -68,11 +70,19 @@ impl InlineArgs {
         let (of_program, of_registers): (Vec<_>, Vec<_>) =
             implied.into_iter().chain(entries).chain(named).partition(is_programs);
         let mut build = with_reset_values(build.with_inline(inline)?, profile, &of_registers)?;
+        let (line_kbps, bus_kbps) =
+            (build.reset_parameters().line_rate_kbps.get(), inline.clock_khz * build.width() as u64);
+        if line_kbps > bus_kbps {
+            let [line, bus] = [line_kbps, bus_kbps].map(|kbps| Unit::Kbps.show(kbps));
+            console::warn(format_args!(
+                "link.rate is {line}, but at this width and clock the bus carries only {bus}"
+            ));
+        }
         if of_program.iter().all(|entry| entry.key == "cc" && entry.text == "dcqcn") {
             return Ok(build);
         }
 
-        let line_rate = Unit::Kbps.show(build.reset_parameters().line_rate_kbps.get());
+        let line_rate = Unit::Kbps.show(line_kbps);
         let mut entries = vec![
             Entry::new("profile", profile.name(), "--profile"),
             Entry::new("link.rate", &line_rate, "the line rate"),
@@ -83,13 +93,31 @@ impl InlineArgs {
         let program = settings
             .program("cc")
             .with_context(|| format!("{}: --cc has to name a program", of_program[0].origin))?;
-        if self.multipath && program.parameters().any(|name| name == ROOM) {
-            let room = inline.reorder_room_bytes(build.width(), settings.get("packet.payload") as usize);
+        self.warn_of_missing_signals(program);
+        let room = self
+            .multipath
+            .then(|| inline.reorder_room_bytes(build.width(), settings.get("packet.payload") as usize));
+        if let Some(room) = room.filter(|_| program.parameters().any(|name| name == ROOM)) {
             entries.insert(0, Entry::new(format!("param.{ROOM}"), format!("{room}B"), "--reorder-buffer"));
             settings = Settings::default();
             settings.layer(&entries, Path::new(""))?;
         }
-        let transport = Scenario::new(&settings)?.transport;
+        let scenario = Scenario::new(&settings)?;
+        let base_rtt_ns = scenario.environment().base_rtt_ns;
+        if settings.origin("program.base_rtt").is_none() {
+            let rtt = Unit::Nanoseconds.show(base_rtt_ns);
+            console::warn(format_args!(
+                "the program is built for an idle round trip of {rtt}: give yours with --set program.base_rtt=TIME"
+            ));
+        }
+        let bdp_bytes = line_kbps * base_rtt_ns / 8_000_000;
+        if let Some(room) = room.filter(|&room| (room as u64) < bdp_bytes) {
+            console::warn(format_args!(
+                "the reorder buffer has room for {room} bytes, but a round trip holds {bdp_bytes}, so uneven paths can \
+                 overflow it: use a larger --reorder-buffer or larger packets"
+            ));
+        }
+        let transport = scenario.transport;
         let program = &transport.programs[0];
         ensure!(
             program.metered || !self.multipath,
@@ -112,5 +140,19 @@ impl InlineArgs {
         }
         inline.program = image.words().leak();
         Ok(build.with_inline(inline)?)
+    }
+
+    fn warn_of_missing_signals(&self, program: &Program) {
+        for (is_missing, signal) in [
+            (program.reads("ack", "ecn"), "an ECN echo in ACKs"),
+            (program.reads("telemetry", "queue"), "telemetry"),
+            (program.reads("credit", "credit") && !self.multipath, "credits"),
+        ] {
+            if is_missing {
+                console::warn(format_args!(
+                    "the program reads {signal}, which standard RC traffic does not carry"
+                ));
+            }
+        }
     }
 }

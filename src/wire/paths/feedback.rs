@@ -1,10 +1,11 @@
+use super::idle_rows::IdleRows;
 use super::types::Arrival;
 use crate::common::{Delay, RamDelay, SmallFifo};
 use crate::hdl::*;
 use crate::isa::Handler;
 use crate::multipath::Meter;
 use crate::multipath::ports::Received;
-use crate::ports::{Binding, Feedback};
+use crate::ports::Feedback;
 use crate::registers::PathSettings;
 use crate::types::Time;
 use crate::wire::types::{InlineRow, RowHit};
@@ -41,7 +42,6 @@ logic_block! {
         pub init_done: Signal<Out, bool>,
         pub now_ns: Signal<In, Time>,
         pub settings: Signal<In, PathSettings>,
-        pub binding: Signal<In, Binding>,
         pub arrival: Signal<In, Arrival>,
         /// From the ACK tracker.
         pub tracked: Signal<In, Feedback>,
@@ -50,10 +50,9 @@ logic_block! {
         pub loss: Signal<Out, RowHit>,
         pub feedback: Signal<Out, Feedback>,
         pub feedback_ready: Signal<In, bool>,
-        /// Its upper half has the row of the frames that are in no message.
+        /// Its upper half has the row of the frames that are no requests.
         meter: Meter = Meter::new(2 * rows),
-        /// A QP that has gone, and may have been in the middle of a message.
-        ended: DFF<RowHit>,
+        idle_rows: IdleRows = IdleRows::new(rows),
         is_event: Delay<bool> = Delay::new(METER_CLOCKS),
         events: RamDelay<Event> = RamDelay::new(METER_CLOCKS),
         queue: SmallFifo<Metered> = SmallFifo::new(),
@@ -69,9 +68,12 @@ impl Logic for PathFeedback {
     fn update(&mut self) {
         let clear = self.clear.val();
         let arrival = self.arrival.val();
-        let binding = self.binding.val();
-        let ended = self.ended.q.val();
-        connect!(self => self.meter: rst, now_ns);
+        let ended = self.idle_rows.idle.val();
+        connect!(self => self.meter, self.idle_rows: rst, now_ns);
+        connect!(self => self.idle_rows: clear);
+        self.idle_rows.period_shift.next = self.settings.val().meter_period_shift;
+        self.idle_rows.heard.next = RowHit { valid: arrival.is_request, row: arrival.row };
+        self.idle_rows.idle_taken.next = !arrival.valid;
         connect!(self.meter => self: init_done);
         self.meter.period_shift.next = self.settings.val().meter_period_shift;
         self.meter.packet.next = if arrival.valid {
@@ -79,17 +81,11 @@ impl Logic for PathFeedback {
                 valid: true,
                 qp: if arrival.is_request { arrival.row.get_bits::<24>(0) } else { self._no_row.into() },
                 bytes: arrival.bytes,
-                ends: arrival.ends_message || !arrival.is_request,
+                ends: !arrival.is_request,
             }
         } else {
             Received { valid: ended.valid, qp: ended.row.get_bits::<24>(0), bytes: 0.into(), ends: true }
         };
-        if !arrival.valid || clear {
-            self.ended.d.next.valid = false;
-        }
-        if binding.valid && !binding.paired && !clear {
-            self.ended.d.next = RowHit { valid: true, row: binding.row };
-        }
 
         self.is_event.early.next = arrival.is_verdict || (arrival.is_request && arrival.offers);
         self.events.clear.next = clear;

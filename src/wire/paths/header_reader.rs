@@ -6,9 +6,6 @@ use crate::parser::{Beat, Fields};
 use crate::wire::types::{Frame, Kind};
 use crate::wire::wire_bytes::WireBytes;
 
-/// The first and the middle packets of a send and of a write, by the low five bits of the opcode.
-const UNFINISHED: u64 = 1 << 0x00 | 1 << 0x01 | 1 << 0x06 | 1 << 0x07;
-
 logic_block! {
     /// Reads what multi-path needs of each received frame.
     ///
@@ -49,7 +46,6 @@ impl Logic for HeaderReader {
         self.wire_bytes.ip_length.next = fields.ip_length;
         self.picked.d.next = Arrival {
             is_verdict: fields.verdict.get_bits::<13>(3) == VERDICT_SIGNATURE >> 3,
-            ends_message: !(U::<32>::from(UNFINISHED) >> fields.opcode.get_bits::<5>(0)).get_bit(0),
             path: fields.source_port.get_bits::<3>(0),
             offers: self.enabled.val() && fields.reserved6.get_bit(OFFER_BIT),
             is_numbered: fields.reserved6.get_bit(NUMBERED_BIT),

@@ -8,6 +8,7 @@ mod dealer;
 mod feedback;
 mod header_reader;
 mod icrc_mender;
+mod idle_rows;
 mod path_table;
 mod reorder;
 mod sprayer;

@@ -18,6 +18,7 @@ codes! {
     enum State {
         Idle,
         Read,
+        Weigh,
         Ask,
         Wait,
         Write,
@@ -37,16 +38,20 @@ record! {
         is_paired: bool,
         numbers: bool,
         /// The verdicts that have to come before the QP leaves the stack's port again.
-        wait: U<8>,
+        wait: U<15>,
+        /// How often the next wait is doubled.
+        backoff: U<3>,
+        /// The verdicts that have come since it last left that port. It wraps, and then ends the backoff.
+        calm: U<6>,
     }
 }
 
 logic_block! {
     /// Decides how each QP sends. It keeps the stack's source port until a verdict shows that the peer has this core, and
     /// then uses the selector's paths. A loss may be a dead path or a peer that no longer reorders, so that takes it back
-    /// to the stack's port for a number of verdicts.
+    /// to the stack's port for a number of verdicts. That doubles with each try that soon ends in a loss.
     ///
-    /// A verdict takes 17 clocks, and one that finds 16 waiting is skipped. The sweep leaves every QP on its own port.
+    /// A verdict takes 18 clocks, and one that finds 16 waiting is skipped. The sweep leaves every QP on its own port.
     pub struct PathTable(rows: usize) {
         pub clock: Signal<In, Clock>,
         pub rst: Signal<In, bool>,
@@ -70,6 +75,8 @@ logic_block! {
         salt: DFF<U<7>>,
         written: DFF<SpreadWrite>,
         stores: DFF<bool>,
+        waits: DFF<bool>,
+        next_wait: DFF<U<15>>,
     }
 }
 
@@ -144,6 +151,11 @@ impl Logic for PathTable {
             }
             State::Read => {
                 self.entry.d.next = self.entries.read_data.val();
+                self.state.d.next = State::Weigh;
+            }
+            State::Weigh => {
+                self.waits.d.next = entry.wait.any();
+                self.next_wait.d.next = settings.path_retry_verdicts.get_bits::<15>(0) << entry.backoff;
                 let asks = job.cause == Cause::Paired || job.cause == Cause::Verdict;
                 self.state.d.next = if asks { State::Ask } else { State::Write };
             }
@@ -160,19 +172,22 @@ impl Logic for PathTable {
             State::Write => {
                 let is_verdict = job.cause == Cause::Verdict && entry.is_paired;
                 let numbers = is_verdict || (job.cause == Cause::Loss && entry.numbers);
-                let sprays = is_verdict && !entry.wait.any();
-                self.entry.d.next = Entry {
-                    is_paired: job.cause == Cause::Paired
-                        || (entry.is_paired && job.cause != Cause::Unpaired),
-                    numbers,
-                    wait: if job.cause == Cause::Loss {
-                        settings.path_retry_verdicts
-                    } else if is_verdict && !sprays {
-                        entry.wait - 1
-                    } else {
-                        0.into()
-                    },
-                };
+                let sprays = is_verdict && !self.waits.q.val();
+                self.entry.d.next.numbers = numbers;
+                if sprays {
+                    self.entry.d.next.calm = entry.calm + 1;
+                    if entry.calm.all() {
+                        self.entry.d.next.backoff = 0.into();
+                    }
+                } else if is_verdict {
+                    self.entry.d.next.wait = entry.wait - 1;
+                } else if job.cause != Cause::Loss {
+                    self.entry.d.next = Entry { is_paired: job.cause == Cause::Paired, ..Entry::default() };
+                } else if !self.waits.q.val() {
+                    self.entry.d.next.wait = self.next_wait.q.val();
+                    self.entry.d.next.backoff = entry.backoff + !entry.backoff.all();
+                    self.entry.d.next.calm = 0.into();
+                }
                 self.written.d.next.spread = Spread {
                     numbers,
                     paths: if sprays { self.selector.choice.val().paths } else { 0.into() },

@@ -38,7 +38,6 @@ record! {
         /// On the wire.
         bytes: U<16>,
         is_marked: bool,
-        ends_message: bool,
         /// The path that a request took, or that a verdict is about.
         path: Path,
         /// Of a request.

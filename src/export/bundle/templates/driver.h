@@ -48,7 +48,7 @@ struct rnic_cc_qp_state {
 int rnic_cc_probe(struct rnic_cc *core);
 // Before any QP starts.
 int rnic_cc_set_line_rate(struct rnic_cc *core, uint32_t kbps);
-// "paper", "nvidia", "hpcc-ns3" or "tuned". The line rate and the pacer's credit stay.
+// "paper", "nvidia", "hpcc-ns3" or "tuned". The line rate and the pacer's credit stay; the minimum rate becomes the profile's.
 // "tuned" follows the line rate, so set that first. It has rate hints only in a core that was exported with them.
 int rnic_cc_set_profile(struct rnic_cc *core, const char *name);
 // By NVIDIA's name and in its units, such as "rpg_time_reset". Set the "nvidia" profile first.

@@ -139,8 +139,16 @@ fn verdicts_reach_the_program_and_the_selector_and_a_loss_brings_the_stacks_port
     }
     assert!(paths_of(&offers(&mut bench, &on, 63..83)?).len() >= 7);
 
+    // A second loss so soon doubles the wait.
+    bench.from_mac.push(rc::nak(Packet::to(&on), 70).bytes());
+    bench.run(100)?;
+    (0..4).try_for_each(|_| hear(&mut bench, &on, 0, CLEAR))?;
+    assert_eq!(paths_of(&offers(&mut bench, &on, 83..103)?), [0]);
+    hear(&mut bench, &on, 0, CLEAR)?;
+    assert!(paths_of(&offers(&mut bench, &on, 103..123)?).len() >= 7);
+
     bench.write(MULTIPATH, 0)?;
-    send(&mut bench, &on, 83, 0);
+    send(&mut bench, &on, 123, 0);
     bench.drain()?;
     assert_eq!(Offer::of(&bench.to_mac[0].bytes), None);
     Ok(())
@@ -178,6 +186,27 @@ fn a_grant_goes_back_as_a_verdict_with_its_path_but_only_to_a_peer_that_offers()
             "{width} bits"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_qp_counts_as_a_flow_while_it_sends_even_in_messages_of_one_packet_and_not_once_it_is_idle() -> Result<()>
+{
+    const SEND_ONLY: u8 = 4;
+    let (mut bench, connections) = (core(4, 512)?, [1, 2, 3].map(to_peer));
+    (0..3).try_for_each(|qp| respond(&mut bench, &connections[qp], 70_000 * qp as u32 + 7))?;
+    bench.write(METER_PERIOD_SHIFT, 10)?;
+    let mut flows_after = |idle_clocks, qp: usize| -> Result<u32> {
+        bench.run(idle_clocks)?;
+        bench.to_mac.clear();
+        let packet = Packet { opcode: SEND_ONLY, ..rc::request(Packet::to(&connections[qp]), 9, 0, false) };
+        bench.from_mac.push(Offer { number: None, path: 0 }.on(packet.bytes()));
+        bench.wait("send a verdict", |bench| !bench.to_mac.is_empty())?;
+        Ok(Verdict::of(&bench.to_mac[0].bytes).unwrap().grant >> 18)
+    };
+    // Four periods are 1,024 clocks.
+    let seen = [(1_100, 0), (0, 1), (0, 2), (1_100, 2)].map(|(clocks, qp)| flows_after(clocks, qp).unwrap());
+    assert_eq!(seen, [1, 2, 3, 1]);
     Ok(())
 }
 

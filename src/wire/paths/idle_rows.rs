@@ -1,0 +1,56 @@
+use crate::hdl::*;
+use crate::types::Time;
+use crate::wire::types::{InlineRow, RowHit};
+
+/// Counts pairs of the meter's periods, and wraps.
+type Epoch = U<2>;
+
+logic_block! {
+    /// Finds the QPs that have sent no request for two to four of the meter's periods, so that they stop counting as flows.
+    /// The ends of messages cannot tell that: a busy QP may send messages of one packet, and a last packet can overtake.
+    ///
+    /// It looks at one row a clock, and names an idle one again and again. `clear` has to last a clock for each row.
+    pub struct IdleRows(rows: usize) {
+        pub clock: Signal<In, Clock>,
+        pub rst: Signal<In, bool>,
+        pub clear: Signal<In, bool>,
+        pub now_ns: Signal<In, Time>,
+        pub period_shift: Signal<In, U<5>>,
+        pub heard: Signal<In, RowHit>,
+        /// It holds until `idle_taken`.
+        pub idle: Signal<Out, RowHit>,
+        pub idle_taken: Signal<In, bool>,
+        last_heard: LutRam<Epoch> = LutRam::new(rows.ilog2() as usize),
+        epoch: DFF<Epoch>,
+        row: DFF<InlineRow>,
+        found: DFF<RowHit>,
+        _row_mask: u64 = rows as u64 - 1,
+    }
+}
+
+impl Logic for IdleRows {
+    #[hdl_gen]
+    fn update(&mut self) {
+        let clear = self.clear.val();
+        let heard = self.heard.val();
+        let row = self.row.q.val();
+        let epoch = self.epoch.q.val();
+        self.epoch.d.next = (self.now_ns.val() >> self.period_shift.val()).get_bits::<2>(1);
+        self.last_heard.write_enable.next = clear || heard.valid;
+        self.last_heard.write_address.next =
+            if clear { row.get_bits::<24>(0) } else { heard.row.get_bits::<24>(0) };
+        self.last_heard.write_data.next = if clear { 0.into() } else { epoch };
+        self.last_heard.read_address.next = row.get_bits::<24>(0);
+        if self.idle_taken.val() || !self.found.q.val().valid {
+            self.found.d.next = RowHit { valid: (epoch - self.last_heard.read_data.val()).get_bit(1), row };
+            self.row.d.next = (row + 1) & self._row_mask;
+        }
+        if clear || self.rst.val() {
+            self.found.d.next.valid = false;
+        }
+        if self.rst.val() {
+            self.row.d.next = 0.into();
+        }
+        self.idle.next = self.found.q.val();
+    }
+}
