@@ -73,7 +73,6 @@ impl Logic for PathFeedback {
         connect!(self => self.idle_rows: clear);
         self.idle_rows.period_shift.next = self.settings.val().meter_period_shift;
         self.idle_rows.heard.next = RowHit { valid: arrival.is_request, row: arrival.row };
-        self.idle_rows.idle_taken.next = !arrival.valid;
         connect!(self.meter => self: init_done);
         self.meter.period_shift.next = self.settings.val().meter_period_shift;
         self.meter.packet.next = if arrival.valid {

@@ -17,9 +17,8 @@ logic_block! {
         pub now_ns: Signal<In, Time>,
         pub period_shift: Signal<In, U<5>>,
         pub heard: Signal<In, RowHit>,
-        /// It holds until `idle_taken`.
+        /// A pulse. It is out of date if `heard` is valid on the same clock.
         pub idle: Signal<Out, RowHit>,
-        pub idle_taken: Signal<In, bool>,
         last_heard: LutRam<Epoch> = LutRam::new(rows.ilog2() as usize),
         epoch: DFF<Epoch>,
         row: DFF<InlineRow>,
@@ -41,16 +40,9 @@ impl Logic for IdleRows {
             if clear { row.get_bits::<24>(0) } else { heard.row.get_bits::<24>(0) };
         self.last_heard.write_data.next = if clear { 0.into() } else { epoch };
         self.last_heard.read_address.next = row.get_bits::<24>(0);
-        if self.idle_taken.val() || !self.found.q.val().valid {
-            self.found.d.next = RowHit { valid: (epoch - self.last_heard.read_data.val()).get_bit(1), row };
-            self.row.d.next = (row + 1) & self._row_mask;
-        }
-        if clear || self.rst.val() {
-            self.found.d.next.valid = false;
-        }
-        if self.rst.val() {
-            self.row.d.next = 0.into();
-        }
+        let is_idle = (epoch - self.last_heard.read_data.val()).get_bit(1);
+        self.found.d.next = RowHit { valid: is_idle && !heard.valid && !clear && !self.rst.val(), row };
+        self.row.d.next = if self.rst.val() { 0.into() } else { (row + 1) & self._row_mask };
         self.idle.next = self.found.q.val();
     }
 }

@@ -195,7 +195,7 @@ fn a_qp_counts_as_a_flow_while_it_sends_even_in_messages_of_one_packet_and_not_o
     const SEND_ONLY: u8 = 4;
     let (mut bench, connections) = (core(4, 512)?, [1, 2, 3].map(to_peer));
     (0..3).try_for_each(|qp| respond(&mut bench, &connections[qp], 70_000 * qp as u32 + 7))?;
-    bench.write(METER_PERIOD_SHIFT, 10)?;
+    bench.write(METER_PERIOD_SHIFT, 11)?;
     let mut flows_after = |idle_clocks, qp: usize| -> Result<u32> {
         bench.run(idle_clocks)?;
         bench.to_mac.clear();
@@ -204,8 +204,8 @@ fn a_qp_counts_as_a_flow_while_it_sends_even_in_messages_of_one_packet_and_not_o
         bench.wait("send a verdict", |bench| !bench.to_mac.is_empty())?;
         Ok(Verdict::of(&bench.to_mac[0].bytes).unwrap().grant >> 18)
     };
-    // Four periods are 1,024 clocks.
-    let seen = [(1_100, 0), (0, 1), (0, 2), (1_100, 2)].map(|(clocks, qp)| flows_after(clocks, qp).unwrap());
+    // Four periods are 2,048 clocks.
+    let seen = [(2_200, 0), (0, 1), (0, 2), (2_200, 2)].map(|(clocks, qp)| flows_after(clocks, qp).unwrap());
     assert_eq!(seen, [1, 2, 3, 1]);
     Ok(())
 }
