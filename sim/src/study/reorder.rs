@@ -20,7 +20,7 @@ fn values(plan: &Plan, sweep: &Sweep, step: &Step, scheme: &Scheme) -> Vec<Strin
 }
 
 fn load_values(load: &str, scheme: &Scheme) -> Vec<String> {
-    vec![load.into(), "-".into(), scheme.name.clone()]
+    vec![load.into(), String::new(), scheme.name.clone()]
 }
 
 pub fn grid(plan: &Plan, changes: &[Entry], seeds: Option<u64>) -> Result<Grid> {
