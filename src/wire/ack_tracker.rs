@@ -32,6 +32,8 @@ codes! {
         Fetch,
         Register,
         Compare,
+        /// Only for a poll, which compares the time waited with its limits.
+        Age,
         Decide,
         /// Until the event core has taken the report and the feedback.
         Emit,
@@ -132,6 +134,8 @@ logic_block! {
         record: DFF<Record>,
         is_paired: DFF<bool>,
         compared: DFF<Comparison>,
+        is_overdue: DFF<bool>,
+        is_stuck: DFF<bool>,
         stores: DFF<bool>,
         stores_record: DFF<bool>,
         report: DFF<Sent>,
@@ -219,6 +223,12 @@ impl Logic for AckTracker {
         self.stores.d.next = false;
         self.stores_record.d.next = false;
         self.expired.d.next = false;
+        self.is_overdue.d.next = state == State::Age
+            && connection.awaits_ack
+            && compared.waited_ns > self.timeout_ns.val().get_bits::<32>(0);
+        self.is_stuck.d.next = state == State::Age
+            && self.buffer_full.val()
+            && compared.waited_ns > (connection.rtt_ns << 2) | MIN_PATIENCE_NS;
 
         match state {
             State::Idle => {
@@ -264,16 +274,15 @@ impl Logic for AckTracker {
                     rtt_ns: now_ns - record.sent_ns,
                     waited_ns: now_ns - connection.waits_since_ns,
                 };
-                self.state.d.next = State::Decide;
+                self.state.d.next = if work == Work::Poll { State::Age } else { State::Decide };
             }
+            State::Age => self.state.d.next = State::Decide,
             State::Decide => {
                 // Nothing acknowledges a response, nor anything of a QP that is not paired yet. Their bytes count as
                 // in flight until the ACK of a later request.
                 let sends = work == Work::Send;
                 let tracks = sends && connection.has_program && event.is_request && self.is_paired.q.val();
-                let expires = work == Work::Poll
-                    && connection.awaits_ack
-                    && compared.waited_ns > self.timeout_ns.val().get_bits::<32>(0);
+                let expires = self.is_overdue.q.val();
                 let is_nak = work == Work::Ack && event.solicits;
                 let gives_up = expires || is_nak || (tracks && compared.went_back);
                 let is_ack = work == Work::Ack && !event.solicits;
@@ -282,9 +291,7 @@ impl Logic for AckTracker {
                     && compared.acked_bytes.any()
                     && !compared.acked_bytes.get_bit(31)
                     && !compared.remaining_bytes.get_bit(31);
-                let is_stuck = work == Work::Poll
-                    && self.buffer_full.val()
-                    && compared.waited_ns > (connection.rtt_ns << 2) | MIN_PATIENCE_NS;
+                let is_stuck = self.is_stuck.q.val();
                 let ends_wait =
                     connection.awaits_ack && (gives_up || is_stuck || (is_ack && compared.answers_awaited));
 

@@ -2,6 +2,7 @@ use crate::hdl::*;
 use crate::types::Time;
 use crate::wire::types::{InlineRow, RowHit};
 
+const MIN_PERIOD_SHIFT: usize = 10;
 /// Counts pairs of the meter's periods, and wraps.
 type Epoch = U<2>;
 
@@ -20,6 +21,9 @@ logic_block! {
         /// A pulse. It is out of date if `heard` is valid on the same clock.
         pub idle: Signal<Out, RowHit>,
         last_heard: LutRam<Epoch> = LutRam::new(rows.ilog2() as usize),
+        /// The time in pairs of the shortest period, and the doublings from that to the period.
+        ticks: DFF<U<8>>,
+        doublings: DFF<U<3>>,
         epoch: DFF<Epoch>,
         row: DFF<InlineRow>,
         found: DFF<RowHit>,
@@ -34,7 +38,9 @@ impl Logic for IdleRows {
         let heard = self.heard.val();
         let row = self.row.q.val();
         let epoch = self.epoch.q.val();
-        self.epoch.d.next = (self.now_ns.val() >> self.period_shift.val()).get_bits::<2>(1);
+        self.ticks.d.next = self.now_ns.val().get_bits::<8>(MIN_PERIOD_SHIFT + 1);
+        self.doublings.d.next = (self.period_shift.val() - MIN_PERIOD_SHIFT as u64).get_bits::<3>(0);
+        self.epoch.d.next = (self.ticks.q.val() >> self.doublings.q.val()).get_bits::<2>(0);
         self.last_heard.write_enable.next = clear || heard.valid;
         self.last_heard.write_address.next =
             if clear { row.get_bits::<24>(0) } else { heard.row.get_bits::<24>(0) };

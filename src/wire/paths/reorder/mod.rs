@@ -2,6 +2,7 @@
 //! which they were sent.
 
 mod expiry;
+mod lane_ram;
 mod ring;
 mod sequencer;
 mod types;
@@ -47,7 +48,7 @@ record! {
 logic_block! {
     /// Passes the MAC's frames on to the stack without the CNPs and the verdicts, and makes early requests wait.
     ///
-    /// One beat a clock, and it never stalls. A frame that does not wait shows 35 clocks after its last beat. One that
+    /// One beat a clock, and it never stalls. A frame that does not wait shows 36 clocks after its last beat. One that
     /// comes after its QP has given up on it, or finds no place to wait, passes too. After reset it takes about 70 clocks
     /// for each row to raise `init_done`, and drops the frames that end before that.
     pub struct Reorder(lanes: usize, rows: usize, beats: usize) {

@@ -1,4 +1,5 @@
-use super::types::{BeatCount, Exits, Span};
+use super::lane_ram::LaneRam;
+use super::types::{BeatCount, Exits, Lane, Span};
 use crate::common::{Fifo, Level};
 use crate::hdl::*;
 use crate::ports::TapControl;
@@ -12,18 +13,11 @@ fn queue_bits(lanes: usize, beats: usize) -> usize {
     (beats / 2 / MIN_FRAME_BYTES.div_ceil(8 * lanes)).ilog2().min(15) as usize
 }
 
-record! {
-    struct Lane {
-        data: U<64>,
-        keep: U<8>,
-    }
-}
-
 logic_block! {
     /// The RAM that every received frame goes through. Beats are written in a circle as they come, and frames are read in
     /// any order, so one that is not read in time is overwritten. It then leaves with `tuser` set.
     ///
-    /// One beat a clock each way, with no idle clock between frames. A frame's first beat shows 6 clocks after its exit.
+    /// One beat a clock each way, with no idle clock between frames. A frame's first beat shows 7 clocks after its exit.
     /// After reset, the next beat is the first of a frame.
     pub struct Ring(lanes: usize, beats: usize) {
         pub clock: Signal<In, Clock>,
@@ -40,7 +34,7 @@ logic_block! {
         pub passed: Vec<Signal<Out, LaneBeat>> = several(lanes),
         /// A pulse for a frame that was too long, found no room among those that wait, or was overwritten.
         pub lost: Signal<Out, bool>,
-        rams: Vec<Ram<Lane>> = (0..lanes).map(|_| Ram::new(beats.ilog2() as usize)).collect(),
+        rams: Vec<LaneRam> = (0..lanes).map(|_| LaneRam::new(beats.ilog2() as usize)).collect(),
         arrived: Vec<DFF<Lane>> = several(lanes),
         arrived_control: DFF<TapControl>,
         count: DFF<BeatCount>,
@@ -59,6 +53,7 @@ logic_block! {
         /// How far the writing is ahead of the beat that is being fetched.
         lead: DFF<BeatCount>,
         is_overwritten: DFF<bool>,
+        checked_control: DFF<TapControl>,
         fetched: Vec<DFF<Lane>> = several(lanes),
         fetched_control: DFF<TapControl>,
         loses: DFF<bool>,
@@ -120,7 +115,8 @@ impl Logic for Ring {
         self.fetching.d.next = TapControl { tvalid: reading.valid, tlast: is_last, tuser: reading.user };
         self.lead.d.next = count - reading.start;
         self.is_overwritten.d.next = is_overwritten && !fetching.tlast;
-        self.fetched_control.d.next =
+        self.fetched_control.d.next = self.checked_control.q.val();
+        self.checked_control.d.next =
             TapControl { tuser: fetching.tlast && (fetching.tuser || is_overwritten), ..fetching };
         self.loses.d.next = (ends && !growing.valid)
             || (has_exit && !self.has_room.q.val())
@@ -132,7 +128,6 @@ impl Logic for Ring {
             self.rams[lane].write_enable.next = control.tvalid;
             self.rams[lane].write_address.next = count.get_bits::<24>(0);
             self.rams[lane].write_data.next = self.arrived[lane].q.val();
-            self.rams[lane].read_enable.next = true;
             self.rams[lane].read_address.next = reading.start.get_bits::<24>(0);
             self.fetched[lane].d.next = self.rams[lane].read_data.val();
             self.passed[lane].next = LaneBeat {
@@ -152,6 +147,7 @@ impl Logic for Ring {
             self.reading.d.next.valid = false;
             self.is_last.d.next = true;
             self.fetching.d.next.tvalid = false;
+            self.checked_control.d.next.tvalid = false;
             self.fetched_control.d.next.tvalid = false;
         }
     }

@@ -15,19 +15,19 @@ fn rates_mbps(nic: &mut impl Nic) -> Vec<u32> {
 #[test]
 fn the_receiver_says_where_the_queue_is_once_a_round_trip_or_as_soon_as_it_builds() {
     let mut nic = model("scenario-aware");
-    let grant = |verdict: u32, flows: u32, queue: u32| vec![verdict + 4 * flows + 4_096 * (queue / 256)];
+    let grant = |verdict: u32, flows: u32| vec![verdict + 4 * flows];
     for (at_ns, mbps, flows, queue, expected) in [
-        (0, 10_000, 3, 3_000, grant(0, 3, 3_000)),
+        (0, 10_000, 3, 3_000, grant(0, 3)),
         (1_000, 10_000, 3, 3_000, vec![]),
-        (2_000, 9_500, 3, 8_200, grant(2, 3, 8_200)),
+        (2_000, 9_500, 3, 8_200, grant(2, 3)),
         (3_000, 9_500, 3, 90_000, vec![]),
-        (70_000, 9_500, 2, 90_000, grant(1, 2, 90_000)),
-        (80_000, 9_100, 2_000, 90_000, grant(1, 1_023, 90_000)),
-        (90_000, 2_000, 3, 0, grant(0, 3, 0)),
+        (70_000, 9_500, 2, 90_000, grant(1, 2)),
+        (80_000, 9_100, 2_000, 90_000, grant(1, 2_000)),
+        (90_000, 2_000, 3, 0, grant(0, 3)),
         // The meter may not yet have seen that the link is full: its period is 32,768 ns.
-        (91_000, 2_000, 3, 9_500, grant(0, 3, 9_500)),
-        (150_000, 2_000, 3, 9_500, grant(0, 3, 9_500)),
-        (160_000, 2_000, 3, 9_500, grant(1, 3, 9_500)),
+        (91_000, 2_000, 3, 9_500, grant(0, 3)),
+        (150_000, 2_000, 3, 9_500, grant(0, 3)),
+        (160_000, 2_000, 3, 9_500, grant(1, 3)),
     ] {
         nic.advance(at_ns).unwrap();
         let reading = event(Handler::Data, 0, 1_000, mbps);
@@ -37,29 +37,45 @@ fn the_receiver_says_where_the_queue_is_once_a_round_trip_or_as_soon_as_it_build
 }
 
 #[test]
-fn the_sender_drains_a_shared_queue_and_takes_its_share_of_a_full_receiver() {
-    let rate_after = |verdict: u64, flows: u64, queue: u64, backlog: u64| {
-        let mut nic = model("scenario-aware");
-        let credit = event(Handler::Credit, 0, verdict + 4 * flows + 4_096 * (queue / 256), 0);
-        nic.feedback(&Feedback { backlog: backlog.into(), ..credit }).unwrap();
-        f64::from(*rates_mbps(&mut nic).last().unwrap())
-    };
-    let (long, stepped) = (1_000_000_000, 10_000.0 + 10_000.0 / 64.0);
-    for (found, expected) in [
-        (rate_after(1, 10, 38_400, long), stepped / (1.0 + (38_400.0 - 16_000.0) / 64_000.0)),
-        (rate_after(1, 10, 512_000, long), stepped / 2.0),
-        (rate_after(2, 10, 38_400, long), 1.25 * 1_000.0),
-        // With 128,000 bytes left, the weight is 7.
-        (rate_after(1, 10, 38_400, 128_000), 10_000.0),
-        (rate_after(2, 10, 38_400, 128_000), 7.0 * 1.25 * 1_000.0),
-    ] {
-        assert!((found / expected - 1.0).abs() < 0.002, "{found}, not {expected}");
+fn over_many_paths_clear_packets_between_congested_ones_do_not_hide_the_congestion() {
+    for (program, verdict) in [("scenario-aware", 0), ("lmc-multipath", 1)] {
+        let mut nic = model(program);
+        for (at_ns, queue) in [(0, 9_000u64), (30_000, 0), (60_000, 9_000), (64_000, 0), (75_000, 9_000)] {
+            nic.advance(at_ns).unwrap();
+            let reading = event(Handler::Data, 0, 1_000, 2_000);
+            nic.feedback(&Feedback { extra: 2u64.into(), backlog: queue.into(), ..reading }).unwrap();
+        }
+        assert_eq!(grants(&mut nic).last(), Some(&(verdict + 4 * 2)), "{program}");
     }
 }
 
 #[test]
-fn both_schemes_have_the_same_rules() {
-    assert_eq!(image("lmc-multipath"), image("scenario-aware"));
+fn the_senders_window_follows_the_queue_and_takes_its_share_of_a_full_receiver() {
+    let text = BUILT_IN.iter().find(|own| own.0 == "scenario-aware").unwrap().1.replace("version 1", "");
+    let (constants, sender) =
+        (text.split_once("on meter").unwrap().0, text.split_once("# The sender's side").unwrap().1);
+    let window_after = |verdict: u64, flows: u64, then: Option<Feedback>| {
+        let mut nic = model(&format!("{constants}#{sender}on data {{ grant = window }}"));
+        let credit = event(Handler::Credit, 0, verdict + 4 * flows, 0);
+        for feedback in [Some(credit), then, Some(event(Handler::Data, 0, 0, 0))].iter().flatten() {
+            nic.feedback(feedback).unwrap();
+        }
+        f64::from(grants(&mut nic)[0])
+    };
+    let ack_behind = |queue_bytes: u64| Some(event(Handler::Ack, 0, 1_000, 10_000 + queue_bytes * 8 / 10));
+    let first = 0.75 * 12_500.0;
+    let aim = 32_000.0 + 64_000.0 / f64::sqrt(first / 32_000.0);
+    for (found, expected) in [
+        (window_after(0, 1, ack_behind(0)), first + 4.0 * 1_000.0),
+        (window_after(0, 1, ack_behind(50_000)), first + 1_000.0 * 0.06 * (aim - 50_000.0) / 32_000.0),
+        (window_after(1, 1, ack_behind(180_000)), first - 1_000.0 * (180_000.0 - aim) / 96_000.0),
+        (window_after(1, 1, ack_behind(900_000)), first - 1_000.0 / 2.0),
+        (window_after(0, 3, None), 32_000.0 / 10.0),
+        (window_after(2, 10, None), 0.5 * (12_500.0 + 64_000.0) / 10.0),
+        (window_after(0, 1, Some(event(Handler::Nack, 0, 9_000, 0))), first / 2.0),
+    ] {
+        assert!((found / expected - 1.0).abs() < 0.002, "{found}, not {expected}");
+    }
 }
 
 #[test]

@@ -279,7 +279,7 @@ fn the_receiver_follows_a_sender_that_is_far_ahead_or_that_starts_anew() -> Resu
 
 #[test]
 fn frames_of_one_length_pass_at_a_beat_a_clock_each_way() -> Result<()> {
-    for (width, bytes, added) in [(512, 60, [22, 35]), (64, 60, [31, 42]), (512, 1_500, [22, 58])] {
+    for (width, bytes, added) in [(512, 60, [22, 36]), (64, 60, [31, 43]), (512, 1_500, [22, 59])] {
         let mut bench = InlineBench::new(multipath_build(2, width, |_| ()))?;
         for number in 0..200 {
             bench.from_stack.push(vec![number; bytes]);
