@@ -13,7 +13,7 @@ fn rates_mbps(nic: &mut impl Nic) -> Vec<u32> {
 }
 
 #[test]
-fn the_receiver_says_where_the_queue_is_once_a_round_trip_or_as_soon_as_it_builds() {
+fn the_receiver_says_where_the_queue_is_once_a_round_trip_or_as_soon_as_it_is_congested() {
     let mut nic = model("scenario-aware");
     let grant = |verdict: u32, flows: u32| vec![verdict + 4 * flows];
     for (at_ns, mbps, flows, queue, expected) in [
@@ -25,7 +25,7 @@ fn the_receiver_says_where_the_queue_is_once_a_round_trip_or_as_soon_as_it_build
         (80_000, 9_100, 2_000, 90_000, grant(1, 2_000)),
         (90_000, 2_000, 3, 0, grant(0, 3)),
         // The meter may not yet have seen that the link is full: its period is 32,768 ns.
-        (91_000, 2_000, 3, 9_500, grant(0, 3)),
+        (100_000, 2_000, 3, 9_500, grant(0, 3)),
         (150_000, 2_000, 3, 9_500, grant(0, 3)),
         (160_000, 2_000, 3, 9_500, grant(1, 3)),
     ] {
@@ -54,15 +54,15 @@ fn the_senders_window_follows_the_queue_and_takes_its_share_of_a_full_receiver()
     let text = BUILT_IN.iter().find(|own| own.0 == "scenario-aware").unwrap().1.replace("version 1", "");
     let (constants, sender) =
         (text.split_once("on meter").unwrap().0, text.split_once("# The sender's side").unwrap().1);
-    let window_after = |verdict: u64, flows: u64, then: Option<Feedback>| {
+    let window_after = |verdict: u64, flows: u64, then: Feedback| {
         let mut nic = model(&format!("{constants}#{sender}on data {{ grant = window }}"));
         let credit = event(Handler::Credit, 0, verdict + 4 * flows, 0);
-        for feedback in [Some(credit), then, Some(event(Handler::Data, 0, 0, 0))].iter().flatten() {
+        for feedback in &[credit, then, event(Handler::Data, 0, 0, 0)] {
             nic.feedback(feedback).unwrap();
         }
         f64::from(grants(&mut nic)[0])
     };
-    let ack_behind = |queue_bytes: u64| Some(event(Handler::Ack, 0, 1_000, 10_000 + queue_bytes * 8 / 10));
+    let ack_behind = |queue_bytes: u64| event(Handler::Ack, 0, 1_000, 10_000 + queue_bytes * 8 / 10);
     let first = 0.75 * 12_500.0;
     let aim = 32_000.0 + 64_000.0 / f64::sqrt(first / 32_000.0);
     for (found, expected) in [
@@ -70,9 +70,9 @@ fn the_senders_window_follows_the_queue_and_takes_its_share_of_a_full_receiver()
         (window_after(0, 1, ack_behind(50_000)), first + 1_000.0 * 0.06 * (aim - 50_000.0) / 32_000.0),
         (window_after(1, 1, ack_behind(180_000)), first - 1_000.0 * (180_000.0 - aim) / 96_000.0),
         (window_after(1, 1, ack_behind(900_000)), first - 1_000.0 / 2.0),
-        (window_after(0, 3, None), 32_000.0 / 10.0),
-        (window_after(2, 10, None), 0.5 * (12_500.0 + 64_000.0) / 10.0),
-        (window_after(0, 1, Some(event(Handler::Nack, 0, 9_000, 0))), first / 2.0),
+        (window_after(0, 3, ack_behind(0)), 32_000.0 / 10.0 + 4_000.0),
+        (window_after(2, 10, ack_behind(0)), 0.5 * (12_500.0 + 64_000.0) / 10.0 + 4_000.0),
+        (window_after(0, 1, event(Handler::Nack, 0, 9_000, 0)), first / 2.0),
     ] {
         assert!((found / expected - 1.0).abs() < 0.002, "{found}, not {expected}");
     }
