@@ -67,9 +67,10 @@ fn verdicts_tell_an_incast_from_a_shared_link_and_an_incast_does_not_spread() {
     let ([single, spread, selected], [incast, _, kept]) = (each("shared.txt"), each("incast.txt"));
     assert!(figure(&single, "path_verdicts_right") > 0.95 && single["receiver_verdicts_right"].is_null());
     assert!(figure(&incast, "receiver_verdicts_right") > 0.95 && incast["path_verdicts_right"].is_null());
-    for multi in [&spread, &selected] {
-        assert!(figure(multi, "detour_share") > 0.4);
-        assert!(figure(multi, "last_fct_us") < 0.5 * figure(&single, "last_fct_us"));
+    // `selected` adds one path at a time, and so gains less.
+    for (multi, detour_share, time_share) in [(&spread, 0.4, 0.5), (&selected, 0.25, 0.75)] {
+        assert!(figure(multi, "detour_share") > detour_share);
+        assert!(figure(multi, "last_fct_us") < time_share * figure(&single, "last_fct_us"));
     }
     // Spreading would take each of the three flows to eight paths.
     assert!(figure(&kept, "subflows") <= 4.0);

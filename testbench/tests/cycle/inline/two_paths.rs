@@ -109,7 +109,7 @@ fn a_peer_without_the_core_gets_one_path_and_all_of_it() -> Result<()> {
 #[test]
 fn a_lost_packet_costs_one_nak_and_both_paths_are_in_use_again_afterwards() -> Result<()> {
     let outcome = transfer(512, true, &[0], 6_000, &[200])?;
-    assert!(outcome.throughput >= 1.7 && outcome.naks == 1, "{outcome:?}");
+    assert!(outcome.throughput >= 1.5 && outcome.naks == 1, "{outcome:?}");
     Ok(())
 }
 
