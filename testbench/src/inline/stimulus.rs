@@ -18,20 +18,29 @@ use rnic_cc_model::nic::Connection;
 struct Flow {
     connection: Connection,
     psns: [u32; 2],
+    /// The peer's next number for multi-path.
+    number: u32,
 }
 
 fn flow(rng: &mut impl Rng) -> Flow {
     let qp = rng.random_range(0..1 << 24);
-    Flow { connection: random::connection(rng, qp), psns: [(); 2].map(|()| rng.random_range(1..1 << 24)) }
+    Flow {
+        connection: random::connection(rng, qp),
+        psns: [(); 2].map(|()| rng.random_range(1..1 << 24)),
+        number: 0,
+    }
 }
 
-/// Mostly the next number or one near it, and now and then any or none.
-fn offer(rng: &mut impl Rng, psn: u32) -> Offer {
-    let (near, any) = (psn ^ rng.random_range(0..4), rng.random());
-    Offer {
-        number: rng.random_ratio(49, 50).then_some(pick(rng, &[any, near, near, psn, psn, psn, psn, psn])),
-        path: rng.random_range(0..8),
-    }
+/// Mostly the next number or one near it. Now and then it is any, or none, after which they start again.
+fn offer(rng: &mut impl Rng, next: &mut u32) -> Offer {
+    let number = match rng.random_range(0..30) {
+        0..2 => None,
+        2 => Some(rng.random()),
+        3..12 => Some(*next ^ rng.random_range(0..4)),
+        _ => Some(*next),
+    };
+    *next = if number.is_some() { *next + 1 } else { 0 };
+    Offer { number, path: rng.random_range(0..8) }
 }
 
 fn other_traffic(rng: &mut impl Rng) -> Vec<u8> {
@@ -74,7 +83,7 @@ pub fn exercise(bench: &mut InlineBench, build: Build, seed: u64, clocks: u64) -
             }
             let count = flows.len();
             let chosen = rng.random_range(0..count).min(rng.random_range(0..count));
-            let Flow { connection, psns: [sent, received] } = &mut flows[chosen];
+            let Flow { connection, psns: [sent, received], number } = &mut flows[chosen];
             let (out, back) = (Packet::from_local(connection), Packet::to(connection));
             let bytes = 4 * pick(rng, &[0, 1, 2, 16, 48, 64, 256]);
             match rng.random_range(0..200) {
@@ -104,11 +113,7 @@ pub fn exercise(bench: &mut InlineBench, build: Build, seed: u64, clocks: u64) -
                     *received += 1;
                     let packet = rc::request(back, *received, bytes, true);
                     let frame = if rng.random() { packet.marked() } else { packet }.bytes();
-                    bench.from_mac.push(if build.multipath() {
-                        offer(rng, *received).on(frame)
-                    } else {
-                        frame
-                    });
+                    bench.from_mac.push(if build.multipath() { offer(rng, number).on(frame) } else { frame });
                 }
                 168..180 if build.multipath() => {
                     let verdict = Verdict { path: rng.random_range(0..8), grant: rng.random_range(4..40) };

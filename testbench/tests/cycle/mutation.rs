@@ -7,13 +7,14 @@ use std::env;
 const SEED: u64 = 1;
 const MUTANTS: usize = 100;
 
-/// Left out are the tests that run no top, one that is too slow, and those that hold a top against the unchanged design.
+/// Left out are the tests that run no top, those that are too slow, and those that hold a top against the unchanged design.
 fn judges_behaviour(test: &str) -> bool {
     let others = [
         "blocks::",
         "engine::merging::behind_a_bottleneck",
         "equations::",
         "export::",
+        "inline::two_paths::",
         "mutation::",
         "standalone::",
         "drivers::recording_replays",

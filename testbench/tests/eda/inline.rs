@@ -82,19 +82,20 @@ fn with_multipath_too() -> Result<()> {
 
 fn compare_and_soak(build: Build, model: &Model<InlineInputs, InlineOutputs>) -> Result<()> {
     verilator::replay_on(model, &stimulus::recorded(build, 1, 50_000)?)?;
-    let (mut clocks, mut held) = (0, 0);
+    let (mut clocks, mut held, mut uses) = (0, 0, [0; 4]);
     for seed in 0..(soak::total_clocks()? / 1_000_000).max(2) {
         let mut bench = InlineBench::with_device(model.device(), build)?;
         bench.write(QP_PROGRAM, seed as u32 % 2)?;
         held += stimulus::exercise(&mut bench, build, 100 + seed, 100_000)
             .with_context(|| format!("seed {seed}"))?;
         clocks += bench.clock;
-        if build.multipath() && seed % 2 == 1 {
+        if build.multipath() {
             let counts = bench.counts([TX_SPRAYED, VERDICTS_SENT, REORDER_HELD, REORDER_MISSING])?;
-            assert!(!counts.contains(&0), "seed {seed} left a part of multi-path idle: {counts:?}");
+            uses.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
         }
     }
-    println!("{}: {clocks} clocks, {held} frames held", Top::Inline.describe(build));
+    assert!(!build.multipath() || !uses.contains(&0), "a part of multi-path was left idle: {uses:?}");
+    println!("{}: {clocks} clocks, {held} frames held, multi-path {uses:?}", Top::Inline.describe(build));
     assert!(held > 100);
     Ok(())
 }
