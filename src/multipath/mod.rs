@@ -7,6 +7,7 @@ mod sizes;
 mod startup;
 mod tracker;
 
+pub(crate) use meter::MIN_PERIOD_SHIFT;
 pub use meter::Meter;
 pub use selector::Selector;
 pub use sizes::{SizeError, Standalone, TrackerSizes};

@@ -17,6 +17,12 @@ pub const PSN_SIGN_BIT: usize = 23;
 pub const UDP_WORDS_BITS: usize = 11;
 
 record! {
+    /// Eight bytes of a beat.
+    pub struct Lane {
+        data: U<64>,
+        keep: U<8>,
+    }
+
     /// How a frame names its QP: by the peer's QPN when it is sent, and by ours when it is received.
     pub struct Key {
         qp: Qpn,

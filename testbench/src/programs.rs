@@ -10,7 +10,7 @@ use rnic_cc::isa::{Handler, PROGRAMS};
 use rnic_cc::ports::Feedback;
 use rnic_cc::registers::{CACHE_SLACK_NS, CacheSettings, Parameters};
 use rnic_cc_cosim::driver::EventDriver;
-use rnic_cc_lang::{BUILT_IN, Environment, Image, Program};
+use rnic_cc_lang::{BUILT_IN, Environment, Image, Override, Program};
 use rnic_cc_model::ModelNic;
 use rnic_cc_model::coalescer::Batch;
 use rnic_cc_model::nic::{Effect, Nic, Output};
@@ -38,10 +38,25 @@ const ECHO_PROGRAM: u8 = 7;
 
 /// Of a built-in program's name, or a program's text after its version.
 pub fn image(program: &str) -> Image {
+    image_for(program, ENVIRONMENT, &[])
+}
+
+/// The same for an inline core to boot with, in this environment and with these parameters.
+pub fn boot_words(
+    program: &str,
+    environment: Environment,
+    parameters: &[(&str, &str)],
+) -> &'static [(usize, u64)] {
+    image_for(program, environment, parameters).words().leak()
+}
+
+fn image_for(program: &str, environment: Environment, parameters: &[(&str, &str)]) -> Image {
+    let parameters =
+        Vec::from_iter(parameters.iter().map(|&(name, text)| Override { name, text, origin: "test" }));
     let compiled = Program::built_in(program)
         .map_or_else(|| Program::compile("test", &format!("version 1\n{program}")), Ok);
     compiled
-        .and_then(|program| program.image(ENVIRONMENT, "paper", &[]))
+        .and_then(|program| program.image(environment, "paper", &parameters))
         .unwrap_or_else(|error| panic!("{error}\n{program}"))
 }
 

@@ -46,8 +46,7 @@ fn identifier(text: &str) -> Result<String> {
 pub fn run(Args { program: name, set, name: own_name, out: path }: Args) -> Result<()> {
     let mut entries = source::entries(&set)?;
     entries.push(Entry::new("cc", &name, "compile"));
-    let mut settings = Settings::default();
-    settings.layer(&entries, Path::new(""))?;
+    let settings = Settings::of(&entries)?;
     let program = settings.program("cc").with_context(|| format!("{name} is no program"))?;
     let scenario = Scenario::new(&settings)?;
     let image = &scenario.transport.programs[0].image;

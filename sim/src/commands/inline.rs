@@ -7,7 +7,6 @@ use crate::units::Unit;
 use anyhow::{Context, Result, ensure};
 use rnic_cc::registers::{METER_PERIOD_SHIFT, PATH_LIMIT, PATH_LMC, PATH_PENALTY};
 use rnic_cc::{Build, Inline, Profile};
-use std::path::Path;
 
 /// The keys that go into a program's constants, and into no register.
 const PROGRAM_KEYS: [&str; 3] = ["param.", "program.", "packet."];
@@ -88,8 +87,7 @@ impl InlineArgs {
             Entry::new("link.rate", &line_rate, "the line rate"),
         ];
         entries.extend(of_registers.into_iter().chain(of_program.iter().cloned()));
-        let mut settings = Settings::default();
-        settings.layer(&entries, Path::new(""))?;
+        let mut settings = Settings::of(&entries)?;
         let program = settings
             .program("cc")
             .with_context(|| format!("{}: --cc has to name a program", of_program[0].origin))?;
@@ -99,8 +97,7 @@ impl InlineArgs {
             .then(|| inline.reorder_room_bytes(build.width(), settings.get("packet.payload") as usize));
         if let Some(room) = room.filter(|_| program.parameters().any(|name| name == ROOM)) {
             entries.insert(0, Entry::new(format!("param.{ROOM}"), format!("{room}B"), "--reorder-buffer"));
-            settings = Settings::default();
-            settings.layer(&entries, Path::new(""))?;
+            settings = Settings::of(&entries)?;
         }
         let scenario = Scenario::new(&settings)?;
         let base_rtt_ns = scenario.environment().base_rtt_ns;

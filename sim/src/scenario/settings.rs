@@ -88,6 +88,13 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The defaults, under one layer whose files are named from the working directory.
+    pub(crate) fn of(entries: &[Entry]) -> Result<Self> {
+        let mut settings = Self::default();
+        settings.layer(entries, Path::new(""))?;
+        Ok(settings)
+    }
+
     /// Sets keys, and reads the files that they name, from `directory`. What a profile or a file
     /// brings along replaces the values of earlier layers but not of this one.
     pub fn layer(&mut self, entries: &[Entry], directory: &Path) -> Result<()> {

@@ -48,8 +48,6 @@ impl Mix {
         entries.extend(
             keys.0.iter().map(|(key, texts)| Entry::new(key, &texts[random.below(texts.len())], &self.name)),
         );
-        let mut settings = Settings::default();
-        settings.layer(&entries, Path::new(""))?;
-        Scenario::new(&settings)
+        Scenario::new(&Settings::of(&entries)?)
     }
 }

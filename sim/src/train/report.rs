@@ -10,7 +10,6 @@ use crate::sweep::Publication;
 use crate::units::Unit;
 use anyhow::Result;
 use rayon::prelude::*;
-use std::path::Path;
 
 const SENDERS: [u64; 4] = [3, 12, 48, 100];
 const LINK_GBPS: [u64; 3] = [10, 50, 200];
@@ -61,9 +60,7 @@ fn incast(cc: &str, senders: u64, rate: &str, more: &[(&str, &str)]) -> Result<S
     let keys = [("cc", cc), ("traffic.senders", &senders), ("link.rate", rate)];
     let entries: Vec<_> =
         keys.iter().chain(more).map(|&(key, text)| Entry::new(key, text, "the training")).collect();
-    let mut settings = Settings::default();
-    settings.layer(&entries, Path::new(""))?;
-    Ok(settings)
+    Settings::of(&entries)
 }
 
 fn row(training: &Training, senders: u64, gbps: u64) -> Result<Vec<String>> {

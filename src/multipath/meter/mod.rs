@@ -13,7 +13,7 @@ use periods::Periods;
 use throughput::Throughput;
 
 /// The shortest period is 2^10 ns, and the longest 2^16.
-const MIN_PERIOD_SHIFT: u64 = 10;
+pub const MIN_PERIOD_SHIFT: u64 = 10;
 const MAX_PERIOD_SHIFT: u64 = 16;
 
 logic_block! {

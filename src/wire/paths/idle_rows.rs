@@ -1,8 +1,8 @@
 use crate::hdl::*;
+use crate::multipath::MIN_PERIOD_SHIFT;
 use crate::types::Time;
 use crate::wire::types::{InlineRow, RowHit};
 
-const MIN_PERIOD_SHIFT: usize = 10;
 /// Counts pairs of the meter's periods, and wraps.
 type Epoch = U<2>;
 
@@ -38,8 +38,8 @@ impl Logic for IdleRows {
         let heard = self.heard.val();
         let row = self.row.q.val();
         let epoch = self.epoch.q.val();
-        self.ticks.d.next = self.now_ns.val().get_bits::<8>(MIN_PERIOD_SHIFT + 1);
-        self.doublings.d.next = (self.period_shift.val() - MIN_PERIOD_SHIFT as u64).get_bits::<3>(0);
+        self.ticks.d.next = self.now_ns.val().get_bits::<8>(MIN_PERIOD_SHIFT as usize + 1);
+        self.doublings.d.next = (self.period_shift.val() - MIN_PERIOD_SHIFT).get_bits::<3>(0);
         self.epoch.d.next = (self.ticks.q.val() >> self.doublings.q.val()).get_bits::<2>(0);
         self.last_heard.write_enable.next = clear || heard.valid;
         self.last_heard.write_address.next =

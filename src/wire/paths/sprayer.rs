@@ -3,7 +3,7 @@ use super::icrc_mender::IcrcMender;
 use super::types::{LOW_NUMBER_BITS, NUMBERED_BIT, OFFER_BIT, SpreadWrite};
 use crate::hdl::*;
 use crate::ports::Event;
-use crate::wire::types::{BeatControl, Edit, Spray};
+use crate::wire::types::{BeatControl, Edit, Lane, Spray};
 
 const STAGES: usize = 6;
 /// The halfword at which the UDP header starts, without tags. It is always odd, and so is the ICRC's first.
@@ -17,11 +17,6 @@ type Place = U<16>;
 const PLACES: usize = 1 << 16;
 
 record! {
-    struct Lane {
-        data: U<64>,
-        keep: U<8>,
-    }
-
     struct Control {
         beat: BeatControl,
         is_first: bool,

@@ -1,7 +1,7 @@
 use super::types::{BeatWrite, Page, PageRef, Read};
 use crate::common::SmallFifo;
 use crate::hdl::*;
-use crate::wire::types::{BeatControl, Edit};
+use crate::wire::types::{BeatControl, Edit, Lane};
 
 /// With the two that may still come, this leaves the queue of reads some slack.
 const ALMOST_FULL_READS: u64 = 12;
@@ -15,11 +15,6 @@ const IPV6_ECT_BIT: usize = 5;
 const EDITED_BEATS: usize = 5;
 
 record! {
-    struct Lane {
-        data: U<64>,
-        keep: U<8>,
-    }
-
     struct Sideband {
         last: bool,
         user: bool,

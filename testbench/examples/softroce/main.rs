@@ -10,9 +10,10 @@ use guest::Guest;
 use pcap_file::pcap::{PcapPacket, PcapWriter};
 use rnic_cc::{Build, Inline, Profile};
 use rnic_cc_cosim::driver::Level;
-use rnic_cc_lang::{Environment, Override, Program};
+use rnic_cc_lang::Environment;
 use rnic_cc_testbench::inline::star::{Links, Star};
 use rnic_cc_testbench::inline::{InlineBench, build, multipath_build};
+use rnic_cc_testbench::programs::boot_words;
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
@@ -50,7 +51,7 @@ struct Setup {
     paths: &'static [Links],
 }
 
-fn words(program: &str, base_rtt_ns: u64, parameters: &[Override]) -> Result<&'static [(usize, u64)]> {
+fn words(program: &str, base_rtt_ns: u64, parameters: &[(&str, &str)]) -> &'static [(usize, u64)] {
     let environment = Environment {
         line_rate_kbps: 10_000_000,
         min_rate_kbps: 1_000,
@@ -58,18 +59,14 @@ fn words(program: &str, base_rtt_ns: u64, parameters: &[Override]) -> Result<&'s
         packet_bytes: 1_106,
         payload_bytes: 1_024,
     };
-    Ok(Program::built_in(program)
-        .context("no such program")?
-        .image(environment, "paper", parameters)?
-        .words()
-        .leak())
+    boot_words(program, environment, parameters)
 }
 
 fn setup(run: &str) -> Result<Setup> {
     let plain = build(8, 512, |inline| inline.clock_khz = CLOCK_KHZ);
     let room = Inline::multipath_for_width(512).reorder_room_bytes(512, 1_024).to_string();
-    let room = Override { name: "reorder_room", text: &room, origin: "the reorder buffer" };
-    let (swift, multipath) = (words("swift", 25_000, &[])?, words("lmc-multipath", 50_000, &[room])?);
+    let (swift, multipath) =
+        (words("swift", 25_000, &[]), words("lmc-multipath", 50_000, &[("reorder_room", &room)]));
     let swift = build(8, 512, |inline| (inline.clock_khz, inline.program) = (CLOCK_KHZ, swift));
     let multipath =
         multipath_build(8, 512, |inline| (inline.clock_khz, inline.program) = (CLOCK_KHZ, multipath));

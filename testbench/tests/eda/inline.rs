@@ -9,18 +9,17 @@ use rnic_cc::{Build, Inline};
 use rnic_cc_cosim::driver::pins::{InlineInputs, InlineOutputs};
 use rnic_cc_cosim::driver::verilator::Model;
 use rnic_cc_frames::frame::{Packet, cnp_from};
-use rnic_cc_lang::{Environment, Program};
+use rnic_cc_lang::Environment;
 use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::export::Vectors;
 use rnic_cc_testbench::inline::{InlineBench, build, multipath_build, rc, stimulus};
-use rnic_cc_testbench::programs::{ENVIRONMENT, image};
+use rnic_cc_testbench::programs::{ENVIRONMENT, boot_words, image};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
 /// With a minimum rate at which a held frame leaves before the bench gives up.
 fn words(program: &str) -> &'static [(usize, u64)] {
-    let environment = Environment { min_rate_kbps: 1_000_000, ..ENVIRONMENT };
-    Program::built_in(program).unwrap().image(environment, "paper", &[]).unwrap().words().leak()
+    boot_words(program, Environment { min_rate_kbps: 1_000_000, ..ENVIRONMENT }, &[])
 }
 
 /// It has every block but those of multi-path, so one compilation serves all the tests.

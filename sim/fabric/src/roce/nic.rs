@@ -121,9 +121,8 @@ impl Nic {
         mut hardware: Option<&mut dyn Hardware>,
     ) -> Result<Self> {
         let policy = settings.paths.policy;
-        let has_subflows = policy == Policy::Selected;
-        let qps =
-            (needs.flows << if has_subflows { settings.paths.rules.lmc } else { 0 }).next_power_of_two();
+        let qps = (needs.flows << if policy == Policy::Selected { settings.paths.rules.lmc } else { 0 })
+            .next_power_of_two();
         let mut build = match settings.cache {
             Some(cache) => {
                 let qps = qps.max(2 * cache.entries).min(Build::MOST_CACHED_QPS);
@@ -155,25 +154,27 @@ impl Nic {
         let (window, slots, shift) =
             (settings.reorder_window as usize, settings.reorder_slots, settings.meter_shift);
         let (meters, rules) = (settings.programs.iter().any(|program| program.metered), settings.paths.rules);
-        let (spreads, destinations) = (policy == Policy::Spread, needs.destinations);
+        let destinations = needs.destinations;
         let blocks = match hardware {
             _ if !needs.reorders => None,
             Some(hardware) => Some(Blocks {
                 tracker: hardware.tracker(qps, window, slots)?,
                 held: 0,
                 meter: meters.then(|| hardware.meter(qps, shift)).transpose()?,
-                selector: match spreads {
-                    true => Some(hardware.spreading_selector(qps, destinations, rules)?),
-                    false => has_subflows.then(|| hardware.selector(qps, destinations, rules)).transpose()?,
+                selector: match policy {
+                    Policy::Spread => Some(hardware.spreading_selector(qps, destinations, rules)?),
+                    Policy::Selected => Some(hardware.selector(qps, destinations, rules)?),
+                    _ => None,
                 },
             }),
             None => Some(Blocks {
                 tracker: tracker::model(qps, window, slots),
                 held: 0,
                 meter: meters.then(|| meter::model(shift)),
-                selector: match spreads {
-                    true => Some(selector::spreading_model(qps, destinations, rules)),
-                    false => has_subflows.then(|| selector::model(qps, destinations, rules)),
+                selector: match policy {
+                    Policy::Spread => Some(selector::spreading_model(qps, destinations, rules)),
+                    Policy::Selected => Some(selector::model(qps, destinations, rules)),
+                    _ => None,
                 },
             }),
         };

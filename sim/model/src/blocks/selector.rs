@@ -61,15 +61,13 @@ pub trait Selector {
 
 /// QPs are below `qps`, and destinations below `destinations`.
 pub fn model(qps: usize, destinations: usize, rules: Rules) -> Box<dyn Selector> {
-    let (rows, histories) = (vec![Row::default(); qps], vec![[0; MOST_PATHS]; destinations]);
-    Box::new(Model { rules, spreads: false, rows, histories })
+    Box::new(Model::new(qps, destinations, rules, false))
 }
 
 /// The same block under `path.policy = spread`: a QP uses every path that costs at most `limit` more than the cheapest.
 /// `most` does not count.
 pub fn spreading_model(qps: usize, destinations: usize, rules: Rules) -> Box<dyn Selector> {
-    let (rows, histories) = (vec![Row::default(); qps], vec![[0; MOST_PATHS]; destinations]);
-    Box::new(Model { rules, spreads: true, rows, histories })
+    Box::new(Model::new(qps, destinations, rules, true))
 }
 
 fn fitted<const N: usize>(what: &str, value: impl Into<u64>) -> Result<U<N>> {
@@ -136,6 +134,17 @@ struct Model {
     spreads: bool,
     rows: Vec<Row>,
     histories: Vec<[u8; MOST_PATHS]>,
+}
+
+impl Model {
+    fn new(qps: usize, destinations: usize, rules: Rules, spreads: bool) -> Self {
+        Self {
+            rules,
+            spreads,
+            rows: vec![Row::default(); qps],
+            histories: vec![[0; MOST_PATHS]; destinations],
+        }
+    }
 }
 
 impl Selector for Model {

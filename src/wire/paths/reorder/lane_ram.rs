@@ -1,5 +1,5 @@
-use super::types::Lane;
 use crate::hdl::*;
+use crate::wire::types::Lane;
 
 /// The block RAMs of a deeper bank lie too far apart to be chosen among in the clock in which they are read.
 const BANK_BITS: usize = 12;

@@ -1,9 +1,10 @@
 use super::lane_ram::LaneRam;
-use super::types::{BeatCount, Exits, Lane, Span};
+use super::types::{BeatCount, Exits, Span};
 use crate::common::{Fifo, Level};
 use crate::hdl::*;
 use crate::ports::TapControl;
 use crate::wire::cnp_remover::LaneBeat;
+use crate::wire::types::Lane;
 
 /// Ethernet's shortest frame, with its FCS.
 const MIN_FRAME_BYTES: usize = 64;

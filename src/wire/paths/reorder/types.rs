@@ -16,12 +16,6 @@ pub type BeatCount = U<20>;
 pub type Sequence = U<24>;
 
 record! {
-    /// Eight bytes of a beat.
-    pub struct Lane {
-        data: U<64>,
-        keep: U<8>,
-    }
-
     /// Where a frame lies in the ring.
     pub struct Span {
         valid: bool,

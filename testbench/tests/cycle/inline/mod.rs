@@ -13,9 +13,10 @@ use anyhow::Result;
 use rnic_cc::ports::{Operation, Verdict};
 use rnic_cc::registers::{QP_FOUND_PEER_NUMBER, QP_RATE_KBPS};
 use rnic_cc_frames::frame::{Packet, decode};
-use rnic_cc_lang::{Environment, Override, Program};
+use rnic_cc_lang::Environment;
 use rnic_cc_model::nic::Connection;
 use rnic_cc_testbench::inline::{InlineBench, Passed, build, rc};
+use rnic_cc_testbench::programs::boot_words;
 
 /// What learning one QP, or pairing it, takes at most with a small table.
 const LEARNING_CLOCKS: u64 = 900;
@@ -34,11 +35,7 @@ fn words(program: &str, parameters: &[(&str, &str)]) -> &'static [(usize, u64)] 
         packet_bytes: 1_106,
         payload_bytes: 1_024,
     };
-    let program = Program::built_in(program)
-        .unwrap_or_else(|| Program::compile("test", &format!("version 1\n{program}")).unwrap());
-    let parameters =
-        Vec::from_iter(parameters.iter().map(|&(name, text)| Override { name, text, origin: "test" }));
-    program.image(environment, "paper", &parameters).unwrap().words().leak()
+    boot_words(program, environment, parameters)
 }
 
 fn to_peer(qp: u32) -> Connection {

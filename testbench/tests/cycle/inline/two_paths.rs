@@ -31,9 +31,8 @@ fn transfer(width: usize, has_core: bool, ports: &[u16], packets: u64, lost: &[u
         payload_bytes: PAYLOAD_BYTES as u64,
     };
     let room = Inline::multipath_for_width(width).reorder_room_bytes(width, PAYLOAD_BYTES).to_string();
-    let room = Override { name: "reorder_room", text: &room, origin: "test" };
-    let image = Program::built_in("lmc-multipath").unwrap().image(environment, "paper", &[room])?;
-    let build = multipath_build(2, width, |inline| inline.program = image.words().leak());
+    let program = boot_words("lmc-multipath", environment, &[("reorder_room", &room)]);
+    let build = multipath_build(2, width, |inline| inline.program = program);
     let links = Links {
         bytes_per_clock,
         delay_clocks: packet_clocks,
